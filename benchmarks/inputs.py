@@ -1,0 +1,35 @@
+"""The generated data that the races run on."""
+
+import numpy as np
+
+KINDS = ("manifold", "noise", "clusters", "binary", "duplicates")
+
+
+def matrix(rows, columns, kind="manifold", dtype=np.float64, seed=0):
+    """Rows of one kind of data. Different seeds sample the same distribution."""
+    shape_rng, rng = np.random.default_rng(12345), np.random.default_rng(seed)
+    noise = rng.standard_normal((rows, columns))
+    match kind:
+        case "manifold":
+            mixing = shape_rng.standard_normal((8, columns))
+            values = np.tanh(rng.standard_normal((rows, 8)) @ mixing / np.sqrt(8)) + 0.05 * noise
+        case "noise":
+            values = noise
+        case "clusters":
+            values = 5 * shape_rng.standard_normal((20, columns))[rng.integers(20, size=rows)]
+            values += noise
+        case "binary":
+            values = noise > 0.8
+        case "duplicates":
+            values = noise[rng.integers(max(1, rows // 10), size=rows)]
+    return values.astype(dtype)
+
+
+def imbalanced(rows, minority, columns, kind="manifold", dtype=np.float64):
+    """X and 0/1 labels; the minority is one overlapping side of the data."""
+    X = matrix(rows, columns, kind, dtype)
+    signal = X[:, : min(columns, 4)].sum(axis=1, dtype=np.float64)
+    score = signal / signal.std() + 0.5 * np.random.default_rng(1).standard_normal(rows)
+    y = np.zeros(rows, dtype=np.int64)
+    y[np.argsort(score)[-minority:]] = 1
+    return X, y

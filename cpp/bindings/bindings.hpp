@@ -1,0 +1,67 @@
+// What the binding files share. Nothing outside this folder sees Python.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <stdexcept>
+
+#include "threads.hpp"
+#include "views.hpp"
+
+namespace manifill {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+// Bind these with .noconvert(): a silent copy would lose output and choose the wrong overload.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+using Jobs = std::optional<int>;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+template <class T>
+Span<const T> span(const Array<T>& array) {
+  return {array.data(), array.size()};
+}
+
+template <class T>
+Span<T> output_span(Array<T>& array) {
+  return {array.mutable_data(), array.size()};
+}
+
+template <class T>
+Matrix<const T> matrix(const Array<T>& array) {
+  require(array.ndim() == 2, "Expected a 2-D array.");
+  return {array.data(), array.shape(0), array.shape(1)};
+}
+
+template <class T>
+Matrix<T> output_matrix(Array<T>& array) {
+  require(array.ndim() == 2, "Expected a 2-D array.");
+  return {array.mutable_data(), array.shape(0), array.shape(1)};
+}
+
+// Runs work(team) without the GIL. Ctrl-C stops it.
+template <class Work>
+decltype(auto) without_gil(Jobs n_jobs, const Work& work) {
+  Team team(n_jobs, [] {
+    py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
+  py::gil_scoped_release released;
+  return work(team);
+}
+
+// Each binding file defines one of these, whose function adds that file's part of the module.
+struct Bindings {
+  explicit Bindings(void (*add_to)(py::module_&));
+};
+
+}  // namespace manifill

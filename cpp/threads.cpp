@@ -1,0 +1,85 @@
+#include "threads.hpp"
+
+#include <atomic>
+#include <exception>
+#include <stdexcept>
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#endif
+
+namespace manifill {
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{50};
+
+#ifdef _OPENMP
+int thread_count(std::optional<int> n_jobs) {
+  if (!n_jobs) return omp_get_max_threads();
+  if (*n_jobs < 0) return std::max(1, omp_get_max_threads() + 1 + *n_jobs);
+  // OpenMP aborts the process when it cannot start a thread, so absurd requests are capped.
+  return std::min(*n_jobs, 4 * omp_get_num_procs());
+}
+
+template <class Work>
+void run_on_threads(int threads, const Work& work) {
+#pragma omp parallel num_threads(threads)
+  work(omp_get_thread_num());
+}
+#else
+int thread_count(std::optional<int>) { return 1; }
+
+template <class Work>
+void run_on_threads(int, const Work& work) {
+  work(0);
+}
+#endif
+
+}  // namespace
+
+Team::Team(std::optional<int> n_jobs, void (*throw_if_interrupted)())
+    : size_(thread_count(n_jobs)),
+      throw_if_interrupted_(throw_if_interrupted),
+      last_poll_(std::chrono::steady_clock::now()) {
+  if (n_jobs == 0) throw std::invalid_argument("n_jobs must not be 0.");
+}
+
+void Team::poll() {
+  const auto now = std::chrono::steady_clock::now();
+  if (!throw_if_interrupted_ || now - last_poll_ < kPollInterval) return;
+  last_poll_ = now;
+  throw_if_interrupted_();
+}
+
+void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bool worth_threads) {
+  std::atomic<Index> next{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr failure;
+  const auto work = [&](int thread) {
+    try {
+      for (Index task = next++; task < tasks && !failed; task = next++) {
+        body(task, thread);
+        if (thread == 0) poll();
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  if (worth_threads && tasks > 1 && size_ > 1) {
+    // Always the whole team: libgomp ends and restarts threads when the team's size changes.
+    run_on_threads(size_, work);
+  } else {
+    work(0);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void release_threads_before_fork() {
+  // LLVM's runtime looks after fork itself.
+#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#endif
+}
+
+}  // namespace manifill

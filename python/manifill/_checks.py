@@ -1,0 +1,146 @@
+"""Checks of parameters and plain matrices, with errors that name the culprit."""
+
+import importlib
+import math
+import sys
+from collections.abc import Collection, Sequence
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from manifill import _core
+from manifill._types import Floats
+
+_BYTES_ALWAYS_AVAILABLE = 1 << 28
+
+
+def check_integer(value: Any, name: str, minimum: int = 1) -> int:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    if value < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {value}.")
+    return int(value)
+
+
+def check_number(
+    value: Any, name: str, low: float = 0.0, high: float = math.inf, *, above_low: bool = False
+) -> float:
+    """Return a finite number from low to high; `above_low` leaves out low itself."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    number = float(value)
+    if not (math.isfinite(number) and low <= number <= high) or (above_low and number == low):
+        lower = f"above {low:g}" if above_low else f"at least {low:g}"
+        upper = "finite" if math.isinf(high) else f"at most {high:g}"
+        raise ValueError(f"{name} must be {lower} and {upper}, not {value}.")
+    return number
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def check_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is None:
+        return None
+    if check_integer(n_jobs, "n_jobs", -(2**31)) == 0:
+        raise ValueError("n_jobs must be None, a number of threads, or -1 for all; not 0.")
+    return min(int(n_jobs), 2**31 - 1)
+
+
+def check_memory(n_bytes: int, job: str) -> None:
+    """Refuse a job that cannot fit, before it allocates."""
+    if n_bytes < _BYTES_ALWAYS_AVAILABLE:
+        return
+    import psutil
+
+    total = psutil.virtual_memory().total
+    if n_bytes > total:
+        raise ValueError(
+            f"{job} would need {n_bytes / 1e9:,.1f} GB of memory; "
+            f"this machine has {total / 1e9:,.1f} GB."
+        )
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"{name} must be 2-D, rows by columns, but has shape {shape}. Reshape your data: "
+            "reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+        )
+    if shape[0] == 0:
+        raise ValueError(f"{name} has no rows (shape={shape}).")
+    if shape[1] == 0:
+        # The second half is the wording that scikit-learn's estimator checks look for.
+        raise ValueError(
+            f"{name} has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
+def check_finite(
+    values: Floats,
+    name: str,
+    columns: Sequence[Any] | None = None,
+    *,
+    allow_missing: bool = False,
+    n_jobs: int | None = None,
+) -> bool:
+    """Check a contiguous float32 or float64 matrix, and say whether it has missing values."""
+    flat = values if values.flags.c_contiguous else values.T
+    missing, infinite = _core.missing_and_infinite(flat, n_jobs)
+    if infinite or (missing and not allow_missing):
+        what, is_bad = ("infinity", np.isinf) if infinite else ("NaN", np.isnan)
+        row, column = np.unravel_index(is_bad(values).argmax(), values.shape)
+        label = int(column) if columns is None else columns[int(column)]
+        raise ValueError(f"{name} contains {what} in column {label!r}, row {row}.")
+    return missing
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def as_float_matrix(
+    X: Any, name: str = "X", dtype: DTypeLike | None = None, n_jobs: int | None = None
+) -> Floats:
+    """Return X as a finite, aligned, row-major matrix: float32 if it is so, else float64."""
+    if is_sparse(X):
+        raise TypeError(f"{name} is sparse, but a dense matrix is needed; use {name}.toarray().")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    values = np.asarray(X)
+    check_shape(values.shape, name)
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
+    if dtype is None:
+        dtype = np.float32 if values.dtype.char == "f" else np.float64
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    try:
+        floats = np.require(values, dtype, ["C", "A"])
+    except (TypeError, ValueError):
+        for position, column in enumerate(values.T):
+            try:
+                column.astype(dtype)
+            except (TypeError, ValueError) as error:
+                label = position if names is None else names[position]
+                raise type(error)(f"Column {label!r} of {name} is not numeric: {error}") from None
+        raise
+    check_finite(floats, name, names, n_jobs=n_jobs)
+    return floats
+
+
+def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{needed_by} needs {module}. Install it with: pip install {module.split('.')[0]} "
+            f'(or, in manifill\'s folder: pip install ".[{extra}]").'
+        ) from error

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from manifill import _core
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=_core.supported_instruction_sets())
+def instruction_set(request):
+    """Run the test once for each instruction set that this processor has."""
+    before = _core.active_instruction_set()
+    _core.use_instruction_set(request.param)
+    yield request.param
+    _core.use_instruction_set(before)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and R's answers, which is not part of the repository."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("needs ../shared")
+    return folder
