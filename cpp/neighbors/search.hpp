@@ -1,0 +1,25 @@
+// Exact k-nearest-neighbour search.
+#pragma once
+
+#include "simd/dispatch.hpp"
+#include "threads.hpp"
+
+namespace manifill {
+
+// One row for each query and k columns, ordered by (distance, index).
+struct Neighbors {
+  Matrix<double> distances;
+  Matrix<Index> indices;
+};
+
+template <class T>
+struct Problem {
+  Matrix<const T> rows;
+  Matrix<const T> queries;
+  bool self;  // The queries are the rows, and each is left out of its own list.
+};
+
+template <InstructionSet, class T>
+void find_neighbors(const Problem<T>& problem, Neighbors found, Team& team);
+
+}  // namespace manifill
