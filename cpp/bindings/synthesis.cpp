@@ -1,0 +1,75 @@
+#include "bindings/bindings.hpp"
+#include "bindings/steps.hpp"
+#include "synthesis/interpolate.hpp"
+#include "synthesis/rounding.hpp"
+#include "synthesis/shuffle.hpp"
+
+namespace manifill {
+namespace {
+
+Array<double> uniforms(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
+  Array<double> result({rows, columns});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    team.for_ranges(rows, 2 * columns, [&](Index from, Index to) {
+      for (Index row = from; row < to; ++row) {
+        const Key row_key = derive(key, start + row);
+        for (Index column = 0; column < columns; ++column) {
+          out.row(row)[column] = unit_interval(derive(row_key, column));
+        }
+      }
+    });
+  });
+  return result;
+}
+
+Array<Index> shuffled(Key key, Index size, Index start, Index count, Jobs n_jobs) {
+  require(size > 0 && start >= 0, "size must be positive and start not negative.");
+  Array<Index> result(count);
+  without_gil(n_jobs, [&, out = output_span(result)](Team& team) {
+    shuffled_cycles(key, size, start, out, team);
+  });
+  return result;
+}
+
+template <class T>
+void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Array<Index>& partners,
+                      const Array<Index>& spans, const std::optional<Array<double>>& reach, Key key,
+                      Index start, Array<T>& out, Jobs n_jobs) {
+  const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
+  const Matrix<const T> source = matrix(rows);
+  const Matrix<T> target = output_matrix(out);
+  require(target.rows == steps.seeds.size && target.columns == source.columns,
+          "out must have a row for each seed and the columns of rows.");
+  without_gil(n_jobs, [&](Team& team) {
+    dispatch([&](auto set) { interpolate<set>(source, steps, target, team); });
+  });
+}
+
+template <class T>
+void round_in_place(Array<T>& values, const Array<T>& limits, Key key, Index start, Jobs n_jobs) {
+  const Matrix<T> target = output_matrix(values);
+  const Matrix<const T> bounds = matrix(limits);
+  require(bounds.rows == 3 && bounds.columns == target.columns, "limits must be 3 x columns.");
+  without_gil(n_jobs, [&](Team& team) {
+    dispatch([&](auto set) { round_and_limit<set>(target, bounds, key, start, team); });
+  });
+}
+
+template <class T>
+void bind_for(py::module_& module) {
+  module.def("interpolate", &interpolate_into<T>, "rows"_a.noconvert(), "seeds"_a, "partners"_a,
+             "spans"_a, "reach"_a, "key"_a, "start"_a, "out"_a.noconvert(), "n_jobs"_a);
+  module.def("round_and_limit", &round_in_place<T>, "values"_a.noconvert(), "limits"_a.noconvert(),
+             "key"_a, "start"_a, "n_jobs"_a);
+}
+
+const Bindings bindings([](py::module_& module) {
+  module.def("derive", &derive, "key"_a, "counter"_a);
+  module.def("uniforms", &uniforms, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
+  module.def("shuffled_cycles", &shuffled, "key"_a, "size"_a, "start"_a, "count"_a, "n_jobs"_a);
+  bind_for<double>(module);
+  bind_for<float>(module);
+});
+
+}  // namespace
+}  // namespace manifill

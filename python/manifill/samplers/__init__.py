@@ -1,0 +1,1 @@
+"""The samplers. Each public one is importable from `manifill`."""

@@ -1,0 +1,90 @@
+"""What all samplers share as scikit-learn estimators."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.utils import InputTags, Tags, TargetTags
+
+from manifill._checks import check_jobs
+from manifill.tables import Labels, Roles, Table, read_labelled
+
+_Class = TypeVar("_Class")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def parameters(cls: type[_Class]) -> type[_Class]:
+    """Write the __init__ that scikit-learn asks for, from annotated and inherited parameters."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@dataclass
+class _InputTags(InputTags):  # type: ignore[misc]
+    dataframe: bool = True
+
+
+@dataclass
+class _SamplerTags:
+    sample_indices: bool = True
+
+
+@dataclass
+class _Tags(Tags):  # type: ignore[misc]
+    """The further tags that imbalanced-learn reads."""
+
+    sampler_tags: _SamplerTags = field(default_factory=_SamplerTags)
+
+
+@parameters
+class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
+    """Reads and checks the input. It has no `transform`, which pipelines would call on test rows."""
+
+    sampling_strategy: Any = "auto"
+    one_hot_groups: Any = None
+    n_jobs: int | None = None
+
+    _accepts_sparse: ClassVar[bool] = True
+    _accepts_multilabel: ClassVar[bool] = False
+
+    def _check_parameters(self) -> None:
+        """Raise for a bad parameter of the sampler's own, before any work."""
+
+    def _roles(self) -> Roles:
+        return Roles(one_hot_groups=self.one_hot_groups)
+
+    def _read(self, X: Any, y: Any) -> tuple[Table, Labels]:
+        self._check_parameters()
+        table, labels = read_labelled(X, y, self._roles(), check_jobs(self.n_jobs))
+        self._accept(table, labels)
+        return table, labels
+
+    def _accept(self, table: Table, labels: Labels) -> None:
+        """Refuse what this sampler cannot take; else forget any earlier fit and note the columns."""
+        name = type(self).__name__
+        if table.columns.sparse and not self._accepts_sparse:
+            raise TypeError(
+                f"{name} would have to make sparse X dense. Pass X.toarray() if that fits in "
+                "memory, or use the SMOTE family, which keeps it sparse."
+            )
+        if labels.multilabel and not self._accepts_multilabel:
+            raise ValueError(
+                f"Multilabel and multioutput targets are not supported by {name}: some rows of y "
+                "have no label or several. Use MLSMOTE or a manifold sampler."
+            )
+        if not any(labels.counts) or len(labels.classes) < 2:
+            present = [labels.classes[at] for at, count in enumerate(labels.counts) if count]
+            raise ValueError(f"y needs more than 1 class, but has only {present}.")
+        for fitted in [attribute for attribute in vars(self) if attribute.endswith("_")]:
+            delattr(self, fitted)
+        names = table.columns.names
+        self.n_features_in_ = len(names)
+        if all(isinstance(column, str) for column in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        return _Tags(
+            estimator_type="sampler",
+            target_tags=TargetTags(required=True),
+            input_tags=_InputTags(sparse=self._accepts_sparse, allow_nan=True),
+        )

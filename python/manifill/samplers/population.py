@@ -1,0 +1,117 @@
+"""What a sampler may know when it fits one class."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from manifill._types import Floats, Indices, Mask
+from manifill.tables import Columns, Labels, Rows, Statistics, Table
+from manifill.tables.distance import Metric
+
+
+class Population(ABC):
+    """All rows of all classes, wherever they are stored. Rows are known by their positions."""
+
+    columns: Columns
+    has_missing: bool
+    n_rows: int
+
+    @property
+    @abstractmethod
+    def statistics(self) -> Statistics:
+        """Of the numeric columns, over all classes."""
+
+    @abstractmethod
+    def members(self, number: int) -> Indices:
+        """The positions of a class's rows, ascending."""
+
+    @abstractmethod
+    def rows(self, positions: Indices) -> Rows:
+        """A copy of some rows."""
+
+    @abstractmethod
+    def belongs(self, number: int, positions: Indices) -> Mask:
+        """Whether each position, in an array of any shape, is a row of a class."""
+
+    @abstractmethod
+    def nearest(
+        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
+    ) -> tuple[Floats, Indices]:
+        """Distances to, and positions of, the k rows nearest each query.
+
+        With `outside`, rows of that class are passed over. k must not exceed the rows searched.
+        """
+
+
+class LocalPopulation(Population):
+    """A table in this process's memory."""
+
+    def __init__(self, table: Table, labels: Labels) -> None:
+        self.table, self.labels = table, labels
+        self.columns, self.has_missing, self.n_rows = table.columns, table.has_missing, table.n_rows
+
+    @property
+    def statistics(self) -> Statistics:
+        return self.table.statistics
+
+    def members(self, number: int) -> Indices:
+        return self.labels.members(number)
+
+    def rows(self, positions: Indices) -> Rows:
+        return self.table.rows(positions)
+
+    def belongs(self, number: int, positions: Indices) -> Mask:
+        return self.labels.belongs(number)[positions]
+
+    def nearest(
+        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
+    ) -> tuple[Floats, Indices]:
+        if outside is None:
+            return metric.nearest(self.table.rows(), k, queries)
+        others = (~self.labels.belongs(outside)).nonzero()[0]
+        distances, found = metric.nearest(self.table.rows(others), k, queries)
+        return distances, others[found]
+
+
+@dataclass
+class Group:
+    """One class that is being fitted."""
+
+    label: Any
+    number: int
+    positions: Indices  # of its rows in the population
+    rows: Rows
+    n_new: int  # rows that the strategy asks for
+    key: int  # for any randomness in fitting
+    population: Population
+    n_jobs: int | None
+
+    def metric(self, standardize: bool, finder: Any = None) -> Metric:
+        population = self.population
+        standard = population.statistics if standardize else None
+        metric = Metric(standard, 1.0, population.has_missing, finder, self.n_jobs)
+        if standardize or not population.columns.categorical:
+            return metric
+        # SMOTE-NC's rule: a differing category counts as the class's median deviation.
+        deviations = Statistics.of(self.rows.numbers, self.n_jobs).deviation
+        varied = deviations[deviations > 0]
+        return replace(metric, mismatch=float(np.median(varied))) if varied.size else metric
+
+    def neighbors(self, k: int, metric: Metric) -> Indices:
+        """For each of the class's rows, up to k nearest others of the class."""
+        return metric.nearest(self.rows, min(k, len(self.rows) - 1))[1]
+
+    def neighbors_among_all(self, k: int, metric: Metric, of: Indices | None = None) -> Indices:
+        """For the class's rows, or those numbered `of`, the positions of up to k nearest others."""
+        queries = self.rows if of is None else self.rows[of]
+        own = self.positions if of is None else self.positions[of]
+        found = self.population.nearest(queries, min(k + 1, self.population.n_rows), metric)[1]
+        is_self = found == own[:, None]
+        is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
+        return found[~is_self].reshape(len(found), -1)
+
+    def warn(self, cause: str) -> None:
+        warnings.warn(f"Class {self.label!r} {cause}", UserWarning, stacklevel=2)

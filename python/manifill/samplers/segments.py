@@ -1,0 +1,35 @@
+"""The model of the SMOTE family: line segments from seeds to partners."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from manifill import _core
+from manifill._types import Floats, Indices
+from manifill.samplers.model import Draw, Model
+
+
+@dataclass
+class Segments(Model):
+    """A new row lies a uniform fraction of the way from its seed to one of the seed's partners."""
+
+    numbers: Any  # the class's rows, then any others that serve as partners
+    partners: Indices  # the candidates of all seeds, as rows of `numbers`
+    spans: Indices  # for each seed: its first candidate, and how many it has (at least one)
+    reach: Floats | None = None  # for each candidate, the largest fraction; negative steps away
+    weights: Floats | None = None
+    neighbors: Indices | None = None
+
+    @classmethod
+    def to_neighbors(cls, numbers: Any, neighbors: Indices, weights: Floats | None = None) -> Self:
+        count, k = neighbors.shape
+        spans = np.full((count, 2), k)
+        spans[:, 0] = np.arange(0, count * k, k)
+        return cls(numbers, neighbors.reshape(-1), spans, None, weights, neighbors)
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        _core.interpolate(self.numbers, *self._steps(draw), out, draw.n_jobs)
+
+    def _steps(self, draw: Draw) -> tuple[Indices, Indices, Indices, Floats | None, int, int]:
+        return draw.seeds, self.partners, self.spans, self.reach, draw.key, draw.start

@@ -1,0 +1,88 @@
+"""Turns a sampling_strategy into the classes to change, and by how much."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+from manifill._checks import check_choice, check_number
+from manifill.tables import Labels
+
+_NAMES = ("auto", "minority", "not minority", "not majority", "all")
+
+
+def rows_to_add(strategy: Any, labels: Labels) -> dict[int, int]:
+    """The number of new rows, by class number, for each class that the strategy covers."""
+    counts, largest = labels.counts, max(labels.counts)
+    if isinstance(strategy, str):
+        if labels.multilabel and strategy == "auto":
+            return _double_rare_labels(counts)
+        check_choice(strategy, "sampling_strategy", _NAMES)
+        chosen = _named_classes("not majority" if strategy == "auto" else strategy, counts)
+        return {number: largest - counts[number] for number in chosen}
+    if isinstance(strategy, Real):
+        share = check_number(strategy, "sampling_strategy", 0, 1, above_low=True)
+        return {
+            number: max(0, int(largest * share - counts[number]))
+            for number in _named_classes("not majority", counts)
+        }
+    targets = strategy(labels.data) if callable(strategy) else strategy
+    if not isinstance(targets, Mapping):
+        raise ValueError(
+            "sampling_strategy must be a name, a ratio, a dict of rows by class, or a function "
+            f"of y that returns such a dict; not {targets!r}."
+        )
+    numbers = _class_numbers(targets, labels)
+    return {
+        number: _shortfall(target, labels.classes[number], counts[number])
+        for number, target in sorted(zip(numbers, targets.values(), strict=True))
+    }
+
+
+def classes_to_clean(strategy: Any, labels: Labels) -> list[int]:
+    """The numbers of the classes from which rows may be removed."""
+    if isinstance(strategy, str):
+        check_choice(strategy, "sampling_strategy", ("auto", "majority", *_NAMES[2:]))
+        return _named_classes("not minority" if strategy == "auto" else strategy, labels.counts)
+    if not isinstance(strategy, list | tuple):
+        raise ValueError(
+            f"sampling_strategy must be a name or a list of classes to clean, not {strategy!r}."
+        )
+    return sorted(set(_class_numbers(strategy, labels)))
+
+
+def _named_classes(name: str, counts: list[int]) -> list[int]:
+    present = [number for number, count in enumerate(counts) if count]
+    if name == "all":
+        return present
+    extreme = (min if name.endswith("minority") else max)(present, key=counts.__getitem__)
+    return [number for number in present if (number == extreme) != name.startswith("not")]
+
+
+def _double_rare_labels(counts: list[int]) -> dict[int, int]:
+    """A label is rare if its imbalance ratio is above the mean ratio (Charte et al., 2015)."""
+    ratios = {number: max(counts) / count for number, count in enumerate(counts) if count}
+    mean = sum(ratios.values()) / len(ratios)
+    return {number: counts[number] for number, ratio in ratios.items() if ratio > mean}
+
+
+def _class_numbers(wanted: Iterable[Any], labels: Labels) -> list[int]:
+    number_of = {label: at for at, label in enumerate(labels.classes) if labels.counts[at]}
+    for label in wanted:
+        if label not in number_of:
+            raise ValueError(f"sampling_strategy names class {label!r}, which y does not have.")
+    return [number_of[label] for label in wanted]
+
+
+def _shortfall(target: Any, label: Any, count: int) -> int:
+    if not (isinstance(target, Integral) or (isinstance(target, Real) and target % 1 == 0)):
+        raise ValueError(
+            f"sampling_strategy asks for {target!r} rows of class {label!r}; "
+            "that must be a whole number."
+        )
+    whole = int(target)  # type: ignore[call-overload]
+    if whole < count:
+        raise ValueError(
+            f"sampling_strategy asks for {whole} rows of class {label!r}, which has {count}; "
+            "oversampling cannot remove rows."
+        )
+    return int(whole - count)

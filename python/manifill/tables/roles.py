@@ -1,0 +1,69 @@
+"""The roles that a user declares for columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass
+class Roles:
+    """Columns to treat as categorical besides those whose dtype says so."""
+
+    categorical: Any = None  # names, positions, a mask, or "all"
+    one_hot_groups: Any = None  # lists of names or positions
+    bools_are_categorical: bool = False
+
+    def declared(self, names: Sequence[Any]) -> list[list[int]]:
+        """The positions of the declared columns, a list for each column or one-hot group."""
+        if self.categorical is None and self.one_hot_groups is None:
+            return []
+        groups = [
+            _positions(group, names, "one_hot_groups")
+            for group in (() if self.one_hot_groups is None else self.one_hot_groups)
+        ]
+        grouped = {position for group in groups for position in group}
+        if len(grouped) < sum(map(len, groups)) or any(len(group) < 2 for group in groups):
+            raise ValueError("one_hot_groups must be separate groups of two or more columns.")
+        if self.categorical is None:
+            return groups
+        if isinstance(self.categorical, str) and self.categorical == "all":
+            singles = list(range(len(names)))
+        else:
+            singles = _positions(self.categorical, names, "categorical_features")
+        return groups + [[position] for position in sorted(set(singles) - grouped)]
+
+
+def one_hot_codes(flags: NDArray[Any], names: Sequence[Any]) -> NDArray[np.int32]:
+    """Which column of a declared group is set in each row."""
+    is_set = flags == 1
+    wrong = (is_set.sum(axis=1) != 1) | ~(is_set | (flags == 0)).all(axis=1)
+    if wrong.any():
+        raise ValueError(
+            f"one_hot_groups: columns {list(names)} must hold a single 1 among 0s in every row, "
+            f"but row {wrong.argmax()} has {flags[wrong.argmax()].tolist()}."
+        )
+    return np.asarray(is_set.argmax(axis=1), np.int32)
+
+
+def _positions(selection: Any, names: Sequence[Any], parameter: str) -> list[int]:
+    if isinstance(selection, str) or not np.iterable(selection):
+        raise TypeError(f"{parameter} must list columns, but has {selection!r} in place of a list.")
+    keys = list(selection)
+    if keys and all(isinstance(key, bool | np.bool_) for key in keys):
+        if len(keys) != len(names):
+            raise ValueError(f"{parameter} is a mask of {len(keys)} for {len(names)} columns.")
+        return [position for position, chosen in enumerate(keys) if chosen]
+    by_name = {name: position for position, name in enumerate(names)}
+    positions = []
+    for key in keys:
+        if isinstance(key, Integral) and -len(names) <= int(key) < len(names):
+            positions.append(int(key) % len(names))
+        elif key in by_name:
+            positions.append(by_name[key])
+        else:
+            raise ValueError(f"{parameter} names column {key!r}, which X does not have.")
+    return positions

@@ -1,0 +1,55 @@
+"""Column statistics that can be merged across blocks and partitions."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from manifill import _core
+from manifill._types import Floats
+
+_CACHED_CELLS = 1 << 15
+_FEWEST_BLOCK_ROWS = 128
+
+
+@dataclass
+class Statistics:
+    """Of each column's present values, in float64. A column with none has mean and deviation 0."""
+
+    count: Floats
+    mean: Floats
+    deviation: Floats
+    low: Floats
+    high: Floats
+
+    @property
+    def scale(self) -> Floats:
+        """The deviation, or 1 for a constant column."""
+        return np.where(self.deviation > 0, self.deviation, 1.0)
+
+    @classmethod
+    def of(cls, numbers: Floats, n_jobs: int | None = None) -> "Statistics":
+        block_rows = max(_FEWEST_BLOCK_ROWS, _CACHED_CELLS // max(1, numbers.shape[1]))
+        return cls._of_blocks(_core.block_moments(numbers, block_rows, n_jobs))
+
+    @classmethod
+    def merge(cls, parts: Sequence["Statistics"]) -> "Statistics":
+        if len(parts) == 1:
+            return parts[0]
+        return cls._of_blocks(np.array([astuple(part) for part in parts]))
+
+    @classmethod
+    def _of_blocks(cls, blocks: Floats) -> "Statistics":
+        if len(blocks) == 1:
+            return cls(*blocks[0])
+        counts, means, deviations, lows, highs = blocks.transpose(1, 0, 2)
+        count, low, high = counts.sum(axis=0), lows.min(axis=0), highs.max(axis=0)
+        shares = counts / np.maximum(count, 1)
+        # In units of the range, from its low end, no square overflows and no offset cancels.
+        origin = np.where(count > 0, low, 0.0)
+        unit = np.where(high > low, high / 2 - low / 2, 1.0)
+        offsets = np.where(counts > 0, means / 2 - origin / 2, 0.0) / unit
+        offset = (shares * offsets).sum(axis=0)
+        variance = (shares * ((deviations / unit) ** 2 + 4 * (offsets - offset) ** 2)).sum(axis=0)
+        mean = origin + offset * unit + offset * unit
+        return cls(count, mean, np.sqrt(variance) * unit, low, high)
