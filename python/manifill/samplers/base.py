@@ -38,7 +38,7 @@ class _Tags(Tags):  # type: ignore[misc]
 
 @parameters
 class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
-    """Reads and checks the input. It has no `transform`, which pipelines would call on test rows."""
+    """Reads and checks the input. It has no `transform`: pipelines would call that on test rows."""
 
     sampling_strategy: Any = "auto"
     one_hot_groups: Any = None
@@ -60,7 +60,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         return table, labels
 
     def _accept(self, table: Table, labels: Labels) -> None:
-        """Refuse what this sampler cannot take; else forget any earlier fit and note the columns."""
+        """Refuse what this sampler cannot take, forget any earlier fit and note the columns."""
         name = type(self).__name__
         if table.columns.sparse and not self._accepts_sparse:
             raise TypeError(

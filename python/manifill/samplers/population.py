@@ -111,7 +111,7 @@ class Group:
         found = self.population.nearest(queries, min(k + 1, self.population.n_rows), metric)[1]
         is_self = found == own[:, None]
         is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
-        return found[~is_self].reshape(len(found), -1)
+        return np.reshape(found[~is_self], (len(found), found.shape[1] - 1))
 
     def warn(self, cause: str) -> None:
         warnings.warn(f"Class {self.label!r} {cause}", UserWarning, stacklevel=2)

@@ -18,7 +18,7 @@ FITTING, _SEEDS, _NUMBERS, _ROUNDING, _DONORS, _TIES = range(6)
 def allocate(weights: Floats, total: int, key: int) -> Indices:
     """Share `total` in proportion to `weights`, by largest remainder; ties fall at random."""
     quotas = weights * (total / weights.sum())
-    counts = quotas.astype(np.int64)
+    counts: Indices = quotas.astype(np.int64)
     shuffled = _core.shuffled_cycles(key, len(weights), 0, len(weights), 1)
     ranked = shuffled[np.argsort((counts - quotas)[shuffled], kind="stable")]
     counts[ranked[: total - counts.sum()]] += 1
