@@ -1,0 +1,174 @@
+// Kernel values of dense rows.
+#include "buffer.hpp"
+#include "kernels/finish.hpp"
+#include "neighbors/distance.hpp"
+#include "simd/lanes.hpp"
+
+namespace manifill {
+namespace {
+
+// Distances do not depend on the origin, and any point amid the data keeps their errors small.
+template <class Input>
+std::vector<double> rough_centre(Matrix<const Input> points) {
+  constexpr Index kMostSamples = 64;
+  const Index samples = std::min(points.rows, kMostSamples);
+  const Input* first = points.row(0);
+  std::vector<double> centre(first, first + points.columns);
+  for (Index sample = 1; sample < samples; ++sample) {
+    const Input* point = points.row(sample * points.rows / samples);
+    for (Index column = 0; column < points.columns; ++column) {
+      centre[column] += (double{point[column]} - first[column]) * (1.0 / samples);
+    }
+  }
+  return centre;
+}
+
+template <class T, class Input>
+class DenseGram final : public SourceGram<T> {
+ public:
+  DenseGram(Matrix<const Input> left, Matrix<const Input> right, Kernel kernel, Team& team)
+      : left_(left),
+        right_(right),
+        depth_(left.columns),
+        finish_(kernel, depth_),
+        scale_(finish_.scale()),
+        centre_(kernel.uses_distance() ? rough_centre(left) : std::vector<double>(depth_)),
+        points_(left.rows * depth_),
+        halves_(left.rows) {
+    team.for_ranges(left.rows, depth_, [&](Index start, Index stop) {
+      for (Index row = start; row < stop; ++row)
+        halves_[row] = prepare(left.row(row), &points_[row * depth_]);
+    });
+  }
+
+  std::unique_ptr<Columns<T>> against(Positions columns, Team& team) const override {
+    return std::make_unique<Panels>(*this, columns, team);
+  }
+
+  Index cost() const override { return depth_ + kFinishCost; }
+
+  typename SourceGram<T>::RowFacts facts(Index row) const override {
+    return finish_.facts(halves_[row]);
+  }
+
+ private:
+  // Centres and scales a point, and returns half its squared length.
+  double prepare(const Input* source, T* target) const {
+    const double scale = scale_;
+    for (Index depth = 0; depth < depth_; ++depth)
+      target[depth] = (source[depth] - centre_[depth]) * scale;
+    return dot(target, target, depth_) / 2;
+  }
+
+  class Panels final : public Columns<T> {
+   public:
+    Panels(const DenseGram& gram, Positions columns, Team& team)
+        : gram_(gram),
+          columns_(columns),
+          panels_(round_up(columns.size, kWidth) * gram.depth_),
+          halves_(round_up(columns.size, kWidth)) {
+      team.for_ranges(divide_up(columns.size, kWidth), kWidth * gram.depth_,
+                      [&](Index start, Index stop) {
+                        const Buffer<T> points(kWidth * gram.depth_);
+                        for (Index panel = start; panel < stop; ++panel)
+                          pack(panel * kWidth, points.data());
+                      });
+    }
+
+    void fill(Positions rows, Range columns, T* const* targets) const override {
+      // Short rows are finished one tile high, while their products are in the nearest cache.
+      const Index height = gram_.depth_ <= kTileDepth ? kTileRows : kBlockRows;
+      alignas(64) T products[kBlockRows * kStride];
+      for (Index first = 0; first < rows.size; first += height) {
+        const Positions strip = slice(rows, Range{0, rows.size}.part(first, height));
+        multiply(strip, columns, products);
+        for (Index row = 0; row < strip.size; ++row)
+          finish(strip[row], columns, products + row * kStride, targets[first + row]);
+      }
+    }
+
+   private:
+    static constexpr Index kWidth = kPanelWidth<T>, kStride = kBlockColumns<T>;
+    static_assert(kStride % kWidth == 0 && kBlockRows % kTileRows == 0);
+
+    // The last panel is filled up with copies of the last point.
+    void pack(Index first, T* __restrict points) {
+      const Index depths = gram_.depth_;
+      for (Index lane = 0; lane < kWidth; ++lane) {
+        const Index row = columns_[std::min(first + lane, columns_.size - 1)];
+        halves_[first + lane] = gram_.prepare(gram_.right_.row(row), points + lane * depths);
+      }
+      T* __restrict panel = &panels_[first * depths];
+      for (Index depth = 0; depth < depths; ++depth) {
+        for (Index lane = 0; lane < kWidth; ++lane)
+          panel[depth * kWidth + lane] = points[lane * depths + depth];
+      }
+    }
+
+    void multiply(Positions rows, Range columns, T* products) const {
+      const Index depths = gram_.depth_;
+      const Index step = divide_up(depths, divide_up(depths, kTileDepth));
+      for (Index start = 0; start < depths; start += step) {
+        const Index stop = std::min(depths, start + step);
+        for (Index first = 0; first < rows.size; first += kTileRows) {
+          const T* points[kTileRows];
+          for (Index row = 0; row < kTileRows; ++row)
+            points[row] = &gram_.points_[rows[std::min(first + row, rows.size - 1)] * depths];
+          for (Index column = 0; column < columns.size(); column += kWidth) {
+            const T* panel = &panels_[(columns.start + column) * depths];
+            T* out = products + first * kStride + column;
+            if (start == 0) {
+              multiply_tile<false, kStride>(points, panel, start, stop, out);
+            } else {
+              multiply_tile<true, kStride>(points, panel, start, stop, out);
+            }
+          }
+        }
+      }
+    }
+
+    void finish(Index row, Range columns, T* products, T* target) const {
+      const auto direct = [&](Index column) {
+        return sum_squared_gaps(gram_.left_.row(row),
+                                gram_.right_.row(columns_[columns.start + column]), gram_.depth_,
+                                [scale = gram_.scale_](auto gap) { return gap * scale; });
+      };
+      gram_.finish_.row(products, gram_.halves_[row], &halves_[columns.start], columns.size(),
+                        direct, target);
+    }
+
+    const DenseGram& gram_;
+    Positions columns_;
+    Buffer<T> panels_;
+    Buffer<T> halves_;
+  };
+
+  Matrix<const Input> left_;
+  Matrix<const Input> right_;
+  Index depth_;
+  Finish<T> finish_;
+  double scale_;
+  std::vector<double> centre_;
+  Buffer<T> points_;
+  Buffer<double> halves_;
+};
+
+}  // namespace
+
+template <InstructionSet, class T, class Input>
+std::unique_ptr<SourceGram<T>> make_gram(Matrix<const Input> left, Matrix<const Input> right,
+                                         Kernel kernel, Team& team) {
+  return std::make_unique<DenseGram<T, Input>>(left, right, kernel, team);
+}
+
+template std::unique_ptr<SourceGram<float>> make_gram<kCompiledSet>(Matrix<const float>,
+                                                                    Matrix<const float>, Kernel,
+                                                                    Team&);
+template std::unique_ptr<SourceGram<float>> make_gram<kCompiledSet>(Matrix<const double>,
+                                                                    Matrix<const double>, Kernel,
+                                                                    Team&);
+template std::unique_ptr<SourceGram<double>> make_gram<kCompiledSet>(Matrix<const double>,
+                                                                     Matrix<const double>, Kernel,
+                                                                     Team&);
+
+}  // namespace manifill

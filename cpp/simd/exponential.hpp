@@ -1,0 +1,56 @@
+// A vector exponential, for *.simd.cpp files.
+#pragma once
+
+#include <limits>
+#include <type_traits>
+
+#include "simd/vector.hpp"
+
+namespace manifill {
+namespace {
+
+// Chebyshev fits of 2^x on [-1/2, 1/2], highest power first, good to 2e-7 and 5e-16.
+constexpr float kPowerOfTwoFloat[] = {1.33813025e-3f, 9.66636852e-3f, 5.55038101e-2f,
+                                      2.40223490e-1f, 6.93147181e-1f, 1.0f};
+constexpr double kPowerOfTwoDouble[] = {7.070977866508138e-09,
+                                        1.0205905413765595e-07,
+                                        1.3215451633221434e-06,
+                                        1.5252672924850737e-05,
+                                        0.00015403530424776529,
+                                        0.0013333558200794592,
+                                        0.009618129107618665,
+                                        0.05550410866465167,
+                                        0.24022650695910075,
+                                        0.6931471805599462,
+                                        1.0};
+
+template <class T, int terms>
+inline Vector<T> polynomial(const T (&coefficients)[terms], Vector<T> x) {
+  Vector<T> sum = broadcast(coefficients[0]);
+  for (int term = 1; term < terms; ++term)
+    sum = multiply_add(sum, x, broadcast(coefficients[term]));
+  return sum;
+}
+
+// 2^min(x, 0). It is exactly 1 at 0, and exactly 0 below the normal numbers.
+template <class T>
+inline Vector<T> capped_exp2(Vector<T> x) {
+  using Bits = Vector<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+  constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  constexpr T bias = std::numeric_limits<T>::max_exponent - 1;
+  // Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
+  constexpr T shifter = T(std::uint64_t{1} << fraction_bits) + bias;
+
+  x = maximum(minimum(x, Vector<T>{}), broadcast(-bias));
+  const Vector<T> shifted = x + shifter;
+  const Vector<T> fraction = x - (shifted - shifter);
+  const Vector<T> whole_power = (Vector<T>)((Bits)shifted << fraction_bits);
+  if constexpr (sizeof(T) == 4) {
+    return polynomial(kPowerOfTwoFloat, fraction) * whole_power;
+  } else {
+    return polynomial(kPowerOfTwoDouble, fraction) * whole_power;
+  }
+}
+
+}  // namespace
+}  // namespace manifill
