@@ -1,0 +1,94 @@
+"""A correlation matrix, held so that wide data never needs its columns-by-columns form."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from manifill._types import Floats
+
+# Eigenvalues that differ by less than this share are equal but for rounding.
+ROUNDING = 1e-10
+_ZERO_EIGENVALUE = 1e-12
+_ALWAYS_DENSE_COLUMNS = 64
+
+
+def small_gram(root: Floats) -> Floats:
+    """The smaller of the two products of a matrix and its transpose, which share eigenvalues."""
+    return root @ root.T if len(root) < root.shape[1] else root.T @ root
+
+
+def squared_norms(matrix: Floats) -> Floats:
+    """Each column's sum of squares."""
+    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
+
+
+def descending_eigh(matrix: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors[:, ::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Correlations:
+    """R = root.T @ root, where row i of root is eigenvector i times the root of its eigenvalue.
+
+    The root has min(n_rows - 1, n_columns) rows, the highest rank that R can have.
+    """
+
+    root: Floats
+    n_rows: int
+
+    @classmethod
+    def from_matrix(cls, matrix: Floats, n_rows: int) -> "Correlations":
+        values, vectors = descending_eigh(matrix)
+        return cls((vectors * np.sqrt(np.maximum(values, 0))).T[: n_rows - 1].copy(), n_rows)
+
+    @classmethod
+    def from_root(cls, root: Floats, n_rows: int) -> "Correlations":
+        """Take any matrix whose columns' inner products are the correlations."""
+        return cls(descending_eigh(root @ root.T)[1].T[: n_rows - 1] @ root, n_rows)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.root.shape[1])
+
+    @cached_property
+    def eigenvalues(self) -> Floats:
+        values = np.zeros(self.n_columns)
+        values[: len(self.root)] = np.sort(squared_norms(self.root.T))[::-1]
+        values[values < max(_ZERO_EIGENVALUE, 8 * np.finfo(float).eps * values[0])] = 0
+        values.flags.writeable = False  # Several results share it.
+        return values
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.eigenvalues))
+
+
+def eigenvalues_with_diagonal(root: Floats, diagonal: Floats | float, depth: int) -> Floats:
+    """The len(root) largest eigenvalues of root.T @ root with its diagonal overwritten.
+
+    That matrix is D + root.T @ root for a diagonal D. With many more columns than rows, its
+    leading eigenvectors lie close to the span of root, root D, root D², ..., and Ritz values
+    from `depth` such blocks stand in for the eigenvalues.
+    """
+    size, n_columns = root.shape
+    if n_columns <= max(_ALWAYS_DENSE_COLUMNS, (depth + 1) * size):
+        matrix = root.T @ root
+        np.fill_diagonal(matrix, diagonal)
+        return np.linalg.eigvalsh(matrix)[::-1][:size]
+
+    change = diagonal - squared_norms(root)
+    shift = change.mean()  # Taking it out keeps the blocks from being nearly parallel.
+    moments, weighted = [root @ root.T], root
+    for _ in range(2 * depth - 1):
+        weighted = weighted * (change - shift)
+        moments.append(weighted @ root.T)
+    overlap = np.block([moments[block : block + depth] for block in range(depth)])
+    projected = np.block([moments[block + 1 : block + depth + 1] for block in range(depth)])
+    projected += overlap[:, :size] @ overlap[:size]
+    lengths, directions = np.linalg.eigh(overlap)
+    usable = lengths > ROUNDING * lengths[-1]
+    basis = directions[:, usable] / np.sqrt(lengths[usable])
+    values = np.linalg.eigvalsh(basis.T @ projected @ basis)[::-1][:size]
+    return np.asarray(np.pad(values, (0, size - len(values))) + shift)
