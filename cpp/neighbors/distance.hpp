@@ -5,10 +5,9 @@
 // direct search written with NumPy.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
-#include "simd/vector.hpp"
+#include "simd/lanes.hpp"
 #include "views.hpp"
 
 namespace manifill {
@@ -16,13 +15,6 @@ namespace {
 
 constexpr int kPartialSums = 8;
 constexpr Index kLongestRun = 128;
-
-template <class T>
-inline Vector<double> load_as_double(const T* source) {
-  Vector<double> values;
-  for (int lane = 0; lane < kLanes<double>; ++lane) values[lane] = source[lane];
-  return values;
-}
 
 template <class T, class Rescale>
 inline double sum_run(const T* a, const T* b, Index columns, Rescale rescale) {
@@ -34,7 +26,7 @@ inline double sum_run(const T* a, const T* b, Index columns, Rescale rescale) {
     for (; column + kPartialSums <= columns; column += kPartialSums) {
       for (int part = 0; part < kPartialSums / lanes; ++part) {
         const Index start = column + part * lanes;
-        const auto gap = rescale(load_as_double(a + start) - load_as_double(b + start));
+        const auto gap = rescale(load_double(a + start) - load_double(b + start));
         sums[part] += gap * gap;
       }
     }
@@ -62,7 +54,9 @@ double sum_squared_gaps(const T* a, const T* b, Index columns, Rescale rescale) 
 // gaps scaled by a power of two.
 template <class T>
 inline double distance(const T* a, const T* b, Index columns) {
-  const double squared = sum_squared_gaps(a, b, columns, [](auto gap) { return gap; });
+  const auto unscaled = [](auto gap) { return gap; };
+  const double squared = columns <= kLongestRun ? sum_run(a, b, columns, unscaled)
+                                                : sum_squared_gaps(a, b, columns, unscaled);
   if (sizeof(T) == sizeof(float) || (squared > 0x1p-900 && squared < HUGE_VAL)) {
     return std::sqrt(squared);
   }

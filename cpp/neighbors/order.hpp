@@ -1,0 +1,118 @@
+// Orders points as a k-d tree would, so that each aligned stretch of them fills a small box.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "buffer.hpp"
+#include "threads.hpp"
+
+namespace manifill {
+namespace {
+
+constexpr int kMostAxes = 16;
+constexpr int kLeafPoints = 32;
+constexpr int kChildren = 16;
+
+// Moves the `count` smallest of distinct keys to the front. This is quickselect without the
+// unpredictable branches that make std::nth_element several times slower.
+inline void select_smallest(std::uint64_t* first, std::uint64_t* last, Index count) {
+  std::uint64_t* const cut = first + count;
+  for (int passes = 0; first < cut && cut < last; ++passes) {
+    const Index size = last - first;
+    if (size < 3 || passes > 64) return std::nth_element(first, cut, last);
+    const std::uint64_t a = first[size / 4], b = first[size / 2], c = last[-1 - size / 8];
+    const std::uint64_t pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
+    std::uint64_t* above = first;
+    for (std::uint64_t* at = first; at < last; ++at) {
+      const std::uint64_t key = *at;
+      *at = *above;
+      *above = key;
+      above += key < pivot;
+    }
+    (above <= cut ? first : last) = above;
+  }
+}
+
+// Stretches of kLeafPoints * kChildren^level points are never split from each other's company.
+template <class S>
+class SpatialOrder {
+ public:
+  SpatialOrder(Matrix<const S> points, Team& team) : points_(points), keys_(points.rows) {
+    for (Index point = 0; point < points.rows; ++point) keys_[point] = point;
+    // The first levels are shared out one at a time, until whole branches make good tasks.
+    const Index branch = std::clamp<Index>(points.rows / (4 * team.size()), 1024, 1 << 16);
+    std::vector<Range> ranges{{0, points.rows}};
+    while (!ranges.empty()) {
+      std::vector<Range> halves(2 * ranges.size());
+      team.for_each(static_cast<Index>(ranges.size()), [&](Index task, int) {
+        const Range range = ranges[task];
+        if (range.stop - range.start <= branch) return order(range);
+        const Index cut = split(range);
+        halves[2 * task] = {range.start, cut};
+        halves[2 * task + 1] = {cut, range.stop};
+      });
+      ranges.clear();
+      for (const Range half : halves) {
+        if (half.stop > half.start) ranges.push_back(half);
+      }
+    }
+  }
+
+  // The point at this place in the order.
+  Index operator[](Index place) const { return keys_[place] & 0xffffffff; }
+
+ private:
+  struct Range {
+    Index start = 0, stop = 0;
+  };
+
+  void order(Range range) {
+    if (range.stop - range.start <= kLeafPoints) return;
+    const Index cut = split(range);
+    order({range.start, cut});
+    order({cut, range.stop});
+  }
+
+  Index split(Range range) {
+    const Index size = range.stop - range.start, axis = widest_axis(range);
+    const S origin = points_.row((*this)[range.start])[axis];
+    for (Index place = range.start; place < range.stop; ++place) {
+      const Index point = (*this)[place];
+      const float value = static_cast<float>(points_.row(point)[axis] - origin);
+      std::uint32_t bits;
+      std::memcpy(&bits, &value, sizeof bits);
+      bits ^= -(bits >> 31) | 0x80000000u;  // As unsigned integers, these rise with the value.
+      keys_[place] = std::uint64_t{bits} << 32 | point;
+    }
+    Index stretch = kLeafPoints;
+    while (stretch * kChildren < size) stretch *= kChildren;
+    const Index lower = divide_up(size, stretch) / 2 * stretch;
+    select_smallest(&keys_[range.start], &keys_[range.stop], lower);
+    return range.start + lower;
+  }
+
+  // The axis of greatest variance in a sample.
+  Index widest_axis(Range range) const {
+    const Index size = range.stop - range.start, count = std::min<Index>(32 + size / 64, 256);
+    const S* origin = points_.row((*this)[range.start]);
+    S sums[kMostAxes] = {}, squares[kMostAxes] = {};
+    for (Index draw = 0, step = (size << 8) / count; draw < count; ++draw) {
+      const S* point = points_.row((*this)[range.start + (draw * step >> 8)]);
+      for (Index axis = 0; axis < points_.columns; ++axis) {
+        const S gap = point[axis] - origin[axis];
+        sums[axis] += gap;
+        squares[axis] += gap * gap;
+      }
+    }
+    for (int axis = 0; axis < kMostAxes; ++axis) squares[axis] -= sums[axis] * sums[axis] / count;
+    return std::max_element(squares, squares + points_.columns) - squares;
+  }
+
+  Matrix<const S> points_;
+  Buffer<std::uint64_t> keys_;  // A sorting key above a point's number.
+};
+
+}  // namespace
+}  // namespace manifill

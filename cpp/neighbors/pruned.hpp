@@ -1,0 +1,122 @@
+// The search that skips most pairs: a tree over a sketch proposes rows, and distances decide.
+//
+// How well that works depends on the data, so each query counts its work. If a few trial queries
+// cost more than screening all pairs would, the search is left to the screen, and so is any one
+// query that later proves far too costly.
+#pragma once
+
+#include "neighbors/nearest.hpp"
+#include "neighbors/sketch.hpp"
+#include "neighbors/tree.hpp"
+
+namespace manifill {
+namespace {
+
+template <class T, class Sketch>
+class PrunedSearch {
+ public:
+  using Coordinate = typename Sketch::Coordinate;
+
+  PrunedSearch(const Problem<T>& problem, const Sketch& sketch, Neighbors found, Team& team)
+      : problem_(problem),
+        sketch_(sketch),
+        found_(found),
+        team_(team),
+        row_points_(draw(problem.rows)),
+        query_points_(problem.self ? Buffer<Coordinate>() : draw(problem.queries)),
+        tree_({row_points_.data(), problem.rows.rows, sketch.axes()}, team),
+        nearest_(team.size(), found.indices.columns),
+        answered_(problem.queries.rows) {}
+
+  // Answers those queries that it can, given the cycles for which the screen would answer one.
+  std::vector<char> run(double screen_cycles) {
+    constexpr Index kTrials = 32, kQueriesPerTask = 64;
+    const Index queries = problem_.queries.rows;
+    double spent = 0;
+    for (Index trial = 0; trial < kTrials; ++trial) {
+      spent += answer(sampled_position(trial, queries), 3 * screen_cycles, nearest_[0]);
+      if (spent > (trial + 8) * screen_cycles) return std::vector<char>(queries);
+      team_.poll();
+    }
+    if (spent > kTrials * screen_cycles) return std::vector<char>(queries);
+    // Queries in spatial order find their leaves and rows in the cache.
+    std::optional<SpatialOrder<Coordinate>> query_order;
+    if (!problem_.self)
+      query_order.emplace(Matrix<const Coordinate>{points(), queries, sketch_.axes()}, team_);
+    const SpatialOrder<Coordinate>& order = problem_.self ? tree_.order() : *query_order;
+    const Index step = std::clamp<Index>(2e7 * kTrials / spent, 1, kQueriesPerTask);
+    team_.for_each(divide_up(queries, step), [&](Index task, int thread) {
+      for (Index place = task * step; place < std::min(queries, (task + 1) * step); ++place) {
+        answer(order[place], 4 * screen_cycles, nearest_[thread]);
+      }
+    });
+    return std::move(answered_);
+  }
+
+ private:
+  // One query's way through the tree. Cycle counts are fitted to timings, and need only be rough.
+  struct Walk {
+    const Problem<T>& problem;
+    const T* query;
+    Index own_row;
+    Bound bound;
+    Nearest& nearest;
+    Index axis_vectors, cycles_left;
+    float limit = HUGE_VALF;
+
+    void open_node() { spend(60 + 2 * axis_vectors); }
+    void open_leaf() { spend(20 + 3 * axis_vectors); }
+
+    void meet(Index row) {
+      if (row == own_row) return;
+      const Index columns = problem.rows.columns;
+      nearest.offer({distance(query, problem.rows.row(row), columns), row});
+      limit = bound.squared_limit(nearest.radius());
+      spend(60 + columns * static_cast<Index>(sizeof(T)) / 6);
+    }
+
+    void spend(Index cycles) {
+      cycles_left -= cycles;
+      if (cycles_left < 0) limit = -1;
+    }
+  };
+
+  Buffer<Coordinate> draw(Matrix<const T> rows) const {
+    Buffer<Coordinate> points(rows.rows * sketch_.axes());
+    team_.for_ranges(rows.rows, 2 * rows.columns, [&](Index start, Index stop) {
+      sketch_.draw(rows.slice(start, stop), &points[start * sketch_.axes()]);
+    });
+    return points;
+  }
+
+  const Coordinate* points() const { return (problem_.self ? row_points_ : query_points_).data(); }
+
+  // Returns the cycles spent.
+  double answer(Index query, double most_cycles, Nearest& nearest) {
+    const T* asked = problem_.queries.row(query);
+    const Index budget = static_cast<Index>(most_cycles), axes = sketch_.axes();
+    Walk walk{problem_,
+              asked,
+              problem_.self ? query : -1,
+              sketch_.bound(asked),
+              nearest,
+              axes * 8 / kLanes<Coordinate>,
+              budget};
+    tree_.search(points() + query * axes, walk);
+    answered_[query] = walk.cycles_left >= 0;
+    nearest.move_to(found_, query);
+    return budget - walk.cycles_left;
+  }
+
+  const Problem<T>& problem_;
+  const Sketch& sketch_;
+  const Neighbors found_;
+  Team& team_;
+  Buffer<Coordinate> row_points_, query_points_;
+  Tree<Coordinate> tree_;
+  NearestLists nearest_;
+  std::vector<char> answered_;
+};
+
+}  // namespace
+}  // namespace manifill
