@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from manifill._blas import one_blas_thread
 from manifill._types import Floats
 from manifill.dimension.correlations import Correlations, descending_eigh, squared_norms
 
@@ -34,7 +35,11 @@ def _minimise(
 ) -> Floats:
     from scipy.optimize import minimize
 
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    # NumPy's and scipy's thread pools would spin against each other, at a sixth of the speed.
+    with one_blas_thread():
+        found = minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
     return np.asarray(found.x)
 
 

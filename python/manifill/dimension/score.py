@@ -1,12 +1,14 @@
 """The conformance score m(D) = F(D) / dim(D), by any of twelve estimators of F."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from manifill._blas import one_blas_thread
 from manifill._checks import check_choice, check_integer
 from manifill._random import resolve_key
 from manifill._types import Floats, Seed
@@ -18,6 +20,8 @@ from manifill.dimension.result import Conformance, Estimate
 from manifill.dimension.sample import Sample, read_sample
 
 _DEFAULT_MAX_FACTORS = 8
+# Threads gain nothing on smaller eigenproblems, and on a busy machine they stall them.
+_SIZE_WORTH_THREADS = 400
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,9 @@ def conformance_all(
     most = check_integer(most, "max_factors")
     seed = resolve_key(random_state)
     study = _Study(read_sample(X), most, seed)
-    return {name: _run(study, name) for name in names}
+    is_small = min(study.sample.table.n_rows, len(study.sample.columns)) < _SIZE_WORTH_THREADS
+    with one_blas_thread() if is_small else nullcontext():
+        return {name: _run(study, name) for name in names}
 
 
 def conformance(

@@ -55,6 +55,7 @@ def scree(result: Conformance, *, n_shown: int | None = None, ax: "Axes | None" 
         axes.axvspan(0.5, min(count, n_shown) + 0.5, color=OTHERS, alpha=0.25, lw=0, label=label)
     if values[0] > 20:  # Otherwise the first would flatten those that decide the count.
         axes.set_yscale("symlog", linthresh=1)
+        axes.locator_params(axis="y", subs=(1, 2, 5))
         axes.yaxis.set_major_formatter("{x:g}")
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="component", ylabel="eigenvalue", xlim=(0.5, len(values) + 0.5))
