@@ -46,6 +46,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
 
     _accepts_sparse: ClassVar[bool] = True
     _accepts_multilabel: ClassVar[bool] = False
+    _needs_whole_table: ClassVar[bool] = False  # in one process's memory
 
     def _check_parameters(self) -> None:
         """Raise for a bad parameter of the sampler's own, before any work."""
@@ -53,9 +54,9 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     def _roles(self) -> Roles:
         return Roles(one_hot_groups=self.one_hot_groups)
 
-    def _read(self, X: Any, y: Any) -> tuple[Table, Labels]:
+    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
         self._check_parameters()
-        table, labels = read_labelled(X, y, self._roles(), check_jobs(self.n_jobs))
+        table, labels = read_labelled(X, y, roles or self._roles(), check_jobs(self.n_jobs))
         self._accept(table, labels)
         return table, labels
 
@@ -75,12 +76,15 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         if not any(labels.counts) or len(labels.classes) < 2:
             present = [labels.classes[at] for at, count in enumerate(labels.counts) if count]
             raise ValueError(f"y needs more than 1 class, but has only {present}.")
-        for fitted in [attribute for attribute in vars(self) if attribute.endswith("_")]:
-            delattr(self, fitted)
+        self._forget()
         names = table.columns.names
         self.n_features_in_ = len(names)
         if all(isinstance(column, str) for column in names):
             self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _forget(self) -> None:
+        for fitted in [attribute for attribute in vars(self) if attribute.endswith("_")]:
+            delattr(self, fitted)
 
     def __sklearn_tags__(self) -> Tags:
         return _Tags(

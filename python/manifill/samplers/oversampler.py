@@ -35,6 +35,9 @@ class OverSampler(Sampler):
     def _fit_class(self, group: Group) -> Model:
         """Fit a class that has at least two different rows."""
 
+    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+        """Do the work that the classes share, if there is any class to fit."""
+
     def fit(self, X: Any, y: Any) -> Self:
         """Fit each class that `sampling_strategy` covers, ready for `sample`."""
         table, labels = self._read(X, y)
@@ -105,6 +108,8 @@ class OverSampler(Sampler):
         self, population: Population, labels: Labels, plan: dict[int, int], n_jobs: int | None
     ) -> dict[int, Indices]:
         key = resolve_key(self.random_state)
+        if plan:
+            self._prepare(population, labels, key)
         streams, members = {}, {}
         for number, n_new in plan.items():
             class_key = _core.derive(key, number)

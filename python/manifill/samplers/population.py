@@ -45,6 +45,17 @@ class Population(ABC):
         With `outside`, rows of that class are passed over. k must not exceed the rows searched.
         """
 
+    def metric(self, standardize: bool, finder: Any, rows: Rows, n_jobs: int | None) -> Metric:
+        """The distance to search by. Unless standardised, `rows` set what a category counts."""
+        standard = self.statistics if standardize else None
+        metric = Metric(standard, 1.0, self.has_missing, finder, n_jobs)
+        if standardize or not self.columns.categorical:
+            return metric
+        # SMOTE-NC's rule: a differing category counts as the median deviation.
+        deviations = Statistics.of(rows.numbers, n_jobs).deviation
+        varied = deviations[deviations > 0]
+        return replace(metric, mismatch=float(np.median(varied))) if varied.size else metric
+
 
 class LocalPopulation(Population):
     """A table in this process's memory."""
@@ -90,15 +101,7 @@ class Group:
     n_jobs: int | None
 
     def metric(self, standardize: bool, finder: Any = None) -> Metric:
-        population = self.population
-        standard = population.statistics if standardize else None
-        metric = Metric(standard, 1.0, population.has_missing, finder, self.n_jobs)
-        if standardize or not population.columns.categorical:
-            return metric
-        # SMOTE-NC's rule: a differing category counts as the class's median deviation.
-        deviations = Statistics.of(self.rows.numbers, self.n_jobs).deviation
-        varied = deviations[deviations > 0]
-        return replace(metric, mismatch=float(np.median(varied))) if varied.size else metric
+        return self.population.metric(standardize, finder, self.rows, self.n_jobs)
 
     def neighbors(self, k: int, metric: Metric) -> Indices:
         """For each of the class's rows, up to k nearest others of the class."""
@@ -109,9 +112,21 @@ class Group:
         queries = self.rows if of is None else self.rows[of]
         own = self.positions if of is None else self.positions[of]
         found = self.population.nearest(queries, min(k + 1, self.population.n_rows), metric)[1]
-        is_self = found == own[:, None]
-        is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
-        return np.reshape(found[~is_self], (len(found), found.shape[1] - 1))
+        return without_self(found, own)
+
+    def are_others(self, positions: Indices) -> Mask:
+        """Whether each position is a row of another class."""
+        return ~self.population.belongs(self.number, positions)
+
+    def warn_of_even_seeds(self, cause: str) -> None:
+        self.warn(f"{cause}, so all its rows are seeds equally often.")
 
     def warn(self, cause: str) -> None:
         warnings.warn(f"Class {self.label!r} {cause}", UserWarning, stacklevel=2)
+
+
+def without_self(found: Indices, own: Indices) -> Indices:
+    """Drop from each list of neighbours the row that it was made for."""
+    is_self = found == own[:, None]
+    is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
+    return np.reshape(found[~is_self], (len(found), found.shape[1] - 1))

@@ -2,20 +2,14 @@
 
 from typing import Any
 
-from manifill._checks import check_integer
 from manifill._types import Floats
 from manifill.samplers.base import parameters
 from manifill.samplers.model import Model
+from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
 from manifill.samplers.oversampler import OverSampler
 from manifill.samplers.population import Group
 from manifill.samplers.segments import Segments
-
-
-def neighbor_count(value: Any, name: str) -> tuple[int, Any]:
-    """Read a count, or a neighbours object whose n_neighbors counts the row itself."""
-    if hasattr(value, "kneighbors"):
-        return check_integer(value.n_neighbors, f"{name}.n_neighbors", 2) - 1, value
-    return check_integer(value, name), None
+from manifill.tables.distance import Metric
 
 
 @parameters
@@ -45,6 +39,8 @@ class SMOTE(OverSampler):
         For each row from `fit_resample`, the input row that it is or grew from.
     sampling_strategy_ : dict
         The number of new rows by class.
+    nn_k_ : neighbours object
+        An unfitted equivalent of `k_neighbors`.
 
     Examples
     --------
@@ -59,6 +55,8 @@ class SMOTE(OverSampler):
     k_neighbors: Any = 5
     standardize: bool = False
 
+    nn_k_ = neighbors_attribute("k_neighbors")
+
     def _check_parameters(self) -> None:
         neighbor_count(self.k_neighbors, "k_neighbors")
 
@@ -66,6 +64,14 @@ class SMOTE(OverSampler):
         return self._segments(group)
 
     def _segments(self, group: Group, weights: Floats | None = None) -> Segments:
-        k, finder = neighbor_count(self.k_neighbors, "k_neighbors")
-        neighbors = group.neighbors(k, group.metric(self.standardize, finder))
+        neighbors = group.neighbors(*self._search(group, "k_neighbors"))
         return Segments.to_neighbors(group.rows.numbers, neighbors, weights)
+
+    def _search(self, group: Group, parameter: str) -> tuple[int, Metric]:
+        k, finder = neighbor_count(getattr(self, parameter), parameter)
+        return k, group.metric(self.standardize, finder)
+
+    def _even_segments(self, group: Group, cause: str) -> Segments:
+        """Plain SMOTE, for a variant whose rule favours none of the class's rows."""
+        group.warn_of_even_seeds(cause)
+        return self._segments(group)

@@ -1,0 +1,146 @@
+"""SMOTE-NC and SMOTE-N (Chawla, Bowyer, Hall and Kegelmeyer, 2002, section 6)."""
+
+from dataclasses import field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from manifill._checks import check_choice
+from manifill._types import Floats
+from manifill.samplers.base import parameters
+from manifill.samplers.model import Model
+from manifill.samplers.neighborhoods import neighbor_count
+from manifill.samplers.population import Group, Population
+from manifill.samplers.smote import SMOTE
+from manifill.samplers.votes import VotedSegments
+from manifill.tables import Labels, Roles, Rows, Table
+from manifill.tables.distance import Metric
+
+
+@parameters
+class SMOTENC(SMOTE):
+    """SMOTE for numbers beside categories, which a seed's neighbours choose by vote.
+
+    Parameters
+    ----------
+    categorical_features : "auto", or a list of names, positions or booleans
+        The categorical columns. "auto" means those of a categorical, string or bool dtype.
+        Columns that hold no numbers are categorical in any case.
+    sampling_strategy, random_state, k_neighbors, standardize, one_hot_groups, n_jobs
+        As for `SMOTE`.
+    categorical_encoder : estimator or None, default=None
+        Accepted from code written for imbalanced-learn, and not used: categories are never
+        one-hot encoded.
+
+    Attributes
+    ----------
+    sample_indices_, sampling_strategy_, nn_k_
+        As for `SMOTE`.
+    categorical_features_, continuous_features_ : ndarray
+        The positions of the two kinds of column.
+    median_std_ : dict
+        By class, the distance between two levels: the median deviation of its numeric columns,
+        leaving out constant ones. It is 1 with `standardize`.
+    n_features_ : int
+        The number of columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from manifill import SMOTENC
+    >>> X = np.column_stack([np.arange(12.0), [10, 20, 30] * 4])
+    >>> X_new, y_new = SMOTENC([1], random_state=0).fit_resample(X, [0] * 8 + [1] * 4)
+    >>> np.unique(X_new[:, 1]).tolist()
+    [10.0, 20.0, 30.0]
+    """
+
+    categorical_features: Any = field(kw_only=False)
+    categorical_encoder: Any = None
+
+    def _roles(self) -> Roles:
+        if isinstance(self.categorical_features, str):
+            check_choice(self.categorical_features, "categorical_features", ("auto",))
+            return Roles(one_hot_groups=self.one_hot_groups, bools_are_categorical=True)
+        return Roles(self.categorical_features, self.one_hot_groups)
+
+    def _accept(self, table: Table, labels: Labels) -> None:
+        super()._accept(table, labels)
+        columns = table.columns
+        if not columns.categorical:
+            raise ValueError(
+                f"categorical_features={self.categorical_features!r} finds no categorical column "
+                "in X. List them, or use SMOTE."
+            )
+        if not columns.numeric:
+            raise ValueError("categorical_features leaves X no numeric column. Use SMOTEN.")
+        self.categorical_features_ = np.sort(np.concatenate(columns.categorical))
+        self.continuous_features_ = np.array(columns.numeric)
+        self.n_features_ = self.n_features_in_
+        self.median_std_: dict[Any, float] = {}
+
+    def _fit_class(self, group: Group) -> Model:
+        k, metric = self._search(group, "k_neighbors")
+        self.median_std_[group.label] = metric.mismatch
+        return VotedSegments.to_neighbors(group.rows.numbers, group.neighbors(k, metric))
+
+
+@parameters
+class SMOTEN(SMOTE):
+    """SMOTE for categories alone: a seed and its neighbours choose each column's level by vote.
+
+    Two levels are near if the classes have similar shares of their rows (the value difference
+    metric).
+
+    Parameters
+    ----------
+    categorical_encoder : estimator or None, default=None
+        Accepted from code written for imbalanced-learn, and not used.
+    sampling_strategy, random_state, k_neighbors, one_hot_groups, n_jobs
+        As for `SMOTE`.
+    standardize : bool, default=False
+        Has no effect, as the metric has no units.
+
+    Attributes
+    ----------
+    sample_indices_, sampling_strategy_, nn_k_
+        As for `SMOTE`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from manifill import SMOTEN
+    >>> X = np.array([[7], [7], [7], [7], [8], [9], [9], [9], [8]])
+    >>> X_new, y_new = SMOTEN(random_state=0).fit_resample(X, [0] * 5 + [1] * 4)
+    >>> X_new[9:].tolist()
+    [[9]]
+    """
+
+    categorical_encoder: Any = field(default=None, kw_only=False)
+
+    _needs_whole_table: ClassVar[bool] = True
+
+    def _roles(self) -> Roles:
+        return Roles("all", self.one_hot_groups)
+
+    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+        codes = population.rows(np.arange(population.n_rows)).codes
+        self._profiles = [_class_shares(column + 1, labels) for column in codes.T]
+
+    def _fit_class(self, group: Group) -> Model:
+        k, finder = neighbor_count(self.k_neighbors, "k_neighbors")
+        codes = group.rows.codes
+        profiles = np.hstack([of[at + 1] for of, at in zip(self._profiles, codes.T, strict=True)])
+        metric = Metric(finder=finder, n_jobs=group.n_jobs)
+        neighbors = metric.nearest(Rows(profiles, codes[:, :0]), min(k, len(codes) - 1))[1]
+        voters = np.column_stack([np.arange(len(codes)), neighbors])
+        return VotedSegments.to_neighbors(group.rows.numbers, voters)
+
+
+def _class_shares(levels: Any, labels: Labels) -> Floats:
+    """For each level of a column, the share of its rows that each class has."""
+    n_classes = len(labels.classes)
+    cells = levels.astype(np.int64) * n_classes + labels.codes
+    counts = np.bincount(cells, minlength=(int(levels.max()) + 1) * n_classes)
+    counts = counts.reshape(-1, n_classes)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return shares[:, 1:] if n_classes == 2 else shares  # of two, either tells the other

@@ -1,0 +1,133 @@
+"""Oversampling followed by cleaning (Batista, Prati and Monard, 2004)."""
+
+from typing import Any, ClassVar, Self
+
+from sklearn.base import clone
+
+from manifill._types import Seed
+from manifill.samplers.base import Sampler, parameters
+from manifill.samplers.cleaning import Cleaner, EditedNearestNeighbours, TomekLinks
+from manifill.samplers.smote import SMOTE
+
+_FROM_FIRST_STEP = ("sampling_strategy_", "n_features_in_", "feature_names_in_")
+
+
+@parameters
+class Combined(Sampler):
+    """A subclass names its second step's parameter and default class."""
+
+    random_state: Seed = None
+    smote: Any = None
+    standardize: bool = False
+
+    _sampling_type: ClassVar[str] = "over-sampling"
+    _needs_whole_table: ClassVar[bool] = True
+    _cleaner_parameter: ClassVar[str]
+    _default_cleaner: ClassVar[type[Cleaner]]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Run both steps for the fitted attributes alone."""
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the input rows that survive the cleaning, and then the new ones that do."""
+        self._forget()
+        grower = self._step("smote", SMOTE, self.sampling_strategy)
+        cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
+        X, y = grower.fit_resample(X, y)
+        if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
+            # Columns declared categorical to the first step are so for the second too.
+            X, y = cleaner._clean(*cleaner._read(X, y, grower._roles()))
+        else:
+            X, y = cleaner.fit_resample(X, y)
+        fitted = {name: getattr(grower, name) for name in _FROM_FIRST_STEP if hasattr(grower, name)}
+        vars(self).update(fitted, smote_=grower, **{f"{self._cleaner_parameter}_": cleaner})
+        if hasattr(grower, "sample_indices_") and hasattr(cleaner, "sample_indices_"):
+            self.sample_indices_ = grower.sample_indices_[cleaner.sample_indices_]
+        return X, y
+
+    def _step(self, parameter: str, default: type[Sampler], strategy: Any) -> Any:
+        """A copy of the step, which takes from us the settings that it leaves unset."""
+        given = getattr(self, parameter)
+        if given is not None and not hasattr(given, "fit_resample"):
+            raise TypeError(f"{parameter} must be a sampler or None, not {given!r}.")
+        step = default(sampling_strategy=strategy) if given is None else clone(given)
+        for name in ("random_state", "standardize", "one_hot_groups", "n_jobs"):
+            if hasattr(step, name) and (getattr(step, name) is None or getattr(step, name) is False):
+                setattr(step, name, getattr(self, name))
+        return step
+
+
+@parameters
+class SMOTEENN(Combined):
+    """Oversample, then remove the rows, real or new, that have a neighbour of another class.
+
+    Parameters
+    ----------
+    sampling_strategy
+        As for `SMOTE`. It is not used if `smote` is given.
+    smote : sampler or None, default=None
+        The first step, which may be any sampler. None means `SMOTE`.
+    enn : sampler or None, default=None
+        The second. None means `EditedNearestNeighbours(sampling_strategy="all")`.
+    random_state, standardize, one_hot_groups, n_jobs
+        As for `SMOTE`. They go to each step that has no setting of its own.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        For each output row, the input row that it is or grew from.
+    sampling_strategy_ : dict
+        The number of rows added to each class, before cleaning.
+    smote_, enn_ : sampler
+        The fitted steps.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from manifill import SMOTEENN
+    >>> X = np.r_[0:8, 21.5, 20:24].reshape(-1, 1)
+    >>> X_new, y_new = SMOTEENN(random_state=0).fit_resample(X, [0] * 9 + [1] * 4)
+    >>> X_new[np.equal(y_new, 0)].max()  # the stray row at 21.5 is gone
+    np.float64(7.0)
+    """
+
+    enn: Any = None
+
+    _cleaner_parameter: ClassVar[str] = "enn"
+    _default_cleaner: ClassVar[type[Cleaner]] = EditedNearestNeighbours
+
+
+@parameters
+class SMOTETomek(Combined):
+    """Oversample, then remove both ends of every Tomek link.
+
+    Parameters
+    ----------
+    sampling_strategy, smote, random_state, standardize, one_hot_groups, n_jobs
+        As for `SMOTEENN`.
+    tomek : sampler or None, default=None
+        The second step. None means `TomekLinks(sampling_strategy="all")`.
+
+    Attributes
+    ----------
+    sample_indices_, sampling_strategy_
+        As for `SMOTEENN`.
+    smote_, tomek_ : sampler
+        The fitted steps.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from manifill import SMOTETomek
+    >>> X = np.r_[0:8, 20.001, 20:24].reshape(-1, 1)
+    >>> X_new, y_new = SMOTETomek(random_state=0).fit_resample(X, [0] * 9 + [1] * 4)
+    >>> np.bincount(y_new).tolist()
+    [8, 8]
+    """
+
+    tomek: Any = None
+
+    _cleaner_parameter: ClassVar[str] = "tomek"
+    _default_cleaner: ClassVar[type[Cleaner]] = TomekLinks

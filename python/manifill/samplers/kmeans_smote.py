@@ -1,0 +1,133 @@
+"""K-means SMOTE (Douzas, Bacao and Last, 2018)."""
+
+import math
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.cluster import MiniBatchKMeans
+from sklearn.metrics import pairwise_distances_chunked
+
+from manifill._checks import check_choice, check_integer, check_number
+from manifill._types import Indices
+from manifill.samplers.base import parameters
+from manifill.samplers.features import feature_matrix
+from manifill.samplers.model import Model
+from manifill.samplers.population import Group, Population
+from manifill.samplers.segments import Segments
+from manifill.samplers.shares import share_among
+from manifill.samplers.smote import SMOTE
+from manifill.tables import Labels
+
+_DEFAULT_CLUSTERS = 8
+_CHUNK_MEGABYTES = 2
+
+
+@parameters
+class KMeansSMOTE(SMOTE):
+    """SMOTE inside the k-means clusters where a class is common, most in the sparsest of them.
+
+    Parameters
+    ----------
+    sampling_strategy, random_state, standardize, one_hot_groups, n_jobs
+        As for `SMOTE`.
+    k_neighbors : int or neighbours object, default=2
+        The neighbours to choose among. A cluster is used only if it has more of the class's rows.
+    kmeans_estimator : int, estimator or None, default=None
+        A clusterer, or the number of clusters for `MiniBatchKMeans`. None means 8.
+    cluster_balance_threshold : "auto" or float, default="auto"
+        The share of a cluster that the class must have. "auto" is half of the class's share of
+        all new rows: 0.5 when one class grows.
+    density_exponent : "auto" or float, default="auto"
+        A cluster's weight is the mean distance between its rows of the class, to this power, over
+        their number. "auto" grows with that number, as in imbalanced-learn.
+
+    Attributes
+    ----------
+    sample_indices_, sampling_strategy_, nn_k_
+        As for `SMOTE`.
+    kmeans_estimator_ : estimator
+        The fitted clusterer.
+    cluster_balance_threshold_ : "auto" or float
+        The threshold used; minus infinity if there is one cluster.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from manifill import KMeansSMOTE
+    >>> X = np.r_[0:20, 10.5, 100:104].reshape(-1, 1)
+    >>> y = np.repeat([0, 1], [20, 5])
+    >>> X_new, y_new = KMeansSMOTE(kmeans_estimator=2, random_state=0).fit_resample(X, y)
+    >>> bool(X_new[25:].min() >= 100)  # none grow from the stray row at 10.5
+    True
+    """
+
+    k_neighbors: Any = 2
+    kmeans_estimator: Any = None
+    cluster_balance_threshold: Any = "auto"
+    density_exponent: Any = "auto"
+
+    _needs_whole_table: ClassVar[bool] = True
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.kmeans_estimator is not None and not hasattr(self.kmeans_estimator, "fit_predict"):
+            check_integer(self.kmeans_estimator, "kmeans_estimator")
+        for name in ("cluster_balance_threshold", "density_exponent"):
+            value = getattr(self, name)
+            if isinstance(value, str):
+                check_choice(value, name, ("auto",))
+            else:
+                check_number(value, name, -math.inf)
+
+    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+        if hasattr(self.kmeans_estimator, "fit_predict"):
+            clusterer = clone(self.kmeans_estimator)
+        else:
+            n_clusters = min(self.kmeans_estimator or _DEFAULT_CLUSTERS, population.n_rows)
+            # An int seed gives the clusters that it gives in imbalanced-learn.
+            seed = int(self.random_state) if isinstance(self.random_state, Integral) else key
+            clusterer = MiniBatchKMeans(n_clusters, random_state=seed % 2**32)
+        found = clusterer.fit_predict(feature_matrix(population, self.standardize, self.n_jobs))
+        self.kmeans_estimator_ = clusterer
+        self._clusters = np.asarray(found)
+        is_one = getattr(clusterer, "n_clusters", None) == 1
+        self.cluster_balance_threshold_ = -math.inf if is_one else self.cluster_balance_threshold
+
+    def _fit_class(self, group: Group) -> Model:
+        k, metric = self._search(group, "k_neighbors")
+        clusters = self._usable_clusters(group, k)
+        if not clusters:
+            return self._even_segments(group, "has no usable k-means cluster")
+        # Rows outside these clusters are never seeds, so their lists are never read.
+        neighbors = np.zeros((len(group.rows), k), np.int64)
+        sparsities = []
+        for cluster in clusters:
+            rows = group.rows[cluster]
+            neighbors[cluster] = cluster[metric.nearest(rows, k)[1]]
+            sparsities.append(self._log_sparsity(metric.scaled(rows.numbers)))
+        shares = share_among(clusters, softmax(sparsities), group)
+        return Segments.to_neighbors(group.rows.numbers, neighbors, shares)
+
+    def _usable_clusters(self, group: Group, k: int) -> list[Indices]:
+        threshold = self.cluster_balance_threshold_
+        if threshold == "auto":
+            threshold = (group.n_new or 1) / (sum(self.sampling_strategy_.values()) or 1) / 2
+        own = self._clusters[group.positions]
+        return [
+            np.flatnonzero(own == cluster)
+            for cluster, count in zip(*np.unique(own, return_counts=True), strict=True)
+            if cluster >= 0 and count > k and count / np.sum(self._clusters == cluster) >= threshold
+        ]
+
+    def _log_sparsity(self, features: Any) -> float:
+        """In logarithms, as the power overflows in large clusters."""
+        count = features.shape[0]
+        chunks = pairwise_distances_chunked(features, working_memory=_CHUNK_MEGABYTES)
+        mean = sum(chunk.sum(dtype=np.float64) for chunk in chunks) / (count * (count - 1))
+        exponent = self.density_exponent
+        if exponent == "auto":
+            exponent = 0.16 * math.log(count, 1.6) ** 1.8
+        return float(exponent * math.log(max(mean, math.ulp(0))) - math.log(count))

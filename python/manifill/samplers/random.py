@@ -1,0 +1,105 @@
+"""Random oversampling, and its smoothed form ROSE (Menardi and Torelli, 2014)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from manifill._checks import check_number
+from manifill._types import Floats, Indices
+from manifill.samplers.base import parameters
+from manifill.samplers.model import Draw, Model
+from manifill.samplers.oversampler import OverSampler
+from manifill.samplers.population import Group
+from manifill.tables import Labels, Roles, Statistics
+
+
+class Copies(Model):
+    """Of a table read as whole rows, which has no numbers to draw."""
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        pass
+
+    def donors(self, draw: Draw, codes: NDArray[np.int32]) -> Indices:
+        return np.broadcast_to(draw.seeds[:, None], (len(draw.seeds), codes.shape[1]))
+
+
+@dataclass
+class BlurredCopies(Copies):
+    numbers: Floats
+    spreads: Floats  # of the noise in each column
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        noise = draw.uniforms(out.shape[1])
+        np.multiply(ndtri(noise, out=noise), self.spreads, out=out)
+        out += self.numbers.take(draw.seeds, axis=0)
+
+
+@parameters
+class RandomOverSampler(OverSampler):
+    """Add copies of a class's rows, exact or blurred by Gaussian noise.
+
+    Every row is copied once before any is copied twice.
+
+    Parameters
+    ----------
+    sampling_strategy, random_state, one_hot_groups, n_jobs
+        As for `SMOTE`.
+    shrinkage : float, dict or None, default=None
+        None copies rows bit for bit, whatever they hold. A number, or one for each class, adds
+        noise to numeric columns; at 1 its size follows Silverman's rule of thumb.
+
+    Attributes
+    ----------
+    sample_indices_, sampling_strategy_
+        As for `SMOTE`.
+    shrinkage_ : dict or None
+        The shrinkage by class.
+
+    Examples
+    --------
+    >>> from manifill import RandomOverSampler
+    >>> RandomOverSampler().fit_resample([[1], [2], [3], [4]], ["a", "a", "a", "b"])
+    ([[1], [2], [3], [4], [4], [4]], ['a', 'a', 'a', 'b', 'b', 'b'])
+    """
+
+    shrinkage: Any = None
+
+    @property
+    def _accepts_sparse(self) -> bool:  # type: ignore[override]
+        return self.shrinkage is None
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.shrinkage, Mapping):
+            for label, factor in self.shrinkage.items():
+                check_number(factor, f"shrinkage[{label!r}]")
+        elif self.shrinkage is not None:
+            check_number(self.shrinkage, "shrinkage")
+
+    def _roles(self) -> Roles:
+        return Roles(categorical="all") if self.shrinkage is None else super()._roles()
+
+    def _plan(self, labels: Labels) -> dict[int, int]:
+        plan = super()._plan(labels)
+        self.shrinkage_ = self.shrinkage
+        if isinstance(self.shrinkage, Mapping):
+            if lacking := [at for at in self.sampling_strategy_ if at not in self.shrinkage]:
+                raise ValueError(f"shrinkage has no factor for the classes {lacking}.")
+        elif self.shrinkage is not None:
+            self.shrinkage_ = dict.fromkeys(self.sampling_strategy_, self.shrinkage)
+        return plan
+
+    def _model(self, group: Group) -> Model:
+        return Copies() if self.shrinkage is None else super()._model(group)
+
+    def _fit_class(self, group: Group) -> Model:
+        numbers = group.rows.numbers
+        rows, columns = group.population.n_rows, numbers.shape[1]
+        bandwidth = (4 / ((columns + 2) * rows)) ** (1 / (columns + 4))
+        deviations = Statistics.of(numbers, group.n_jobs).deviation
+        model = BlurredCopies(numbers, self.shrinkage_[group.label] * bandwidth * deviations)
+        model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's
+        return model
