@@ -7,9 +7,10 @@
 namespace manifill {
 
 struct Ballots {
-  Matrix<const std::int32_t> codes;  // a row's level in each categorical column; negative if missing
-  Matrix<const Index> voters;        // for each row, the rows that vote when it is the seed
-  Span<const Index> seeds;           // for each new row
+  Matrix<const std::int32_t>
+      codes;                   // a row's level in each categorical column; negative if missing
+  Matrix<const Index> voters;  // for each row, the rows that vote when it is the seed
+  Span<const Index> seeds;     // for each new row
   Key key;
   Index start;  // the number of the first new row in its stream
 };

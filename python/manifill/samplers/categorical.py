@@ -142,5 +142,5 @@ def _class_shares(levels: Any, labels: Labels) -> Floats:
     cells = levels.astype(np.int64) * n_classes + labels.codes
     counts = np.bincount(cells, minlength=(int(levels.max()) + 1) * n_classes)
     counts = counts.reshape(-1, n_classes)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shares: Floats = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return shares[:, 1:] if n_classes == 2 else shares  # of two, either tells the other

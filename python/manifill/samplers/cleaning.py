@@ -109,7 +109,7 @@ class EditedNearestNeighbours(Cleaner):
         k, metric.finder = neighbor_count(self.n_neighbors, "n_neighbors")
         around = classes[_nearest_others(rows, min(k, len(rows) - 1), suspects, metric)]
         verdicts = around if self.kind_sel == "all" else _commonest(around)
-        return np.any(verdicts != classes[suspects, None], axis=1)
+        return np.asarray(verdicts != classes[suspects, None]).any(axis=1)
 
 
 @parameters
@@ -138,7 +138,8 @@ class TomekLinks(Cleaner):
     def _misplaced(self, rows: Rows, classes: Indices, suspects: Indices, metric: Metric) -> Mask:
         nearest = metric.nearest(rows, 1)[1][:, 0]
         partners = nearest[suspects]
-        return np.logical_and(classes[partners] != classes[suspects], nearest[partners] == suspects)
+        is_mutual: Mask = nearest[partners] == suspects
+        return is_mutual & np.not_equal(classes[partners], classes[suspects])
 
 
 def _nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:

@@ -42,7 +42,7 @@ class Combined(Sampler):
         else:
             X, y = cleaner.fit_resample(X, y)
         fitted = {name: getattr(grower, name) for name in _FROM_FIRST_STEP if hasattr(grower, name)}
-        vars(self).update(fitted, smote_=grower, **{f"{self._cleaner_parameter}_": cleaner})
+        self.__dict__.update(fitted, smote_=grower, **{f"{self._cleaner_parameter}_": cleaner})
         if hasattr(grower, "sample_indices_") and hasattr(cleaner, "sample_indices_"):
             self.sample_indices_ = grower.sample_indices_[cleaner.sample_indices_]
         return X, y
@@ -54,7 +54,9 @@ class Combined(Sampler):
             raise TypeError(f"{parameter} must be a sampler or None, not {given!r}.")
         step = default(sampling_strategy=strategy) if given is None else clone(given)
         for name in ("random_state", "standardize", "one_hot_groups", "n_jobs"):
-            if hasattr(step, name) and (getattr(step, name) is None or getattr(step, name) is False):
+            if hasattr(step, name) and (
+                getattr(step, name) is None or getattr(step, name) is False
+            ):
                 setattr(step, name, getattr(self, name))
         return step
 
