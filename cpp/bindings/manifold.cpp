@@ -1,0 +1,125 @@
+#include "bindings/bindings.hpp"
+#include "manifold/draw.hpp"
+#include "manifold/rows.hpp"
+
+namespace manifill {
+namespace {
+
+using Doubles = Array<double>;
+
+// Seeds and neighbours are trusted to be in range: they come from our own streams and searches.
+template <class T>
+struct Drawing {
+  Request request;
+  Units units;
+  Matrix<T> out;
+  Jobs n_jobs;
+
+  Drawing(const Array<Index>& seeds, Key key, Index start, const Doubles& unit_rows,
+          Array<T>& target, Jobs jobs)
+      : request{span(seeds), key, start}, out(output_matrix(target)), n_jobs(jobs) {
+    const Matrix<const double> table = rows(unit_rows);
+    require(table.rows == 6, "units must have six rows.");
+    require(out.rows == seeds.size(), "out must have a row for each seed.");
+    units = {table.row(0), table.row(1), table.row(2), table.row(3), table.row(4), table.row(5)};
+  }
+
+  Matrix<const double> rows(const Doubles& array) const {
+    const Matrix<const double> view = matrix(array);
+    require(view.rows > 0 && view.columns == out.columns, "Expected rows as wide as out.");
+    return view;
+  }
+
+  const double* by_column(const Doubles& array) const {
+    require(array.size() == out.columns, "Expected a value for each column of out.");
+    return array.data();
+  }
+
+  template <class Source>
+  void run(const Source& source) const {
+    without_gil(n_jobs, [&](Team& team) {
+      dispatch([&](auto set) { draw_rows<set>(source, request, units, out, team); });
+    });
+  }
+};
+
+// Binds a function of Drawing's arguments and then those that make(drawing, ...) takes.
+template <class T, class... Arguments, class Make, class... Names>
+void bind_source(py::module_& module, const char* name, Make make, Names... names) {
+  const auto draw = [make](const Array<Index>& seeds, Key key, Index start, const Doubles& units,
+                           Array<T>& out, Jobs n_jobs, const Arguments&... arguments) {
+    const Drawing<T> drawing(seeds, key, start, units, out, n_jobs);
+    drawing.run(make(drawing, arguments...));
+  };
+  module.def(name, draw, "seeds"_a, "key"_a, "start"_a, "units"_a, "out"_a.noconvert(), "n_jobs"_a,
+             names...);
+}
+
+template <class T>
+Doubles standardised(const Array<T>& values, const Doubles& origin, const Doubles& scale,
+                     Jobs n_jobs) {
+  const Matrix<const T> rows = matrix(values);
+  require(origin.size() == rows.columns && scale.size() == rows.columns,
+          "Expected an origin and a scale for each column.");
+  Doubles result({rows.rows, rows.columns});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    standardise(rows, origin.data(), scale.data(), out, team);
+  });
+  return result;
+}
+
+template <class T>
+void bind_for(py::module_& module) {
+  module.def("standardised", &standardised<T>, "values"_a.noconvert(), "origin"_a, "scale"_a,
+             "n_jobs"_a);
+  bind_source<T, Doubles, Doubles>(
+      module, "draw_by_column",
+      [](const Drawing<T>& drawing, const Doubles& centres, const Doubles& deviations) {
+        return ColumnNoise{drawing.rows(centres), drawing.by_column(deviations)};
+      },
+      "centres"_a, "deviations"_a);
+  bind_source<T, Doubles, Doubles>(
+      module, "draw_along",
+      [](const Drawing<T>& drawing, const Doubles& centres, const Doubles& directions) {
+        return DirectionNoise{drawing.rows(centres), drawing.rows(directions)};
+      },
+      "centres"_a, "directions"_a);
+  bind_source<T, Doubles, Doubles, Array<Index>, Array<Index>, Doubles, double, double, double,
+              double>(
+      module, "draw_locally",
+      [](const Drawing<T>& drawing, const Doubles& rows, const Doubles& means,
+         const Array<Index>& own, const Array<Index>& borrowed, const Doubles& lean,
+         auto... amounts) {
+        return Neighborhoods{drawing.rows(rows), drawing.rows(means),     matrix(own),
+                             matrix(borrowed),   drawing.by_column(lean), amounts...};
+      },
+      "rows"_a, "means"_a, "own"_a, "borrowed"_a, "lean"_a, "borrowed_share"_a, "own_noise"_a,
+      "borrowed_noise"_a, "boundary_noise"_a);
+}
+
+Doubles normals(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
+  Doubles result({rows, columns});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    dispatch([&](auto set) { fill_normal<set>(key, start, out, team); });
+  });
+  return result;
+}
+
+Doubles means_of_lists(const Doubles& values, const Array<Index>& positions, Jobs n_jobs) {
+  const Matrix<const double> rows = matrix(values);
+  const Matrix<const Index> lists = matrix(positions);
+  Doubles result({lists.rows, rows.columns});
+  without_gil(n_jobs,
+              [&, out = output_matrix(result)](Team& team) { list_means(rows, lists, out, team); });
+  return result;
+}
+
+const Bindings bindings([](py::module_& module) {
+  module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a);
+  module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
+  bind_for<double>(module);
+  bind_for<float>(module);
+});
+
+}  // namespace
+}  // namespace manifill

@@ -1,0 +1,140 @@
+"""Sampling with a denoising autoencoder (Bellinger, Drummond and Japkowicz, 2016)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from manifill._checks import check_choice, check_integer, check_number, import_extra
+from manifill._types import Floats, Indices
+from manifill.samplers.base import parameters
+from manifill.samplers.components import principal_components
+from manifill.samplers.decoded import Decoded, normals
+from manifill.samplers.manifold import (
+    ManifoldSampler,
+    Space,
+    check_spread,
+    given_or,
+    nearest,
+)
+from manifill.samplers.model import Draw, Model
+from manifill.samplers.network import ACTIVATIONS, Network, Training
+from manifill.samplers.population import Group
+
+_STARTS = ("noise", "between")
+_START_NEIGHBORS = 5
+_FEWEST_STEPS, _MOST_STEPS = 100, 2000
+
+
+@parameters
+class DAESampler(ManifoldSampler):
+    """Train a denoising autoencoder on a class, and pass start points through it.
+
+    The network has learnt to move noisy rows back to the class's manifold, and does the same to
+    the start points. Fitting needs torch; a fitted sampler does not.
+
+    Parameters
+    ----------
+    hidden_layers : sequence of int, default=(64,)
+        The widths of the hidden layers.
+    activation : {"tanh", "sigmoid", "relu"}, default="tanh"
+    training_noise : float, default=0.1
+        The deviation of the noise that the network learns to remove, as a multiple of the class's
+        root-mean-square deviation.
+    start : {"noise", "between"}, default="noise"
+        Start points are the class's rows plus Gaussian noise, or lie on the lines to their five
+        nearest neighbours, as SMOTE's rows do.
+    spread : float or "auto", default="auto"
+        The deviation of the noise on start points, in the units of `training_noise`. "auto" falls
+        with the size of the class, and is 0 for start="between".
+    steps : int or None, default=None
+        Adam steps, on up to 128 rows each. None stops early for a small class: it takes 4 for each
+        row, but from 100 to 2,000.
+    learning_rate : float, default=0.01
+    device : str or torch.device, default="cpu"
+        Where to train, such as "cuda".
+    bounded : bool, default=True
+        Keep values within each column's observed range, without moving the column's mean.
+    sampling_strategy, random_state, one_hot_groups, n_jobs
+        As for `SMOTE`. Training uses torch's own thread setting.
+
+    Examples
+    --------
+    >>> from manifill import DAESampler
+    >>> X, y = np.arange(20.0).reshape(10, 2), np.array([0] * 7 + [1] * 3)
+    >>> DAESampler(random_state=0).fit_resample(X, y)[0].shape
+    (14, 2)
+    """
+
+    hidden_layers: Sequence[int] = (64,)
+    activation: str = "tanh"
+    training_noise: float = 0.1
+    start: str = "noise"
+    spread: float | str = "auto"
+    steps: int | None = None
+    learning_rate: float = 0.01
+    device: Any = "cpu"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if not np.iterable(self.hidden_layers) or not len(self.hidden_layers):
+            raise TypeError(
+                f"hidden_layers must list widths, as (64,), not {self.hidden_layers!r}."
+            )
+        for width in self.hidden_layers:
+            check_integer(width, "Each of hidden_layers")
+        check_choice(self.activation, "activation", ACTIVATIONS)
+        check_number(self.training_noise, "training_noise", high=1e6)
+        check_choice(self.start, "start", _STARTS)
+        check_spread(self.spread, "spread")
+        if self.steps is not None:
+            check_integer(self.steps, "steps")
+        check_number(self.learning_rate, "learning_rate", high=1e6, above_low=True)
+        torch = import_extra("torch", "torch", "DAESampler")
+        try:
+            torch.zeros(1, device=self.device).cpu()
+        except (AssertionError, RuntimeError, TypeError) as error:
+            raise ValueError(f"device={self.device!r} cannot be used: {error}") from error
+
+    def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
+        unit = float(np.sqrt(np.mean(space.deviations[space.deviations > 0] ** 2)))
+        rows /= unit
+        # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
+        axes = principal_components(rows)[1] if len(rows) <= rows.shape[1] else None
+        points = rows if axes is None else rows @ axes.T
+        network = Training(
+            self.hidden_layers,
+            self.activation,
+            self.training_noise,
+            self.steps or min(max(4 * len(rows), _FEWEST_STEPS), _MOST_STEPS),
+            self.learning_rate,
+            self.device,
+            group.key,
+        ).run(points)
+        if self.start == "between":
+            partners = nearest(points, min(_START_NEIGHBORS, len(rows) - 1), None, group.n_jobs)
+            spread = given_or(self.spread, 0.0)
+        else:
+            partners, spread = None, given_or(self.spread, 2.5 * min(1, 10 / len(rows)) ** 0.5)
+        return Decoded(_Denoiser(network, points, partners, spread, axes, unit), space, group)
+
+
+@dataclass
+class _Denoiser:
+    network: Network
+    points: Floats
+    partners: Indices | None
+    spread: float
+    axes: Floats | None
+    unit: float
+
+    def __call__(self, draw: Draw) -> Floats:
+        starts = self.points[draw.seeds]
+        if self.partners is not None:
+            choices, fractions = draw.uniforms(2).T
+            chosen = self.partners[draw.seeds, (choices * self.partners.shape[1]).astype(np.intp)]
+            starts += fractions[:, None] * (self.points[chosen] - starts)
+        starts += self.spread * normals(draw, starts.shape[1])
+        outputs = self.network(starts) * self.unit
+        return outputs if self.axes is None else outputs @ self.axes

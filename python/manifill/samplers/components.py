@@ -1,0 +1,23 @@
+"""Principal components of a class."""
+
+import numpy as np
+
+from manifill._types import Floats
+
+_NEGLIGIBLE_VARIANCE = 1e-12  # as a share of the largest
+
+
+def principal_components(rows: Floats) -> tuple[Floats, Floats]:
+    """Of centred rows: the variances that are not negligible, largest first, and their axes."""
+    is_wide = len(rows) <= rows.shape[1]
+    products = rows @ rows.T if is_wide else rows.T @ rows
+    squares, vectors = np.linalg.eigh(products)
+    rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
+    squares, vectors = squares[::-1][:rank], vectors.T[::-1][:rank]
+    if is_wide:
+        axes = (vectors / np.sqrt(squares)[:, None]) @ rows
+    else:
+        axes = vectors * (products.diagonal() > 0)  # so that constant columns stay exactly so
+    # An axis's largest entry often ties with another, so its sign comes from an uneven sum.
+    axes *= np.copysign(1, axes @ np.cos(np.arange(rows.shape[1])))[:, None]
+    return squares / len(rows), axes

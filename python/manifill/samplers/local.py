@@ -1,0 +1,163 @@
+"""The local manifold sampler.
+
+SMOTE's rows lie closer to the training rows than unseen rows of the class do, so a classifier
+learns a region that those miss. Here a new row lies about as far away as an unseen one would:
+
+1. Step from a seed toward its neighbours in the class.
+2. Add a multiple of the difference between two of those neighbours, which follows the manifold.
+
+A handful of rows cannot span the directions in which their class varies, but the nearby rows of
+other classes tend to vary in the same ones. So most new rows of a small class borrow:
+
+1. In the step, each column goes its own way, toward the seed's value or one neighbour's.
+2. The difference is between two nearby rows of other classes, scaled to the class's leave-one-out
+   residuals: each row less the mean of its neighbours.
+3. A move toward those two rows or away from them spreads the class across the boundary.
+
+The loop is `Neighborhoods` in cpp/manifold. The constants come from benchmarks/quality_manifold.py,
+on its first half of the sets and on the high-dimensional ones.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from manifill import _core
+from manifill._checks import check_integer, check_number
+from manifill._types import Floats, Indices
+from manifill.samplers.base import parameters
+from manifill.samplers.manifold import (
+    ManifoldSampler,
+    Scattered,
+    Space,
+    check_spread,
+    given_or,
+    nearest,
+)
+from manifill.samplers.model import Model
+from manifill.samplers.population import Group
+
+_OTHER_ROWS, _NEAREST_OTHERS = 256, 30  # a sample of the other classes, and a seed's part of it
+_ALL_BORROW, _NONE_BORROW = 25, 300  # class sizes
+_OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
+_MOST_MAGNIFIED = 1.15  # a borrowed difference
+_FARTHEST_REACH = 2.0  # toward other classes, in leave-one-out residuals
+
+
+class _Loan(NamedTuple):
+    """What other classes supply."""
+
+    rows: Floats  # the class's, then theirs
+    lists: Indices  # for each seed, the nearest of theirs
+    lean: Floats
+    noise: float = 0.0
+    boundary_noise: float = 0.0
+
+
+@parameters
+class LocalManifoldSampler(ManifoldSampler):
+    """Add rows around a class's own, as far from them as unseen rows of the class would be.
+
+    Noise follows the differences between nearby rows. A small class borrows those from the other
+    classes' rows around it.
+
+    Parameters
+    ----------
+    k_neighbors : int, default=8
+        The size of a row's neighbourhood in its class. A smaller class uses the rows that it has.
+    spread : float, default=1.0
+        Multiplies the noise. At 0, new values lie between the neighbours'.
+    borrow : float or "auto", default="auto"
+        The share of new rows whose noise comes from other classes. "auto" falls from 1, for up to
+        25 rows, to 0 at 300. With 0, new rows keep to the class's own manifold.
+    lean : float, default=0.0
+        From 0 to 1. Moves the rows that borrow toward the other classes, by up to this share of
+        the way; less, the better the classes are separated. It raises recall. Columns whose values
+        are mostly at a bound, such as flags and sparse counts, are not moved.
+    bounded : bool, default=True
+        Keep values within each column's observed range, without moving the column's mean.
+    sampling_strategy, random_state, one_hot_groups, n_jobs
+        As for `SMOTE`.
+
+    Examples
+    --------
+    >>> from manifill import LocalManifoldSampler
+    >>> X, y = np.arange(20.0).reshape(10, 2), np.array([0] * 7 + [1] * 3)
+    >>> X_new, y_new = LocalManifoldSampler(random_state=0).fit_resample(X, y)
+    >>> X_new.shape, bool(X_new.max() <= 19)
+    ((14, 2), True)
+    """
+
+    k_neighbors: int = 8
+    spread: float = 1.0
+    borrow: float | str = "auto"
+    lean: float = 0.0
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_integer(self.k_neighbors, "k_neighbors")
+        check_number(self.spread, "spread", high=1e6)
+        check_spread(self.borrow, "borrow", high=1)
+        check_number(self.lean, "lean", high=1)
+
+    def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
+        own = nearest(rows, min(self.k_neighbors, len(rows) - 1), None, group.n_jobs)
+        means = _core.list_means(rows, own, group.n_jobs)
+        share = given_or(self.borrow, borrowed_share(len(rows)))
+        if share and len(others := _other_rows(group)) > 1:
+            loan = self._loan(rows, means, space.standardise(others, group.n_jobs), space, group)
+        else:
+            share, loan = 0.0, _Loan(rows, own, np.zeros(rows.shape[1]))
+        noises = [self.spread * size for size in (_OWN_NOISE, loan.noise, loan.boundary_noise)]
+        arguments = loan.rows, means, own, loan.lists, loan.lean, share, *noises
+        return Scattered(space, "draw_locally", arguments)
+
+    def _loan(
+        self, rows: Floats, means: Floats, others: Floats, space: Space, group: Group
+    ) -> _Loan:
+        lists = nearest(others, min(_NEAREST_OTHERS, len(others)), rows, group.n_jobs)
+        other_means = _core.list_means(others, lists, group.n_jobs)
+        # Mean squares, of: leave-one-out residuals, the others' spread, and the way to them.
+        residual = _mean_square(rows - means) or _mean_square(rows)
+        lengths = np.einsum("ij,ij->i", others, others)
+        other_spread = max(0.0, float(lengths[lists].mean()) - _mean_square(other_means))
+        gap = _mean_square(other_means - means)
+        magnified = _root_ratio(residual, other_spread, _MOST_MAGNIFIED)
+        reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + other_spread / 2, 1.0)
+        lean = self.lean * reach * max(0.0, 1 - gap / residual)
+        leans = np.zeros(rows.shape[1])
+        if lean:
+            leans[~(_mostly_at_bounds(rows, space) | _mostly_at_bounds(others, space))] = lean
+        return _Loan(
+            np.concatenate([rows, others]),
+            lists + len(rows),
+            leans,
+            _BORROWED_NOISE * magnified,
+            max(0.0, _BOUNDARY_NOISE * reach - lean),
+        )
+
+
+def borrowed_share(n_rows: int) -> float:
+    return min(1.0, max(0.0, math.log(_NONE_BORROW / n_rows, _NONE_BORROW / _ALL_BORROW)))
+
+
+def _other_rows(group: Group) -> Floats:
+    population = group.population
+    count = min(population.n_rows, _OTHER_ROWS + len(group.rows))
+    positions = _core.shuffled_cycles(group.key, population.n_rows, 0, count, 1)
+    positions = positions[~population.belongs(group.number, positions)][:_OTHER_ROWS]
+    return np.asarray(population.rows(np.sort(positions)).numbers)
+
+
+def _mean_square(rows: Floats) -> float:
+    return float(np.vdot(rows, rows)) / len(rows)
+
+
+def _root_ratio(above: float, below: float, most: float) -> float:
+    return math.sqrt(above / below) if above < most**2 * below else most
+
+
+def _mostly_at_bounds(rows: Floats, space: Space) -> Floats:
+    low, high = space.bounds
+    return np.asarray(((rows == low) | (rows == high)).mean(axis=0) > 0.5)

@@ -1,0 +1,130 @@
+"""What the manifold samplers share: standard units, missing values and the observed range."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from manifill import _core
+from manifill._checks import check_number
+from manifill._types import Floats, Indices, Mask
+from manifill.neighbors import search
+from manifill.samplers.base import parameters
+from manifill.samplers.model import Draw, Model
+from manifill.samplers.oversampler import OverSampler
+from manifill.samplers.population import Group
+from manifill.samplers.segments import Segments
+from manifill.tables import Statistics
+
+
+@dataclass
+class Space:
+    """A class's standard units: each column less the class's mean, over the table's deviation."""
+
+    units: Floats  # by column: origin, scale, low, high, and those bounds in standard units
+    deviations: Floats  # the class's, in standard units
+    missing: Mask | None  # among the class's rows
+
+    @classmethod
+    def of(cls, group: Group, bounded: bool) -> "Space":
+        numbers, table = group.rows.numbers, group.population.statistics
+        own = Statistics.of(numbers, group.n_jobs)
+        units = np.empty((6, numbers.shape[1]))
+        units[:4] = own.mean, table.scale, table.low, table.high
+        absent = own.count == 0
+        units[2:4, absent if bounded else slice(None)] = [[-np.inf], [np.inf]]
+        units[4:] = (units[2:4] - units[0]) / units[1]
+        missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
+        return cls(units, own.deviation / units[1], missing)
+
+    @property
+    def bounds(self) -> Floats:
+        return self.units[4:]
+
+    def standardise(self, numbers: Floats, n_jobs: int | None) -> Floats:
+        """A missing value becomes 0, the class's mean."""
+        return _core.standardised(numbers, self.units[0], self.units[1], n_jobs)
+
+    def settle(self, centres: Floats) -> Floats:
+        """Bring rows whose mean is 0 within the bounds, in place, and keep that mean."""
+        low, high = self.bounds
+        shift = np.clip(centres, low, high, out=centres).mean(axis=0)
+        edge = np.where(shift > 0, low, high)
+        # Shrinking a column toward one of its bounds moves its mean and keeps it in range.
+        shrink = np.divide(shift, shift - edge, out=np.zeros_like(shift), where=shift != edge)
+        centres *= 1 - shrink
+        centres -= shift * (1 - shrink)
+        return centres
+
+    def mark_missing(self, seeds: Indices, out: Floats) -> None:
+        if self.missing is not None:
+            out[self.missing[seeds]] = np.nan
+
+
+@dataclass
+class Scattered(Model):
+    """Rows from one of the kernels of cpp/manifold/draw.hpp, which keep means and bounds."""
+
+    space: Space
+    kernel: str
+    arguments: tuple[Any, ...]
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        kernel: Callable[..., None] = getattr(_core, self.kernel)
+        kernel(
+            draw.seeds, draw.key, draw.start, self.space.units, out, draw.n_jobs, *self.arguments
+        )
+        self.space.mark_missing(draw.seeds, out)
+
+
+def nearest(rows: Floats, k: int, queries: Floats | None, n_jobs: int | None) -> Indices:
+    # Rounding to float32 hides the last bits, by which a column's units would decide ties.
+    asked = None if queries is None else queries.astype(np.float32)
+    return search(rows.astype(np.float32), k, asked, n_jobs)[1]
+
+
+def check_spread(value: Any, name: str, high: float = 1e6) -> None:
+    if isinstance(value, str):
+        if value != "auto":
+            raise ValueError(f"{name} must be 'auto' or a number, not {value!r}.")
+    else:
+        check_number(value, name, high=high)
+
+
+def given_or(value: float | str, automatic: float) -> float:
+    return automatic if isinstance(value, str) else float(value)
+
+
+def kept_share(spread: float) -> float:
+    """The factor on a centred value that keeps its variance once noise of `spread` is added."""
+    return math.sqrt(max(0.0, 1 - spread**2))
+
+
+@parameters
+class ManifoldSampler(OverSampler):
+    """A subclass adds its parameters and `_fit_rows`."""
+
+    bounded: bool = True
+
+    _accepts_sparse: ClassVar[bool] = False
+    _accepts_multilabel: ClassVar[bool] = True
+
+    @abstractmethod
+    def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
+        """Fit a class's rows, which are in standard units, complete, and not all alike."""
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.bounded, bool | np.bool_):
+            raise TypeError(f"bounded must be True or False, not {self.bounded!r}.")
+
+    def _fit_class(self, group: Group) -> Model:
+        numbers = group.rows.numbers
+        if numbers.size and (space := Space.of(group, self.bounded)).deviations.any():
+            return self._fit_rows(space.standardise(numbers, group.n_jobs), space, group)
+        # Only categories or gaps tell these rows apart, so their numbers are copied.
+        copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
+        copies.neighbors = None
+        return copies

@@ -1,0 +1,131 @@
+"""A small denoising autoencoder: trained with torch, and run with NumPy."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manifill import _core
+from manifill._checks import check_memory
+from manifill._types import Floats
+
+BATCH_ROWS = 128
+_CELLS_AT_ONCE = 1 << 18  # of noisy batches, made and moved to the device together
+_MOMENTUM, _SQUARES_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-8  # Adam's (Kingma and Ba, 2015)
+_WEIGHTS, _ORDER, _NOISE = range(3)
+
+
+class _Activation(NamedTuple):
+    of_array: Callable[[Floats], Floats]
+    slope: Callable[[Any], Any]  # from a tensor of the activation's outputs
+
+
+# The keys are also the names of torch's functions.
+ACTIVATIONS = {
+    "tanh": _Activation(np.tanh, lambda output: 1 - output * output),
+    "sigmoid": _Activation(lambda x: (1 + np.tanh(x / 2)) / 2, lambda output: output - output**2),
+    "relu": _Activation(lambda x: np.maximum(x, 0), lambda output: output.sign()),
+}
+
+
+@dataclass
+class Network:
+    layers: list[Floats]  # each its weights, and then its biases as a last row
+    activation: str
+
+    def __call__(self, values: Floats) -> Floats:
+        for layer in self.layers[:-1]:
+            values = ACTIVATIONS[self.activation].of_array(values @ layer[:-1] + layer[-1])
+        return np.asarray(values @ self.layers[-1][:-1] + self.layers[-1][-1])
+
+
+@dataclass
+class Training:
+    hidden: Sequence[int]
+    activation: str
+    noise: float
+    steps: int
+    learning_rate: float
+    device: Any
+    key: int
+
+    def run(self, rows: Floats) -> Network:
+        """Minimise the squared error between rows and the network's output for noisy copies.
+
+        At these sizes autograd and torch.optim cost several times the arithmetic, so the gradient
+        and Adam are written out. All random numbers are manifill's, which leaves torch's alone.
+        """
+        import torch
+
+        weights = torch.from_numpy(self.first_weights(rows.shape[1])).to(self.device)
+        gradient, mean, squares = (torch.zeros_like(weights) for _ in range(3))
+        layers, gradients = (
+            [(layer[:-1], layer[-1]) for layer in self._split(flat, rows.shape[1])]
+            for flat in (weights, gradient)
+        )
+        with torch.inference_mode(), torch.autocast(weights.device.type, enabled=False):
+            for step, (noisy, clean) in enumerate(self.batches(rows), 1):
+                self._differentiate(layers, noisy, clean, gradients)
+                mean.lerp_(gradient, 1 - _MOMENTUM)
+                squares.lerp_(gradient.square_(), 1 - _SQUARES_MOMENTUM)
+                rate = self.rate(step) * (1 - _SQUARES_MOMENTUM**step) ** 0.5
+                torch.sqrt(squares, out=gradient).add_(_EPSILON)
+                weights.addcdiv_(mean, gradient, value=-rate / (1 - _MOMENTUM**step))
+        trained = weights.cpu().numpy()
+        if not np.isfinite(trained).all():
+            raise ValueError(f"Training diverged; learning_rate={self.learning_rate} is too large.")
+        return Network(self._split(trained, rows.shape[1]), self.activation)
+
+    def rate(self, step: int) -> float:
+        """The learning rate, which falls over the second half so that the weights settle."""
+        return self.learning_rate * min(1.0, 2 * (self.steps + 1 - step) / self.steps)
+
+    def first_weights(self, columns: int) -> Floats:
+        size = sum((inputs + 1) * outputs for inputs, outputs in self._shapes(columns))
+        check_memory(32 * size, f"hidden_layers={self.hidden}")
+        flat = _core.uniforms(_core.derive(self.key, _WEIGHTS), 0, 1, size, 1)[0] * 2 - 1
+        for layer in self._split(flat, columns):
+            layer /= np.sqrt(len(layer) - 1)
+        return flat.astype(np.float32)
+
+    def batches(self, rows: Floats) -> Iterator[tuple[Any, Any]]:
+        """For each step, noisy and clean rows on the device."""
+        import torch
+
+        size, columns = min(len(rows), BATCH_ROWS), rows.shape[1]
+        order_key, noise_key = (_core.derive(self.key, use) for use in (_ORDER, _NOISE))
+        stride = max(1, _CELLS_AT_ONCE // (size * columns))
+        for first in range(0, self.steps, stride):
+            start, count = first * size, min(stride, self.steps - first) * size
+            clean = rows[_core.shuffled_cycles(order_key, len(rows), start, count, 1)]
+            noisy = clean + self.noise * _core.normals(noise_key, start, count, columns, 1)
+            pair = torch.from_numpy(np.array([noisy, clean], np.float32)).to(self.device)
+            yield from zip(*pair.view(2, -1, size, columns), strict=True)
+
+    def _differentiate(self, layers: list[Any], noisy: Any, clean: Any, out: list[Any]) -> None:
+        import torch
+
+        activate, slope = getattr(torch, self.activation), ACTIVATIONS[self.activation].slope
+        inputs = [noisy]
+        for weights, biases in layers[:-1]:
+            inputs.append(activate(biases.addmm(inputs[-1], weights)))
+        weights, biases = layers[-1]
+        error = biases.addmm(inputs[-1], weights).sub_(clean)
+        for depth in reversed(range(len(layers))):
+            torch.mm(inputs[depth].T, error, out=out[depth][0])
+            torch.sum(error, 0, out=out[depth][1])
+            if depth:
+                error = error.mm(layers[depth][0].T).mul_(slope(inputs[depth]))
+
+    def _shapes(self, columns: int) -> Iterator[tuple[int, int]]:
+        return pairwise([columns, *self.hidden, columns])
+
+    def _split(self, flat: Any, columns: int) -> list[Any]:
+        """Views of an array or a tensor of all weights, one for each layer."""
+        layers = []
+        for inputs, outputs in self._shapes(columns):
+            layers.append(flat[: (inputs + 1) * outputs].reshape(inputs + 1, outputs))
+            flat = flat[(inputs + 1) * outputs :]
+        return layers
