@@ -7,7 +7,6 @@
 
 #include <memory>
 #include <numeric>
-#include <variant>
 #include <vector>
 
 #include "simd/dispatch.hpp"
@@ -26,17 +25,29 @@ struct Kernel {
   bool uses_distance() const { return shape == Shape::rbf || shape == Shape::squared_distance; }
 };
 
-// Compressed rows, each with ascending and distinct column numbers.
+// The stored values of one row. Their columns are distinct and ascending.
+struct SparseRow {
+  const double* values;
+  const Index* columns;
+  Index size;
+};
+
 struct SparseMatrix {
   const double* values;
-  const Index* column_numbers;
+  const Index* value_columns;
   const Index* row_starts;
   Index rows;
   Index columns;
+
+  SparseRow row(Index position) const {
+    const Index start = row_starts[position];
+    return {values + start, value_columns + start, row_starts[position + 1] - start};
+  }
 };
 
 // Every pair's dot product, or its squared distance if the kernel uses that.
-struct StoredPairs : Matrix<const double> {};
+template <class Cell>
+struct StoredPairs : Matrix<const Cell> {};
 
 using Positions = Span<const Index>;
 
@@ -70,6 +81,8 @@ constexpr Index kBlockRows = 48;
 template <class T>
 constexpr Index kBlockColumns = 1024 / sizeof(T);
 
+// Moving one value on its own takes as long as this many vectorised multiply-adds.
+constexpr Index kGatherCost = 24;
 // Fewer multiply-adds than this take about as long as waking a thread.
 constexpr Index kWorkForThreads = 1 << 20;
 // This many take some milliseconds, so that Ctrl-C is seen soon.
@@ -117,8 +130,8 @@ std::unique_ptr<SourceGram<T>> make_gram(Matrix<const Input> left, Matrix<const 
 template <InstructionSet, class T>
 std::unique_ptr<SourceGram<T>> make_gram(SparseMatrix left, SparseMatrix right, Kernel, Team&);
 
-template <InstructionSet, class T>
-std::unique_ptr<SourceGram<T>> make_gram(StoredPairs, StoredPairs, Kernel, Team&);
+template <InstructionSet, class T, class Cell>
+std::unique_ptr<SourceGram<T>> make_gram(StoredPairs<Cell>, StoredPairs<Cell>, Kernel, Team&);
 
 // Writes the values of `rows` against `columns` to the top left corner of `out`. If `symmetric`,
 // the two name the same points, and half of the values are copied from the other half.

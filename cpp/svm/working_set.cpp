@@ -1,0 +1,71 @@
+#include "svm/working_set.hpp"
+
+namespace manifill {
+namespace {
+
+struct Candidate {
+  double urgency;
+  Index position;
+
+  bool operator<(const Candidate& other) const {
+    return urgency > other.urgency || (urgency == other.urgency && position < other.position);
+  }
+};
+
+// Adds the most urgent of the weights that can move in `direction` (1 or -1).
+void add_violators(const Dual& dual, Positions active, double direction, Index count,
+                   std::vector<char>& taken, std::vector<Index>& chosen) {
+  std::vector<Candidate> candidates(active.size);
+  Index found = 0;
+  for (const Index position : active) {
+    const Variable& variable = dual.variables[position];
+    candidates[found] = {direction * dual.gradient[position], position};
+    found += !taken[position] & (direction > 0 ? variable.can_rise() : variable.can_fall());
+  }
+  count = std::min(count, found);
+  std::nth_element(candidates.begin(), candidates.begin() + count, candidates.begin() + found);
+  for (Index rank = 0; rank < count; ++rank) {
+    taken[candidates[rank].position] = true;
+    chosen.push_back(candidates[rank].position);
+  }
+}
+
+}  // namespace
+
+std::vector<Index> find_active(const Dual& dual, Extremes extremes) {
+  const double margin = extremes.gap() / 5;
+  std::vector<Index> active(dual.size());
+  Index found = 0;
+  for (Index position = 0; position < dual.size(); ++position) {
+    const Variable& variable = dual.variables[position];
+    const double gradient = dual.gradient[position];
+    active[found] = position;
+    found += (variable.can_rise() & (gradient >= extremes.lowest - margin)) |
+             (variable.can_fall() & (gradient <= extremes.highest + margin));
+  }
+  active.resize(found);
+  return active;
+}
+
+std::vector<Index> choose_working_set(const Dual& dual, Positions active, Positions previous,
+                                      Index size) {
+  if (active.size <= size) return {active.begin(), active.end()};
+  std::vector<char> taken(dual.size());
+  std::vector<Index> retained, chosen;
+  // The previous set lists its newcomers first, so those that have stayed longest leave.
+
+  for (const Index position : previous) {
+    if (Index(retained.size()) == size / 2) break;
+    if (!dual.variables[position].is_free()) continue;
+    taken[position] = true;
+    retained.push_back(position);
+  }
+  const Index room = size - retained.size();
+  add_violators(dual, active, 1, room / 2, taken, chosen);
+  add_violators(dual, active, -1, room - chosen.size(), taken, chosen);
+  std::sort(chosen.begin(), chosen.end());
+  chosen.insert(chosen.end(), retained.begin(), retained.end());
+  return chosen;
+}
+
+}  // namespace manifill

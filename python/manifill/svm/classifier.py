@@ -1,0 +1,370 @@
+"""The support vector classifier: scikit-learn's interface over the native solver."""
+
+import math
+import sys
+import warnings
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from manifill import _core
+from manifill._checks import (
+    as_float_matrix,
+    check_choice,
+    check_integer,
+    check_jobs,
+    check_memory,
+    check_number,
+)
+from manifill._types import Floats, Indices
+from manifill.kernels import Whitening
+from manifill.svm import inputs, pairs
+from manifill.svm.gamma import check_gamma, resolve_gamma
+from manifill.svm.inputs import Rows
+
+KERNELS_WITH_GAMMA = ("rbf", "poly", "sigmoid")
+_KERNELS = (*KERNELS_WITH_GAMMA, "linear", "gaussian", "precomputed")
+_MOST_DECISIONS_AT_ONCE = 1 << 22
+# A tolerance under this asks for all the precision that there is, so missing it is no news.
+_GAP_WORTH_A_WARNING = 1e-6
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A support vector classifier, with scikit-learn's parameters and attributes.
+
+    It solves LIBSVM's problem to LIBSVM's stopping rule, with one machine for each pair of
+    classes. The result does not depend on the number of threads.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of slack. ``float("inf")`` asks for a hard margin, and `fit` then raises
+        ValueError if the classes cannot be separated.
+    kernel : {"rbf", "linear", "gaussian", "poly", "sigmoid", "precomputed"} or callable
+        "gaussian" is `gaussian_kernel` with `covariance`. A callable takes two tables of rows
+        and returns their kernel matrix.
+    degree : int, default=3
+        Of "poly", which is ``(gamma * x @ y + coef0) ** degree``.
+    gamma : {"scale", "auto"} or float, default="scale"
+        Of "rbf", "poly" and "sigmoid". "scale" is 1 / the sum of the columns' variances, and
+        "auto" is 1 / columns.
+    coef0 : float, default=0.0
+        Of "poly" and "sigmoid".
+    covariance : array-like of shape (columns, columns), optional
+        Of "gaussian". By default that of the training rows.
+    shrinking : bool, default=True
+        Whether to set aside, for a while, the rows whose weights have settled.
+    probability : bool, default=False
+        True is refused: use ``CalibratedClassifierCV(SVC(), ensemble=False)``.
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions that may remain.
+    cache_size : float, default=200
+        The most memory, in MB, for cached kernel values.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class.
+    max_iter : int, default=-1
+        The most steps for each pair of classes, or -1 for no limit.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        With more than two classes: a column for each class, or for each pair.
+    break_ties : bool, default=False
+        Whether tied votes go to the more confident class, not to the first.
+    verbose, random_state
+        Without effect: the solver prints nothing and draws no random numbers.
+    n_jobs : int, optional
+        The number of threads. By default OpenMP's limit.
+
+    Attributes
+    ----------
+    classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_
+        As in scikit-learn; so are `coef_` (linear kernel only), `n_iter_`, `fit_status_`,
+        `shape_fit_`, `n_features_in_` and `feature_names_in_`.
+    gamma_ : float or None
+        The gamma that was used, if the kernel has one.
+    margin_width_ : ndarray of shape (pairs of classes,)
+        The distance between the two margins, in the kernel's feature space.
+    slack_ : ndarray of shape (rows,) or (rows, classes - 1)
+        How far each training row falls short of its margin, against each other class. Above 1
+        it is on the wrong side. Rows of zero weight have 0.
+
+    Examples
+    --------
+    >>> svc = SVC(kernel="linear", C=float("inf")).fit([[0, 0], [1, 0], [4, 0]], [0, 0, 1])
+    >>> svc.support_.tolist(), svc.margin_width_.round(3)
+    ([1, 2], array([3.]))
+    >>> svc.predict([[3, 5]])
+    array([1])
+    """
+
+    C: float = 1.0
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    covariance: Any = None
+    shrinking: bool = True
+    probability: bool = False
+    tol: float = 1e-3
+    cache_size: float = 200
+    class_weight: Any = None
+    verbose: bool = False
+    max_iter: int = -1
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. `sample_weight` multiplies each row's C; 0 leaves the row out."""
+        self._fit(X, y, sample_weight)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each row's score: of the second class if there are two, else a column for each
+        class or pair, as `decision_function_shape` says."""
+        decisions = self._decide(self._read_queries(X))
+        if len(self.classes_) == 2:
+            return decisions.ravel()
+        if self.decision_function_shape == "ovr":
+            decisions = pairs.one_vs_rest(decisions, len(self.classes_))
+        return np.ascontiguousarray(decisions.T)
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's class."""
+        rows = self._read_queries(X)
+        n_classes = len(self.classes_)
+        if n_classes == 2:
+            return self.classes_.take(self._decide(rows)[0] >= 0)
+        score = pairs.one_vs_rest if self.break_ties else pairs.votes
+        step = max(256, _MOST_DECISIONS_AT_ONCE // len(self.intercept_))
+        winners = [
+            score(self._decide(rows[start : start + step]), n_classes).argmax(axis=0)
+            for start in range(0, rows.shape[0], step)
+        ]
+        return self.classes_.take(np.concatenate(winners))
+
+    @property
+    def coef_(self) -> Floats:
+        """The normal of each pair's hyperplane."""
+        check_is_fitted(self)
+        if self._normals is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self._normals
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "intercept_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel not in ("precomputed", "gaussian")
+        return tags
+
+    def _check_parameters(self) -> None:
+        if not (isinstance(self.C, float | np.floating) and math.inf == self.C):
+            check_number(self.C, "C", above_low=True)
+        if not callable(self.kernel):
+            check_choice(self.kernel, "kernel", _KERNELS)
+        check_gamma(self.gamma)
+        check_integer(self.degree, "degree", 0)
+        check_number(self.degree, "degree", high=1e9)
+        check_number(self.coef0, "coef0", -math.inf)
+        check_number(self.tol, "tol", above_low=True)
+        check_number(self.cache_size, "cache_size", above_low=True)
+        check_integer(self.max_iter, "max_iter", -1)
+        check_choice(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
+        for name in ("shrinking", "break_ties"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
+        if self.covariance is not None and self.kernel != "gaussian":
+            raise ValueError(f"covariance needs kernel='gaussian', not {self.kernel!r}.")
+        if self.probability not in (False, "deprecated"):
+            raise ValueError(
+                "probability=True is not supported. Use "
+                "sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
+            )
+
+    def _read(self, X: Any, *, reset: bool) -> Rows:
+        """Return the rows; or, under a precomputed or callable kernel, their kernel values."""
+        n_jobs = check_jobs(self.n_jobs)
+        if callable(self.kernel):
+            values = self.kernel(X, self._training_data)
+            values = values.toarray() if sparse.issparse(values) else values
+            rows = as_float_matrix(values, "The kernel's result", n_jobs=n_jobs)
+            if not reset and rows.shape[1] != self.shape_fit_[0]:
+                raise ValueError("The kernel must return a column for each training row.")
+            return rows
+        if self.kernel in ("precomputed", "gaussian"):
+            rows = as_float_matrix(X, n_jobs=n_jobs)
+        else:
+            rows = inputs.read_rows(X, n_jobs)
+        # scikit-learn's search for column names takes as long as a small prediction.
+        plain = type(X) is np.ndarray and "feature_names_in_" not in vars(self)
+        if plain and (reset or rows.shape[1] == self.n_features_in_):
+            self.n_features_in_: int = rows.shape[1]
+        else:
+            named = X if hasattr(X, "columns") else rows
+            validate_data(self, named, reset=reset, skip_check_array=True)
+        return rows
+
+    def _read_queries(self, X: Any) -> Rows:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._read(X, reset=False)
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        distances: Floats | None = None,
+        start: Floats | None = None,
+    ) -> Floats:
+        """Fit, and return all rows' weights, which can `start` another fit with a C no smaller.
+        The RBF kernel reads X's squared `distances` if they are given."""
+        self._check_parameters()
+        self.__dict__.pop("intercept_", None)
+        self._training_data = X if callable(self.kernel) else None
+        rows = self._read(X, reset=True)
+        self.shape_fit_ = rows.shape
+        self.classes_, codes = inputs.read_classes(y, rows.shape[0])
+        self.class_weight_ = inputs.class_weights(self.class_weight, self.classes_, codes)
+        penalties = self._penalties(codes, sample_weight)
+        points, origin = self._fit_kernel(rows)
+
+        if self._is_stored() or distances is not None:
+            table: Any = (points if distances is None else distances,)
+        else:
+            [table] = inputs.native_rows(points)
+        weights, intercepts = self._solve(table, codes, penalties, start)
+
+        support = np.flatnonzero(weights.any(axis=0))
+        support = support[codes[support].argsort(kind="stable")]
+        # As in scikit-learn, the second of two classes is the positive one.
+        sign = -1 if len(self.classes_) == 2 else 1
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.bincount(codes[support], None, len(self.classes_)).astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self._is_stored() else rows[support]
+        self.dual_coef_ = sign * weights.take(support, axis=1)
+        intercepts *= sign
+        self._normals: Floats | None = None
+        if self.kernel == "linear":
+            self._normals = pairs.weighted_sums(self.dual_coef_, self.n_support_, points[support])
+            intercepts -= 0 if origin is None else self._normals @ origin
+        self.intercept_ = intercepts
+        return weights
+
+    def _is_stored(self) -> bool:
+        return callable(self.kernel) or self.kernel == "precomputed"
+
+    def _penalties(self, codes: Indices, sample_weight: Any) -> Floats:
+        weights: Floats = self.class_weight_[codes]
+        weights *= inputs.read_sample_weight(sample_weight, len(codes))
+        if np.count_nonzero(np.bincount(codes, weights)) < 2:
+            raise ValueError(
+                "sample_weight and class_weight leave fewer than two classes with a weight "
+                "above zero."
+            )
+        weights[weights > 0] *= float(self.C)  # zero times infinity is NaN
+        return weights
+
+    def _fit_kernel(self, rows: Rows) -> tuple[Rows, Floats | None]:
+        """Return the points that the solver sees, and the origin if it was moved."""
+        self.gamma_ = None
+        if self._is_stored() and rows.shape[0] != rows.shape[1]:
+            raise ValueError(f"The kernel matrix must be square, but has shape {rows.shape}.")
+        if self.kernel in KERNELS_WITH_GAMMA:
+            self.gamma_ = resolve_gamma(self.gamma, rows, check_jobs(self.n_jobs))
+        elif self.kernel == "gaussian":
+            self._whiten = Whitening.of(rows, self.covariance)
+            return self._whiten(rows), None
+        elif self.kernel == "linear" and not sparse.issparse(rows):
+            # The machine does not depend on the origin, but the accuracy of dot products does.
+            origin = rows[:: 1 + len(rows) // 64].mean(axis=0)
+            return rows - origin, origin
+        return rows, None
+
+    def _native_kernel(self) -> _core.Kernel:
+        if self.gamma_ is not None:
+            return _core.Kernel(_core.Shape[self.kernel], self.gamma_, self.coef0, self.degree)
+        if self.kernel == "gaussian":
+            return _core.Kernel(_core.Shape.rbf, 0.5)
+        return _core.Kernel(_core.Shape.linear)
+
+    def _solve(
+        self, table: Any, codes: Indices, penalties: Floats, start: Floats | None
+    ) -> tuple[Floats, Floats]:
+        shape = len(self.classes_) - 1, len(codes)
+        check_memory(32 * shape[0] * shape[1], f"An SVM for y's {len(self.classes_):,} classes")
+        weights, slacks = np.zeros(shape) if start is None else start.copy(), np.zeros(shape)
+        outcomes = _core.train_svm(
+            table,
+            self._native_kernel(),
+            codes,
+            penalties,
+            tolerance=self.tol,
+            most_steps=sys.maxsize if self.max_iter == -1 else min(self.max_iter, sys.maxsize),
+            cache_bytes=int(min(self.cache_size * 2**20, 2**50)),
+            shrinking=bool(self.shrinking),
+            weights=weights,
+            slacks=slacks,
+            n_jobs=check_jobs(self.n_jobs),
+        )
+        self._report(outcomes)
+        self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
+        self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
+        self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
+        return weights, np.array([outcome.intercept for outcome in outcomes])
+
+    def _report(self, outcomes: list[_core.Outcome]) -> None:
+        statuses = [outcome.status for outcome in outcomes]
+        if _core.Status.inseparable in statuses:
+            labels = list(combinations(self.classes_.tolist(), 2))
+            first, second = labels[statuses.index(_core.Status.inseparable)]
+            raise ValueError(
+                f"C=inf asks for a hard margin, but classes {first!r} and {second!r} cannot be "
+                "separated under this kernel, or only by too thin a margin. Use a finite C."
+            )
+        if _core.Status.overflow in statuses:
+            raise ValueError("X's values are too large for this kernel: it overflows. Rescale X.")
+        self.fit_status_ = int(_core.Status.out_of_steps in statuses)
+        gap = max(outcome.largest_gap for outcome in outcomes)
+        if self.fit_status_:
+            problem = f"Solver terminated early (max_iter={self.max_iter})."
+        elif gap > max(self.tol, _GAP_WORTH_A_WARNING):
+            problem = f"Rounding limits the solution to a tolerance of {gap:.1g}, above tol."
+        else:
+            return
+        warnings.warn(f"{problem} Consider standardising X.", ConvergenceWarning, stacklevel=5)
+
+    def _decide(self, rows: Rows) -> Floats:
+        """Return a row of decision values for each pair of classes."""
+        if self._normals is not None:
+            sums = np.ascontiguousarray((rows @ self._normals.T).T)
+        elif self._is_stored():
+            values = rows.take(self.support_, axis=1).T
+            sums = pairs.weighted_sums(self.dual_coef_, self.n_support_, values)
+        else:
+            sums = self._kernel_sums(rows)
+        sums += self.intercept_[:, None]
+        return sums
+
+    def _kernel_sums(self, rows: Rows) -> Floats:
+        tables = self.support_vectors_, rows
+        if self.kernel == "gaussian":
+            tables = self._whiten(tables[0]), self._whiten(rows)
+        vectors, queries = inputs.native_rows(*tables)
+        sums = np.zeros((len(self.intercept_), rows.shape[0]))
+        counts, n_jobs = self.n_support_.astype(np.int64), check_jobs(self.n_jobs)
+        kernel = self._native_kernel()
+        _core.add_svm_decisions(vectors, counts, self.dual_coef_, queries, kernel, sums, n_jobs)
+        return sums

@@ -1,0 +1,83 @@
+"""Reads the SVM's rows and weights, and hands rows to the native code."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import column_or_1d
+
+from manifill._checks import as_float_matrix, check_number, check_shape
+from manifill._types import Floats, Indices
+from manifill.tables.labels import read_labels
+
+Rows: TypeAlias = Any  # a float64 array or a canonical CSR array
+
+
+def read_rows(X: Any, n_jobs: int | None) -> Rows:
+    if not sparse.issparse(X):
+        return as_float_matrix(X, dtype=np.float64, n_jobs=n_jobs)
+    check_shape(X.shape, "X")
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: X has dtype {X.dtype}.")
+    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    if not (finite := np.isfinite(rows.data)).all():
+        entry = finite.argmin()
+        what = "NaN" if np.isnan(rows.data[entry]) else "infinity"
+        row = rows.indptr.searchsorted(entry, "right") - 1
+        raise ValueError(f"X contains {what} in column {rows.indices[entry]}, row {row}.")
+    return rows
+
+
+def read_classes(y: Any, n_rows: int) -> tuple[Any, Indices]:
+    """Return the sorted labels, in y's dtype, and each row's position among them."""
+    labels = read_labels(y, n_rows)
+    values = np.asarray(y)
+    if values.ndim != 1:
+        values = column_or_1d(values, warn=True)
+    if len(labels.classes) < 2:
+        raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+    classes = np.empty(len(labels.classes), values.dtype)
+    classes[labels.codes] = values
+    return classes, labels.codes.astype(np.int64, copy=False)
+
+
+def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if not 0 <= weights.min() <= weights.max() < np.inf:
+        raise ValueError("sample_weight must be finite and not negative.")
+    return weights
+
+
+def class_weights(class_weight: Any, classes: Any, codes: Indices) -> Floats:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, dict):
+        for label, weight in class_weight.items():
+            check_number(weight, f"class_weight[{label!r}]")
+        return np.asarray(compute_class_weight(class_weight, classes=classes, y=classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return len(codes) / (len(classes) * np.bincount(codes))
+    raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+
+
+def native_rows(*tables: Rows) -> list[Any]:
+    """The tables as the native code takes them: all dense, or else all sparse."""
+    if not any(map(sparse.issparse, tables)):
+        return list(tables)
+    compressed = [sparse.csr_array(table) for table in tables]
+    columns = [table.indices.astype(np.int64) for table in compressed]
+    width = tables[0].shape[1]
+    # The native code needs memory for each column, and hashed features leave most of them empty.
+    if width > sum(map(len, columns)):
+        used = np.unique(np.concatenate(columns))
+        columns, width = [used.searchsorted(part) for part in columns], max(1, len(used))
+    return [
+        (table.data, part, table.indptr.astype(np.int64), width)
+        for table, part in zip(compressed, columns, strict=True)
+    ]
