@@ -109,7 +109,7 @@ class EditedNearestNeighbours(Cleaner):
         k, metric.finder = neighbor_count(self.n_neighbors, "n_neighbors")
         around = classes[_nearest_others(rows, min(k, len(rows) - 1), suspects, metric)]
         verdicts = around if self.kind_sel == "all" else _commonest(around)
-        return np.count_nonzero(verdicts != classes[suspects, None], axis=1) > 0
+        return np.asarray((verdicts != classes[suspects, None]).any(axis=1))
 
 
 @parameters
