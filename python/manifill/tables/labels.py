@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._types import Indices, Mask
+from manifill._types import Floats, Indices, Mask
+from manifill.tables import containers
+from manifill.tables.containers.frame import Frame, Run
+from manifill.tables.encoding import Encoding
+from manifill.tables.levels import Coded, encode
+from manifill.tables.mixed import MixedTable
+from manifill.tables.reading import read_table
+from manifill.tables.roles import Roles
+from manifill.tables.table import Table
 
 _LARGEST_COUNTED_LABEL = 1 << 16
 
@@ -20,6 +28,7 @@ class Labels:
     classes: list[Any]  # the labels; for a one-hot or multi-label y, its column numbers
     counts: list[int]
     codes: NDArray[Any]  # a class number for each row; if multi-label, a flag for each class
+    index: Any = None  # of a pandas X that y shares
 
     @property
     def multilabel(self) -> bool:
@@ -34,41 +43,96 @@ class Labels:
 
     def take(self, positions: Indices) -> "Labels":
         """A copy of some rows' labels. Classes and counts stay those of the whole."""
-        return Labels(self._gather(positions), self.classes, self.counts, self.codes[positions])
+        data = containers.take(self.data, positions)
+        return Labels(data, self.classes, self.counts, self.codes[positions])
 
-    def grown(self, sources: Indices) -> Any:
-        """The user's container for these rows and new ones; `sources` covers both."""
-        return self._gather(sources)
+    def grown(self, sources: Indices, flags: Mask | None = None) -> Any:
+        """The user's container for these rows and new ones; `sources` covers both.
 
-    def new_rows(self, sources: Indices) -> Any:
-        """The user's container for new rows alone, labelled like the rows `sources`."""
-        return self._gather(sources)
+        `flags` gives the new rows of a multi-label y label sets of their own.
+        """
+        if flags is None:
+            out = containers.repeat(self.data, sources)
+        else:
+            out = read_table(self.data).grown([_Flags(flags)])
+        return containers.indexed(out, self.index or containers.index_of(self.data))
 
-    def _gather(self, positions: Indices) -> Any:
-        if isinstance(self.data, list | tuple):
-            return type(self.data)(self.data[position] for position in positions.tolist())
-        return np.asarray(self.data).take(positions, axis=0)
+    def new_rows(self, sources: Indices, flags: Mask | None = None) -> Any:
+        """The user's container for new rows alone, labelled like `sources` or by `flags`."""
+        if flags is None:
+            return containers.repeat(self.data, sources)
+        return read_table(self.data).new_rows([_Flags(flags)])
+
+
+@dataclass
+class _Flags:
+    """Given label sets, as the new rows of a table."""
+
+    flags: Mask
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+    def write(self, offset: int, out: Floats) -> None:
+        out[...] = self.flags[offset : offset + len(out)]
+
+    def sparse(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array(self.flags)
+
+    def donors(self) -> Indices:
+        return np.empty((len(self), 0), np.int64)
+
+
+def read_labelled(
+    X: Any,
+    y: Any,
+    roles: Roles | None = None,
+    n_jobs: int | None = None,
+    encoding: Encoding | None = None,
+) -> tuple[Table, Labels]:
+    table = read_table(X, roles, n_jobs, encoding)
+    labels = read_labels(y, table.n_rows)
+    of_X, of_y = containers.index_of(X), containers.index_of(y)
+    if of_X and of_y:
+        of_X.check_same(of_y)
+        table.index = labels.index = of_X
+    return table, labels
 
 
 def read_labels(y: Any, n_rows: int) -> Labels:
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
-    # Left to itself, NumPy would turn a list's NaN or 1 among strings into "nan" or "1".
-    values = np.asarray(y)
-    if values.dtype.kind in "US" and isinstance(y, list | tuple):
-        values = np.array(y, dtype=object)
-    if values.ndim not in (1, 2) or len(values) != n_rows or values.size == 0:
-        raise ValueError(f"y has shape {values.shape}, but X has {n_rows} rows.")
-    if values.ndim == 2 and values.shape[1] > 1:
+    values = containers.library_of(y).column_of(y)
+    shape = (values.n_rows, len(values.names)) if isinstance(values, Frame) else values.shape
+    if len(shape) not in (1, 2) or shape[0] != n_rows or 0 in shape:
+        raise ValueError(f"y has shape {getattr(y, 'shape', shape)}, but X has {n_rows} rows.")
+    if len(shape) == 2 and shape[1] > 1:
         return _from_indicators(y, values)
-    return Labels(y, *_encode(values.reshape(-1)))
+    if isinstance(values, Frame):
+        storage = values.storages()[0]
+        if storage is None:
+            return Labels(y, *_sorted_classes(values.levels(0)))
+        [(values, nulls)] = values.numbers(Run(0, 1, np.dtype(storage)))
+    else:
+        nulls = None if type(values) is np.ndarray else np.ma.getmaskarray(values)
+    if nulls is not None:
+        _refuse_missing(nulls)
+    return Labels(y, *_encode(np.asarray(values).reshape(-1)))
 
 
-def _from_indicators(y: Any, values: NDArray[Any]) -> Labels:
+def _from_indicators(y: Any, values: Any) -> Labels:
+    if isinstance(values, Frame):
+        table = MixedTable(values, Roles(), None, None)
+        values = np.full(1, np.nan) if table.columns.categorical else table.rows().numbers
+    values = np.asarray(
+        np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values
+    )
     flags = values == 1
     if not (flags | (values == 0)).all():
         raise ValueError(
-            "A y of several columns must hold only 0 and 1: one column for each class."
+            "A y of several columns must hold only the numbers 0 and 1: one column for each class."
         )
     if (flags.sum(axis=1) == 1).all():
         return Labels(y, *_encode(flags.argmax(axis=1)))
@@ -76,19 +140,17 @@ def _from_indicators(y: Any, values: NDArray[Any]) -> Labels:
 
 
 def _encode(values: NDArray[Any]) -> tuple[list[Any], list[int], NDArray[Any]]:
-    if values.dtype.kind == "O":
-        return _encode_objects(values.tolist())
-    if values.dtype.kind in "fcmM":
+    if values.dtype.kind in "fc":
         _refuse_missing(values != values)
-    if values.dtype.kind in "fc" and not (np.isfinite(values) & (values == values.round())).all():
-        raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
+        if not (np.isfinite(values) & (values == values.round())).all():
+            raise ValueError(
+                "Unknown label type: continuous. y must hold classes, not measurements."
+            )
     if values.dtype.kind in "biuf":
         low, high = int(values.min()), int(values.max())
         if -_LARGEST_COUNTED_LABEL < low <= high < _LARGEST_COUNTED_LABEL:
             return _encode_small(values.astype(np.intp, copy=False), low, values.dtype.type)
-    classes = np.unique(values)
-    codes = classes.searchsorted(values)
-    return classes.tolist(), np.bincount(codes).tolist(), codes
+    return _sorted_classes(encode(values))
 
 
 def _encode_small(
@@ -103,22 +165,24 @@ def _encode_small(
     return [as_label(low + offset).item() for offset in present.tolist()], counts.tolist(), codes
 
 
-def _encode_objects(values: list[Any]) -> tuple[list[Any], list[int], Indices]:
-    distinct = set(values)
-    if any(map(_is_missing, distinct)):
-        _refuse_missing(np.array([_is_missing(value) for value in values]))
+def _sorted_classes(coded: Coded) -> tuple[list[Any], list[int], Indices]:
+    codes, levels = coded
+    _refuse_missing(codes < 0)
+    labels = levels.to_pylist() if hasattr(levels, "to_pylist") else np.asarray(levels).tolist()
+    if labels == [None]:
+        raise ValueError(
+            "Unknown label type: y must hold one class for each row, such as a number or a string. "
+            "For several labels a row, pass a 0/1 column for each label."
+        )
+    counts = np.bincount(codes, minlength=len(labels))
+    present = counts.nonzero()[0].tolist()
     try:
-        classes = sorted(distinct)
+        present = sorted(present, key=labels.__getitem__)
     except TypeError:
-        classes = sorted(distinct, key=lambda label: (type(label).__name__, repr(label)))
-    number_of = {label: number for number, label in enumerate(classes)}
-    codes = np.fromiter(map(number_of.__getitem__, values), np.int64, len(values))
-    return classes, np.bincount(codes).tolist(), codes
-
-
-def _is_missing(value: Any) -> bool:
-    same = value == value  # pandas' NA answers with itself
-    return value is None or not isinstance(same, bool | np.bool_) or not same
+        present.sort(key=lambda code: (type(labels[code]).__name__, repr(labels[code])))
+    numbers = np.empty(len(labels), np.int64)
+    numbers[present] = np.arange(len(present))
+    return [labels[code] for code in present], counts[present].tolist(), numbers.take(codes)
 
 
 def _refuse_missing(missing: Mask) -> None:

@@ -1,68 +1,145 @@
-"""Moves columns of one NumPy dtype to floats and back, losing nothing that the dtype can hold."""
+"""Moves numeric columns to floats and back, losing nothing that their dtypes can hold."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._types import Floats
+from manifill import _core
+from manifill._types import Floats, Mask
+from manifill.tables.blocks import NATIVE
+from manifill.tables.containers.frame import Piece, Run
 
 _EXACT_IN_FLOAT64 = 2**53
+Ranges = dict[int, tuple[int, int]]
 
 
-@dataclass
 class NumberFormat:
-    """How a matrix of one dtype is seen as floats."""
+    """How a table's numeric columns, numbered from 0, are seen as floats."""
 
-    float_dtype: np.dtype[Any]  # the narrowest that holds the values
-    limits: Floats | None  # as Columns.limits, in float64
-    origin: NDArray[Any] | None = None  # integers too large for a float are counted from here
-
-    @classmethod
-    def of(cls, values: NDArray[Any]) -> "NumberFormat":
-        dtype = values.dtype
-        if dtype.kind == "f" and dtype.itemsize >= 4:
-            return cls(np.dtype(np.float32 if dtype.itemsize == 4 else np.float64), None)
-        limits = np.repeat(np.array(_limits_of(dtype))[:, None], values.shape[1], axis=1)
-        if dtype.itemsize <= 2:
-            return cls(np.dtype(np.float32), limits)
-        if dtype.itemsize == 4 or _is_exact(values.min(initial=0), values.max(initial=0)):
-            return cls(np.dtype(np.float64), limits)
-        low, high = values.min(axis=0), values.max(axis=0)
-        huge = ~_is_exact(low, high)
-        widths = high[huge].astype(np.uint64) - low[huge].astype(np.uint64)
-        limits[0, huge], limits[1, huge] = 0, [_float_at_most(int(width)) for width in widths]
-        return cls(np.dtype(np.float64), limits, np.where(huge, low, 0))
-
-    def to_floats(self, values: NDArray[Any]) -> Floats:
-        if self.origin is None:
-            return np.require(values, self.float_dtype, ["C", "A"])
-        # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
-        counted = values.astype(np.uint64) - self.origin.astype(np.uint64)
-        return np.ascontiguousarray(np.where(self.origin != 0, counted, values), np.float64)
-
-    def store(self, floats: Floats, out: NDArray[Any]) -> None:
-        """Write floats that are already rounded and within the limits."""
-        if self.origin is None:
-            out[...] = floats
+    def __init__(self, runs: list[Run], ranges: Ranges, nullable: frozenset[int]) -> None:
+        self.runs, self.ranges, self.nullable = runs, ranges, nullable
+        self.positions = [at for run in runs for at in range(run.start, run.stop)]
+        self.dtype, self.limits = float_dtype([run.dtype for run in runs]), None
+        self._origins: dict[int, int] = {}  # integers too large for a float are counted from here
+        if all(run.dtype == self.dtype for run in runs):
             return
-        magnitude = np.abs(floats).astype(np.uint64)
-        out[...] = np.where(floats < 0, -magnitude, magnitude) + self.origin.astype(np.uint64)
+        widths = [run.stop - run.start for run in runs]
+        by_run = np.array([limits_of(run.dtype) for run in runs], self.dtype)
+        self.limits = np.ascontiguousarray(by_run.repeat(widths, axis=0).T)
+        for column, (low, high) in ranges.items():
+            if not _is_exact(low, high):
+                if low > 0 or high - low <= _EXACT_IN_FLOAT64:
+                    self._origins[column] = low
+                origin = self._origins.get(column, 0)
+                self.limits[:2, column] = (
+                    -_float_at_most(origin - low),
+                    _float_at_most(high - origin),
+                )
+
+    def readable(self, pieces: list[Piece]) -> list[NDArray[Any]]:
+        """Arrays that become the right floats by a plain cast. Most are the pieces themselves."""
+        arrays = []
+        for first, (values, nulls) in _numbered(pieces):
+            origins = self._origins and self._origins_in(first, values)
+            if nulls is None and not origins and values.dtype in NATIVE:
+                arrays.append(values)
+                continue
+            with np.errstate(over="ignore"):
+                floats = _as_matrix(values.astype(self.dtype))
+            for column, origin in origins or ():
+                floats[:, column] = _counted_from(origin, _as_matrix(values)[:, column])
+            if nulls is not None:
+                floats[_as_matrix(nulls)] = np.nan
+            arrays.append(floats)
+        return arrays
+
+    def store(self, floats: Floats, targets: list[NDArray[Any]], n_jobs: int | None) -> None:
+        """Write floats that are already rounded and within the limits, to a matrix for each run."""
+        if all(target.dtype in NATIVE for target in targets):
+            _core.copy_rows([floats], targets, None, 0, n_jobs)
+        else:
+            with np.errstate(invalid="ignore"):  # what lies under a null does not matter
+                for first, (target, _) in _numbered([(target, None) for target in targets]):
+                    target[...] = floats[:, first : first + target.shape[1]]
+        for first, (target, _) in _numbered(
+            [(target, None) for target in targets if self._origins]
+        ):
+            for column, origin in self._origins_in(first, target):
+                target[:, column] += target.dtype.type(origin)
+
+    def _origins_in(self, first: int, values: NDArray[Any]) -> list[tuple[int, int]]:
+        columns = range(first, first + _as_matrix(values).shape[1])
+        return [(at - first, self._origins[at]) for at in columns if at in self._origins]
 
 
-def _limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
+def float_dtype(dtypes: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
+    """The narrowest that holds the values of these dtypes."""
+    is_narrow = all(dtype.itemsize <= (4 if dtype.kind == "f" else 2) for dtype in dtypes)
+    return np.dtype(np.float32 if is_narrow else np.float64)
+
+
+@cache
+def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
+    """The least and greatest value, and whether values are whole."""
     if dtype.kind == "b":
         return 0.0, 1.0, 1.0
     if dtype.kind == "f":
-        return float(np.finfo(dtype).min), float(np.finfo(dtype).max), 0.0
+        greatest = float(np.finfo(dtype if dtype.itemsize < 8 else np.float64).max)
+        return -greatest, greatest, 0.0
     return float(np.iinfo(dtype).min), _float_at_most(np.iinfo(dtype).max), 1.0
 
 
-def _is_exact(low: Any, high: Any) -> Any:
-    return (low >= -_EXACT_IN_FLOAT64) & (high <= _EXACT_IN_FLOAT64)
+def integer_ranges(pieces: list[Piece], only_huge: bool) -> Ranges:
+    """The least and greatest value of the 64-bit integer columns that have any."""
+    ranges = {}
+    for first, (values, nulls) in _numbered(pieces):
+        if values.dtype.kind not in "iu" or values.itemsize < 8:
+            continue
+        if only_huge and _is_exact(int(values.min(initial=0)), int(values.max(initial=0))):
+            continue
+        matrix, bounds = _as_matrix(values), np.iinfo(values.dtype)
+        present: Mask | bool = True if nulls is None else ~_as_matrix(nulls)
+        lows = matrix.min(axis=0, initial=bounds.max, where=present).tolist()
+        highs = matrix.max(axis=0, initial=bounds.min, where=present).tolist()
+        ends = enumerate(zip(lows, highs, strict=True), first)
+        ranges |= {column: (low, high) for column, (low, high) in ends if low <= high}
+    return ranges
+
+
+def columns_with_nulls(pieces: list[Piece]) -> frozenset[int]:
+    return frozenset(
+        first + column
+        for first, (_, nulls) in _numbered(pieces)
+        if nulls is not None
+        for column in np.flatnonzero(nulls.any(axis=0)).tolist()
+    )
+
+
+def _numbered(pieces: list[Piece]) -> Iterator[tuple[int, Piece]]:
+    """Each piece, after the number of its first column."""
+    first = 0
+    for piece in pieces:
+        yield first, piece
+        first += 1 if piece[0].ndim == 1 else piece[0].shape[1]
+
+
+def _as_matrix(values: NDArray[Any]) -> NDArray[Any]:
+    return values[:, None] if values.ndim == 1 else values
+
+
+def _counted_from(origin: int, values: NDArray[Any]) -> Floats:
+    # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
+    counted = values.astype(np.uint64) - np.uint64(origin % 2**64)
+    return np.where(values >= origin, counted, -(-counted).astype(np.float64))
+
+
+def _is_exact(low: int, high: int) -> bool:
+    return low >= -_EXACT_IN_FLOAT64 and high <= _EXACT_IN_FLOAT64
 
 
 def _float_at_most(whole: int) -> float:
     nearest = float(whole)
-    return nearest if nearest <= whole else float(np.nextafter(nearest, 0))
+    return nearest if nearest <= whole else float(np.nextafter(nearest, -np.inf))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill.tables.levels import Coded
+
 
 @dataclass
 class Roles:
@@ -16,6 +18,11 @@ class Roles:
     categorical: Any = None  # names, positions, a mask, or "all"
     one_hot_groups: Any = None  # lists of names or positions
     bools_are_categorical: bool = False
+    whole_rows: bool = False  # rows are only copied: all columns are one group, and none is read
+
+    def are_default(self) -> bool:
+        """Whether a matrix of floats is all numeric."""
+        return self.categorical is None and self.one_hot_groups is None and not self.whole_rows
 
     def declared(self, names: Sequence[Any]) -> list[list[int]]:
         """The positions of the declared columns, a list for each column or one-hot group."""
@@ -37,7 +44,7 @@ class Roles:
         return groups + [[position] for position in sorted(set(singles) - grouped)]
 
 
-def one_hot_codes(flags: NDArray[Any], names: Sequence[Any]) -> NDArray[np.int32]:
+def one_hot_codes(flags: NDArray[Any], names: Sequence[Any]) -> Coded:
     """Which column of a declared group is set in each row."""
     is_set = flags == 1
     wrong = (is_set.sum(axis=1) != 1) | ~(is_set | (flags == 0)).all(axis=1)
@@ -46,7 +53,7 @@ def one_hot_codes(flags: NDArray[Any], names: Sequence[Any]) -> NDArray[np.int32
             f"one_hot_groups: columns {list(names)} must hold a single 1 among 0s in every row, "
             f"but row {wrong.argmax()} has {flags[wrong.argmax()].tolist()}."
         )
-    return np.asarray(is_set.argmax(axis=1), np.int32)
+    return np.asarray(is_set.argmax(axis=1), np.int32), np.arange(len(names))
 
 
 def _positions(selection: Any, names: Sequence[Any], parameter: str) -> list[int]:
@@ -57,13 +64,15 @@ def _positions(selection: Any, names: Sequence[Any], parameter: str) -> list[int
         if len(keys) != len(names):
             raise ValueError(f"{parameter} is a mask of {len(keys)} for {len(names)} columns.")
         return [position for position, chosen in enumerate(keys) if chosen]
-    by_name = {name: position for position, name in enumerate(names)}
+    by_name: dict[Any, list[int]] = {}
+    for position, name in enumerate(() if isinstance(names, range) else names):
+        by_name.setdefault(name, []).append(position)
     positions = []
     for key in keys:
         if isinstance(key, Integral) and -len(names) <= int(key) < len(names):
             positions.append(int(key) % len(names))
         elif key in by_name:
-            positions.append(by_name[key])
+            positions += by_name[key]
         else:
             raise ValueError(f"{parameter} names column {key!r}, which X does not have.")
     return positions

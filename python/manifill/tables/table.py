@@ -7,6 +7,7 @@ table, so strings, dates and any other type come back without being decoded.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -14,7 +15,13 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill import _core
+from manifill._checks import check_finite
 from manifill._types import Floats, Indices
+from manifill.tables import containers
+from manifill.tables.encoding import Encoding
+from manifill.tables.levels import Coded, recode
+from manifill.tables.roles import Roles
 from manifill.tables.statistics import Statistics
 
 # Work that needs a converted copy is done in blocks of about this many cells.
@@ -69,7 +76,10 @@ class Table(ABC):
     n_rows: int
     columns: Columns
     has_missing: bool  # among the numeric columns
+    levels: list[Any]  # for each categorical group, the values of its codes, for numpy.asarray
+    roles: Roles
     n_jobs: int | None
+    index: Any = None  # of a pandas frame, once it has been shared with y
 
     @abstractmethod
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
@@ -99,6 +109,42 @@ class Table(ABC):
         return Statistics.merge(
             [Statistics.of(self.rows(block).numbers, self.n_jobs) for block in slices]
         )
+
+    def encoding(self) -> Encoding:
+        """With this, `read_table` reads other rows so that their numbers and codes mean the same."""
+        return Encoding(self.columns.names, self.has_missing, levels=self.levels)
+
+    def _keep_codes(self, groups: list[Coded], encoding: Encoding | None) -> None:
+        if encoding is not None:
+            groups = [recode(*pair) for pair in zip(groups, encoding.levels, strict=True)]
+        self.levels = [levels for _, levels in groups]
+        self._codes = np.empty((self.n_rows, len(groups)), np.int32)
+        if groups:
+            _core.copy_rows([codes for codes, _ in groups], [self._codes], None, 0, self.n_jobs)
+
+    def _scan(self, arrays: list[NDArray[Any]], encoding: Encoding | None) -> None:
+        missing, infinite = _core.scan_blocks(arrays, self.n_jobs)
+        if infinite:
+            names = [self.columns.names[position] for position in self.columns.numeric]
+            check_finite(self.rows().numbers, "X", names, allow_missing=True)
+        self.has_missing = missing or (encoding is not None and encoding.has_missing)
+
+    def _taken(self, data: Any, positions: Indices) -> Self:
+        taken = copy(self)
+        vars(taken).pop("statistics", None)
+        taken.data, taken.n_rows, taken.index = data, len(positions), None
+        taken._codes = self._codes.take(positions, axis=0)
+        return taken
+
+    def _indexed(self, grown: Any) -> Any:
+        return containers.indexed(grown, self.index or containers.index_of(self.data))
+
+    def _arranged(self, rows: Any, order: Indices | None) -> Any:
+        return rows if order is None else containers.repeat(rows, order)
+
+
+def donors_of(parts: Sequence[NewRows], n_groups: int) -> Indices:
+    return np.concatenate([np.empty((0, n_groups), np.int64), *(part.donors() for part in parts)])
 
 
 def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:

@@ -1,0 +1,53 @@
+"""Copies between arrays of any layout, on all threads where the dtype allows it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manifill import _core
+from manifill._types import Indices
+
+# The dtypes that the native code reads and writes.
+NATIVE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+
+
+def copy_rows(source: NDArray[Any], target: NDArray[Any], n_jobs: int | None) -> None:
+    if target.dtype in NATIVE:
+        _core.copy_rows([source], [target], None, 0, n_jobs)
+    else:
+        target[...] = source
+
+
+def copy_columns(sources: list[NDArray[Any]], target: NDArray[Any], n_jobs: int | None) -> None:
+    """Fill a matrix with the first rows of columns and matrices of its own dtype."""
+    if target.dtype in NATIVE:
+        _core.copy_rows(sources, [target], None, 0, n_jobs)
+    else:
+        target[...] = np.column_stack([source[: len(target)] for source in sources])
+
+
+def gather(
+    sources: list[NDArray[Any]],
+    positions: Indices | slice,
+    shape: tuple[int, int],
+    dtype: np.dtype[Any],
+    n_jobs: int | None,
+) -> NDArray[Any]:
+    """Some rows of columns and matrices that have `shape` together, as one row-major matrix."""
+    chosen, start = None, 0
+    if isinstance(positions, slice) and positions.step is None:
+        start, stop, _ = positions.indices(shape[0])
+        out = np.empty((max(0, stop - start), shape[1]), dtype)
+    else:
+        chosen = np.arange(shape[0])[positions] if isinstance(positions, slice) else positions
+        out = np.empty((len(chosen), shape[1]), dtype)
+    _core.copy_rows(sources, [out], chosen, start, n_jobs)
+    return out
+
+
+def rows_of(values: NDArray[Any], positions: Indices | slice) -> NDArray[Any]:
+    # take is several times faster than indexing, but first copies an array that is not row-major.
+    if isinstance(positions, slice) or not values.flags.c_contiguous:
+        return values[positions]
+    return values.take(positions, axis=0)

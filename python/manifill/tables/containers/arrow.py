@@ -1,0 +1,129 @@
+"""Arrow tables, batches and arrays. The input's memory is shared with the output.
+
+Values pass through buffers, because pyarrow's own conversions to and from NumPy import pandas.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from manifill._types import Indices, Mask
+from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run, largest_decimal
+from manifill.tables.levels import Coded, Codes, opaque, renumber
+
+_STORAGES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code).str for code in "?bBhHiIqQefd"}
+# Arrow cannot gather from these types.
+_GATHERED_AS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def frame_of(X: Any) -> Frame:
+    if isinstance(X, pa.Array | pa.ChunkedArray):
+        raise ValueError("X must be 2-D, rows by columns, but is a single Arrow array.")
+    return ArrowFrame(X)
+
+
+def column_of(y: Any) -> Any:
+    is_column = isinstance(y, pa.Array | pa.ChunkedArray)
+    return ArrowFrame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
+
+
+def take(data: Any, positions: Indices) -> Any:
+    indices = _array(positions)
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return _gather(data, indices)
+    return data.from_arrays([_gather(old, indices) for old in data.columns], schema=data.schema)
+
+
+class ArrowFrame(Frame):
+    def __init__(self, data: Any) -> None:
+        self.data, self.names, self.n_rows = data, data.schema.names, data.num_rows
+
+    def storages(self) -> list[str | None]:
+        return [storage(kind) for kind in self.data.schema.types]
+
+    def numbers(self, run: Run) -> list[Piece]:
+        return [numbers(self.data.column(at)) for at in range(run.start, run.stop)]
+
+    def levels(self, position: int) -> Coded:
+        return levels(self.data.column(position))
+
+    def take(self, positions: Indices) -> Frame:
+        return ArrowFrame(take(self.data, positions))
+
+    def output(self, new: NewColumns, grown: bool) -> Any:
+        data, types = self.data, self.data.schema.types
+        columns = {at: take(data.column(at), donors) for at, donors in new.donors.items()}
+        columns |= {at: column(values, nulls, types[at]) for at, values, nulls in new.numbers()}
+        rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
+        if not grown:
+            return rows
+        return (pa.concat_tables if isinstance(data, pa.Table) else pa.concat_batches)([data, rows])
+
+
+def storage(kind: Any) -> str | None:
+    if isinstance(kind, pa.BaseExtensionType):
+        return None
+    return _STORAGES.get(pa.float64() if pa.types.is_decimal(kind) else kind)
+
+
+def numbers(array: Any) -> Piece:
+    array = _one_chunk(array)
+    if pa.types.is_decimal(array.type):
+        array = array.cast(pa.float64())
+    return _values(array), _values(array.is_null()) if array.null_count else None
+
+
+def levels(array: Any) -> Coded:
+    if pa.types.is_dictionary(array.type):
+        # Wide indices, as the chunks' dictionaries together may outgrow narrow ones.
+        array = _one_chunk(array.cast(pa.dictionary(pa.int32(), array.type.value_type)))
+        numbers, distinct = levels(array.dictionary)
+        return renumber(_codes(array), numbers), distinct
+    try:
+        encoded = _one_chunk(pc.dictionary_encode(array))
+    except pa.ArrowNotImplementedError:
+        return opaque(len(array))
+    return _codes(encoded), encoded.dictionary
+
+
+def column(values: NDArray[Any], nulls: Mask | None, kind: Any) -> Any:
+    if pa.types.is_decimal(kind):
+        largest = largest_decimal(kind.precision, kind.scale)
+        return _array(values.clip(-largest, largest), nulls).cast(kind)
+    return _array(values, nulls)
+
+
+def _gather(array: Any, indices: Any) -> Any:
+    if isinstance(array.type, pa.BaseExtensionType) or array.type not in _GATHERED_AS:
+        return array.take(indices)
+    return array.cast(_GATHERED_AS[array.type]).take(indices).cast(array.type)
+
+
+def _one_chunk(array: Any) -> Any:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _codes(encoded: Any) -> Codes:
+    codes, nulls = numbers(encoded.indices)
+    return codes if nulls is None else np.where(nulls, np.int32(-1), codes)
+
+
+def _values(array: Any) -> NDArray[Any]:
+    if pa.types.is_boolean(array.type):
+        return _values(array.cast(pa.uint8())).view(bool)
+    dtype = np.dtype(_STORAGES[array.type])
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+
+
+def _array(values: NDArray[Any], nulls: Mask | None = None) -> Any:
+    valid = None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
+    cells = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffers = [valid, pa.py_buffer(np.ascontiguousarray(cells))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

@@ -1,0 +1,90 @@
+"""The row labels of pandas output: the input's, then unique new ones of the same kind."""
+
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+class RowIndex:
+    """X and y share one of these, so that they get the very same index."""
+
+    def __init__(self, index: pd.Index) -> None:
+        self.index = self._grown = index
+
+    def check_same(self, other: "RowIndex") -> None:
+        if not self.index.equals(other.index):
+            raise ValueError(
+                "X and y have different indexes, so their rows may not belong together. To pair "
+                "them by label, pass y.loc[X.index]; to pair them by position, y.set_axis(X.index)."
+            )
+
+    def grown(self, n_rows: int) -> pd.Index:
+        if len(self._grown) != n_rows:
+            self._grown = _extended(self.index, n_rows - len(self.index))
+        return self._grown
+
+
+def _extended(index: pd.Index, n_new: int) -> pd.Index:
+    if isinstance(index, pd.RangeIndex) and index.step == 1:
+        return pd.RangeIndex(index.start, index.stop + n_new, name=index.name)
+    if isinstance(index, pd.MultiIndex):
+        # The new rows form one new group on each outer level, and are told apart on the last.
+        sizes = [1] * (index.nlevels - 1) + [n_new]
+        levels = [_extended(level, size) for level, size in zip(index.levels, sizes, strict=True)]
+        codes = [
+            np.concatenate([old, len(level) + np.arange(n_new) % size])
+            for old, level, size in zip(index.codes, index.levels, sizes, strict=True)
+        ]
+        return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
+    if isinstance(index, pd.CategoricalIndex):
+        categories = _extended(index.categories, n_new)
+        all_codes = np.concatenate([index.codes, len(index.categories) + np.arange(n_new)])
+        values = pd.Categorical.from_codes(all_codes, categories, index.ordered)
+        return pd.CategoricalIndex(values, name=index.name)
+    new = _new_labels(index.dropna(), n_new)
+    return index.astype(new.dtype).append(new).astype(new.dtype).rename(index.name)
+
+
+def _new_labels(index: pd.Index, n_new: int) -> pd.Index:
+    dtype = index.dtype
+    if isinstance(index, pd.PeriodIndex):
+        return pd.PeriodIndex.from_ordinals(_unused(index.asi8, n_new), freq=index.freq)
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        # Steps of the index's own resolution cannot run out of dates, as days might.
+        times = pd.Index(_unused(index.asi8, n_new).view(f"{dtype.kind}8[{index.unit}]"))
+        return (
+            times.tz_localize("UTC").tz_convert(index.tz) if getattr(index, "tz", None) else times
+        )
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "mM":
+        import pyarrow as pa
+
+        kind = dtype.pyarrow_dtype
+        ticks = pa.int32() if kind.bit_width == 32 else pa.int64()
+        step = 86_400_000 if pa.types.is_date64(kind) else 1
+        used = index.array.__arrow_array__().cast(ticks).to_numpy() // step
+        return pd.Index(pa.array(_unused(used, n_new) * step, ticks).cast(kind), dtype)
+    if dtype.kind in "iuf" or index.inferred_type == "integer":
+        numbers = pd.Index(_unused(np.asarray(index), n_new))
+        storage = np.dtype(getattr(dtype, "numpy_dtype", dtype))
+        with np.errstate(over="ignore"):
+            fits = (numbers.to_numpy().astype(storage) == numbers.to_numpy()).all()
+        if fits:
+            return numbers.astype(dtype)
+        wide = "float64" if dtype.kind == "f" else "int64"
+        return numbers.astype(wide if isinstance(dtype, np.dtype) else wide.capitalize())
+    taken = {label for label in index.tolist() if isinstance(label, str) and label[:4] == "new_"}
+    names = (name for number in count() if (name := f"new_{number}") not in taken)
+    is_text = pd.api.types.is_string_dtype(dtype) and index.inferred_type in ("string", "empty")
+    return pd.Index(list(islice(names, n_new)), dtype if is_text else object)
+
+
+def _unused(used: NDArray[Any], n_new: int) -> NDArray[np.int64]:
+    """Whole numbers after the greatest in use, or where there is no room, the first free ones."""
+    greatest = used.max() if len(used) else -1
+    if abs(float(greatest)) + n_new < (2**53 if used.dtype.kind == "f" else 2**63 - 2**11):
+        return np.arange(n_new) + (int(greatest) + 1)
+    free: NDArray[np.int64] = np.setdiff1d(np.arange(len(used) + n_new), used)
+    return free[:n_new]

@@ -1,0 +1,191 @@
+"""NumPy's arrays of every kind, and lists of rows."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manifill._checks import check_shape
+from manifill._types import Indices, Mask
+from manifill.tables.blocks import copy_rows, rows_of
+from manifill.tables.containers import objects
+from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
+from manifill.tables.levels import Coded, encode, opaque
+
+
+def frame_of(X: Any) -> Frame:
+    if isinstance(X, list | tuple):
+        return ListFrame(X)
+    values = np.asanyarray(X)
+    return RecordFrame(values) if values.dtype.names and values.ndim == 1 else MatrixFrame(values)
+
+
+def column_of(y: Any) -> NDArray[Any]:
+    values = np.asanyarray(y)
+    # Left to itself, NumPy would turn a list's NaN or 1 among strings into "nan" or "1".
+    if values.dtype.kind in "US" and isinstance(y, list | tuple):
+        return np.array(y, dtype=object)
+    return values
+
+
+def take(data: Any, positions: Indices) -> Any:
+    if isinstance(data, list | tuple):
+        rows = map(data.__getitem__, positions.tolist())
+        is_flat = not data or np.isscalar(data[0])
+        return _like(data, list(rows if is_flat else map(copy, rows)))
+    values = np.asanyarray(data)
+    return values[positions] if _keeps_its_class(values) else rows_of(np.asarray(values), positions)
+
+
+class _ArrayFrame(Frame):
+    """What matrices and structured arrays share."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.data, self.n_rows = array, len(array)
+        self._values = np.asarray(array)
+        self._mask = np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
+
+    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
+        return array[:, position]
+
+    def _piece(self, position: int) -> Piece:
+        nulls = None if self._mask is None else self._column(self._mask, position)
+        return self._column(self._values, position), nulls
+
+    def storages(self) -> list[str | None]:
+        return [_storage(*self._piece(position)) for position in range(len(self.names))]
+
+    def numbers(self, run: Run) -> list[Piece]:
+        pieces = map(self._piece, range(run.start, run.stop))
+        return [
+            objects.numbers(values, run.dtype, nulls) if values.dtype == object else (values, nulls)
+            for values, nulls in pieces
+        ]
+
+    def levels(self, position: int) -> Coded:
+        values, nulls = self._piece(position)
+        if values.ndim > 1 or values.dtype.kind == "V":
+            return opaque(self.n_rows)
+        return encode(values, nulls)
+
+    def take(self, positions: Indices) -> Frame:
+        taken = copy(self)
+        _ArrayFrame.__init__(taken, take(self.data, positions))
+        return taken
+
+    def output(self, new: NewColumns, grown: bool) -> Any:
+        kept = self.n_rows if grown else 0
+        out = np.empty((kept + new.count, *self._values.shape[1:]), self._values.dtype)
+        copy_rows(self._values[:kept], out[:kept], new.n_jobs)
+        nulls = self._write_numbers(new, out[kept:])
+        for position, donors in new.donors.items():
+            self._column(out[kept:], position)[...] = self._column(self._values, position)[donors]
+        if self._mask is None:
+            return out.view(type(self.data)) if _keeps_its_class(self.data) else out
+        mask = np.zeros(out.shape, self._mask.dtype)
+        mask[:kept] = self._mask[:kept]
+        nulls |= {at: self._column(self._mask, at)[donors] for at, donors in new.donors.items()}
+        for position, column in nulls.items():
+            self._column(mask[kept:], position)[...] = column
+        return np.ma.MaskedArray(out, mask, fill_value=self.data.fill_value)
+
+    def _write_numbers(self, new: NewColumns, out: NDArray[Any]) -> dict[int, Mask]:
+        all_nulls = {}
+        for position, values, nulls in new.numbers():
+            column = self._column(out, position)
+            column[...] = objects.column(values, nulls) if column.dtype == object else values
+            if nulls is not None:
+                all_nulls[position] = nulls
+        return all_nulls
+
+
+class MatrixFrame(_ArrayFrame):
+    def __init__(self, array: NDArray[Any]) -> None:
+        if array.ndim != 2:
+            check_shape(array.shape, "X")
+        if array.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: X has dtype {array.dtype}.")
+        super().__init__(array)
+        self.names = range(array.shape[1])
+        self._is_numeric = array.dtype.kind in "biuf"
+
+    def storages(self) -> list[str | None]:
+        return (
+            [self._values.dtype.str] * len(self.names) if self._is_numeric else super().storages()
+        )
+
+    def numbers(self, run: Run) -> list[Piece]:
+        if not self._is_numeric:
+            return super().numbers(run)
+        columns = np.s_[:, run.start : run.stop]
+        return [(self._values[columns], None if self._mask is None else self._mask[columns])]
+
+    def _write_numbers(self, new: NewColumns, out: NDArray[Any]) -> dict[int, Mask]:
+        if not self._is_numeric:
+            return super()._write_numbers(new, out)
+        return new.write([out[:, run.start : run.stop] for run in new.runs])
+
+
+class RecordFrame(_ArrayFrame):
+    def __init__(self, array: NDArray[Any]) -> None:
+        super().__init__(array)
+        self.names = list(array.dtype.names or ())
+
+    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
+        field: NDArray[Any] = array[self.names[position]]
+        return field
+
+
+class ListFrame(Frame):
+    """A list or tuple of rows. Each column's type is read from its values."""
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self.data, self.n_rows = rows, len(rows)
+        self._row_type = type(rows[0]) if rows else list
+        are_arrays = all(isinstance(row, np.ndarray) for row in rows)
+        widths = {len(row) for row in rows if isinstance(row, list | tuple | np.ndarray)}
+        if len(widths) > 1:
+            raise ValueError(f"The rows of X have different lengths: {sorted(widths)}.")
+        self._cells: Frame = MatrixFrame(np.array(rows, None if are_arrays else object))
+        self.names = self._cells.names
+
+    def storages(self) -> list[str | None]:
+        return self._cells.storages()
+
+    def numbers(self, run: Run) -> list[Piece]:
+        return self._cells.numbers(run)
+
+    def levels(self, position: int) -> Coded:
+        return self._cells.levels(position)
+
+    def take(self, positions: Indices) -> Frame:
+        taken = copy(self)
+        taken.data, taken.n_rows = take(self.data, positions), len(positions)
+        taken._cells = self._cells.take(positions)
+        return taken
+
+    def output(self, new: NewColumns, grown: bool) -> Any:
+        cells = self._cells.output(new, False)
+        rows = list(cells) if issubclass(self._row_type, np.ndarray) else cells.tolist()
+        if issubclass(self._row_type, tuple):
+            rows = list(map(getattr(self._row_type, "_make", tuple), rows))
+        return _like(self.data, [*map(copy, self.data), *rows] if grown else rows)
+
+
+def _storage(values: NDArray[Any], nulls: Mask | None) -> str | None:
+    if values.ndim > 1:
+        return None
+    if values.dtype == object:
+        return objects.storage(values if nulls is None else values[~nulls])
+    return values.dtype.str if values.dtype.kind in "biuf" else None
+
+
+def _like(data: Any, rows: list[Any]) -> Any:
+    return tuple(rows) if isinstance(data, tuple) else rows
+
+
+def _keeps_its_class(array: NDArray[Any]) -> bool:
+    """Other subclasses, such as memory maps, come back as plain arrays."""
+    return isinstance(array, np.matrix | np.recarray | np.ma.MaskedArray)

@@ -1,0 +1,205 @@
+"""pandas frames and series."""
+
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from manifill._types import Indices, Mask
+from manifill.tables.blocks import copy_columns
+from manifill.tables.containers import objects
+from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
+from manifill.tables.containers.index import RowIndex
+from manifill.tables.levels import Coded, encode
+
+# In columns shorter than this, copying a frame's values costs less than asking for each column.
+_FEWEST_ROWS_WORTH_VIEWS = 4096
+_MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
+
+
+def frame_of(X: Any) -> Frame:
+    if isinstance(X, pd.Series):
+        raise ValueError("X must be 2-D, rows by columns, but is a Series. Use X.to_frame().")
+    return PandasFrame(X)
+
+
+def column_of(y: Any) -> Any:
+    if isinstance(y, pd.DataFrame):
+        return PandasFrame(y)
+    return y.to_numpy() if _is_plain(y.dtype) else PandasFrame(y.to_frame())
+
+
+def take(data: Any, positions: Indices) -> Any:
+    return data.take(positions)
+
+
+def repeat(data: Any, positions: Indices) -> Any:
+    rows = data.copy(deep=False)
+    rows.index, rows.flags.allows_duplicate_labels = pd.RangeIndex(len(data)), True
+    rows = rows.take(positions)
+    rows.index = pd.RangeIndex(len(rows))
+    return rows.__finalize__(data)
+
+
+def index_of(data: Any) -> RowIndex:
+    return RowIndex(data.index)
+
+
+class PandasFrame(Frame):
+    def __init__(self, data: pd.DataFrame) -> None:
+        self.data, self.names, self.n_rows = data, data.columns.tolist(), len(data)
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self.data.dtypes.tolist())
+
+    @cached_property
+    def _series(self) -> list[pd.Series]:
+        return [series for _, series in self.data.items()]
+
+    def storages(self) -> list[str | None]:
+        return [
+            objects.storage(self._series[at].to_numpy())
+            if _holds_objects(dtype)
+            else _storage(dtype)
+            for at, dtype in enumerate(self._dtypes)
+        ]
+
+    def numbers(self, run: Run) -> list[Piece]:
+        if self._matrix is not None:
+            return [(self._matrix[:, run.start : run.stop], None)]
+        return [_numbers(series, run.dtype) for series in self._series[run.start : run.stop]]
+
+    def levels(self, position: int) -> Coded:
+        series = self._series[position]
+        if isinstance(series.dtype, pd.ArrowDtype):
+            coded: Coded = _arrow().levels(series.array.__arrow_array__())
+            return coded
+        if _holds_objects(series.dtype):
+            return encode(series.to_numpy())
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes, levels = series.array.codes, series.dtype.categories
+        else:
+            codes, levels = series.factorize()
+        is_zoned = isinstance(levels.dtype, pd.DatetimeTZDtype)
+        return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
+
+    def take(self, positions: Indices) -> Frame:
+        return PandasFrame(self.data.take(positions))
+
+    def output(self, new: NewColumns, grown: bool) -> Any:
+        kept = self.n_rows if grown else 0
+        index = pd.RangeIndex(kept + new.count)
+        columns = {
+            at: self._series[at].array.take(np.concatenate([np.arange(kept), donors]))
+            for at, donors in new.donors.items()
+        }
+        # Runs of NumPy columns become blocks as they are, so they get room for the input rows.
+        blocks, targets = {}, new.allocate(new.count)
+        for number, run in enumerate(new.runs):
+            if all(map(_is_plain, self._dtypes[run.start : run.stop])):
+                block = np.empty((len(index), run.stop - run.start), run.dtype, "F")
+                copy_columns([values for values, _ in self.numbers(run)], block[:kept], new.n_jobs)
+                blocks[run.start], targets[number] = block, block[kept:]
+        nulls = new.write(targets)
+        for run, target in zip(new.runs, targets, strict=True):
+            for at, values in enumerate(() if run.start in blocks else target.T, run.start):
+                columns[at] = _extended(
+                    self._series[at].array[:kept], values, nulls.get(at), self._dtypes[at]
+                )
+        parts = {at: pd.DataFrame(block, index, copy=False) for at, block in blocks.items()}
+        parts |= {
+            at: pd.Series(array, index, self._dtypes[at], copy=False)
+            for at, array in columns.items()
+        }
+        return dressed_like(self.data, [parts[at] for at in sorted(parts)])
+
+    @cached_property
+    def _matrix(self) -> NDArray[Any] | None:
+        """All the values, if they have one dtype and are cheap to get at once."""
+        dtypes, data = set(self._dtypes), self.data
+        if len(dtypes) > 1 or not _is_plain(dtypes.pop()):
+            return None
+        if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS and not np.may_share_memory(
+            data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy()
+        ):
+            return None
+        return np.asarray(data.to_numpy())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"data": self.data, "names": self.names, "n_rows": self.n_rows}
+
+
+def dressed_like(data: pd.DataFrame, parts: list[Any]) -> pd.DataFrame:
+    """Put frames and series side by side, under the column labels and attributes of `data`."""
+    is_whole = len(parts) == 1 and isinstance(parts[0], pd.DataFrame)
+    out = parts[0] if is_whole else pd.concat(parts, axis=1, ignore_index=True)
+    out.columns = data.columns
+    return (out if type(data) is pd.DataFrame else data._constructor(out)).__finalize__(data)
+
+
+def _arrow() -> Any:
+    return import_module("manifill.tables.containers.arrow")
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _holds_objects(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind == "O"
+
+
+def _storage(dtype: Any) -> str | None:
+    if isinstance(dtype, np.dtype):
+        return dtype.str if dtype.kind in "biuf" else None
+    if isinstance(dtype, pd.ArrowDtype):
+        storage: str | None = _arrow().storage(dtype.pyarrow_dtype)
+        return storage
+    if isinstance(dtype, pd.SparseDtype):
+        return _storage(dtype.subtype)
+    is_masked = issubclass(dtype.construct_array_type(), _MASKED_ARRAYS)
+    return _storage(dtype.numpy_dtype) if is_masked else None
+
+
+def _numbers(series: pd.Series, storage: np.dtype[Any]) -> Piece:
+    dtype = series.dtype
+    if _holds_objects(dtype):
+        return objects.numbers(series.to_numpy(), storage)
+    if isinstance(dtype, np.dtype):
+        return series.to_numpy(), None
+    array = series.array
+    if isinstance(dtype, pd.ArrowDtype):
+        piece: Piece = _arrow().numbers(array.__arrow_array__())
+        return piece
+    nulls = np.asarray(array.isna())
+    if isinstance(dtype, pd.SparseDtype):
+        values = np.full(len(array), 0 if pd.isna(dtype.fill_value) else dtype.fill_value, storage)
+        values[array.sp_index.indices] = array.sp_values
+    else:
+        values = array.to_numpy(storage, na_value=storage.type(0))
+    return values, nulls if nulls.any() else None
+
+
+def _extended(old: Any, values: NDArray[Any], nulls: Mask | None, dtype: Any) -> Any:
+    """A column's array with new values after its own."""
+    if isinstance(dtype, np.dtype):
+        cells = objects.column(values, nulls) if _holds_objects(dtype) else values
+        return np.concatenate([np.asarray(old), cells], dtype=dtype)
+    if isinstance(dtype, pd.ArrowDtype):
+        new = type(old)(_arrow().column(values, nulls, dtype.pyarrow_dtype))
+    elif isinstance(dtype, pd.SparseDtype):
+        new = _sparse_column(values, nulls, dtype, old.kind)
+    else:
+        new = type(old)(values, np.zeros(len(values), bool) if nulls is None else nulls)
+    return old._concat_same_type([old, new])
+
+
+def _sparse_column(values: NDArray[Any], nulls: Mask | None, dtype: Any, kind: str) -> Any:
+    if nulls is None or values.dtype.kind == "f":
+        return pd.arrays.SparseArray(values, dtype=dtype, kind=kind)
+    stored = pd.arrays.SparseArray(~nulls, kind=kind).sp_index
+    return pd.arrays.SparseArray(values[~nulls], sparse_index=stored, dtype=dtype)

@@ -1,0 +1,32 @@
+"""scipy's sparse matrices and arrays."""
+
+from typing import Any
+
+from scipy import sparse
+
+from manifill._types import Indices
+
+
+def column_of(y: Any) -> Any:
+    return y.toarray()
+
+
+def take(data: Any, positions: Indices) -> Any:
+    return like(data, tidy(data)[positions])
+
+
+def tidy(data: Any) -> Any:
+    """A CSR array with sorted indices, no duplicates and no stored zeros. It may share memory."""
+    matrix = sparse.csr_array(data)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return matrix
+
+
+def like(data: Any, matrix: Any) -> Any:
+    """A CSR array in the class and format of `data`."""
+    if data.format == "bsr":
+        matrix = matrix.tobsr(blocksize=(1, 1))  # larger blocks would store zeros
+    return type(data)(matrix)
