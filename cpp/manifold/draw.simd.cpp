@@ -67,8 +67,8 @@ auto row_of(const Neighborhoods& source, Index seed, Key key) {
     const auto noise = along * (cells(first) - cells(second));
     if (!borrows) return Point{smooth + boldness * (from + step * (to - from) - smooth), noise};
     const auto centre = smooth + boldness * ((cells.uniform(key) < step ? to : from) - smooth);
-    const auto way = 0.5 * (cells(first) + cells(second)) - centre;
-    return Point{centre + cells(lean) * way, noise + across * way};
+    const auto middle = 0.5 * (cells(first) + cells(second));
+    return Point{centre + cells(lean) * (middle - smooth), noise + across * (middle - centre)};
   };
 }
 

@@ -41,8 +41,10 @@ class Decoded(Model):
         varies = space.deviations > 0
         spills = varies & (((trial < low) | (trial > high)).mean(axis=0) > _HARMLESS_SPILL)
         stretch, shift = varies.astype(np.float64), np.zeros(columns)
+        # Unseen rows lie farther from a small class's mean than its own rows do.
+        unseen = space.deviations * ((len(group.rows) + 1) / (len(group.rows) - 1)) ** 0.5
         stretch[spills], shift[spills] = _match_moments(
-            trial[:, spills], bounds[:, spills], space.deviations[spills]
+            trial[:, spills], bounds[:, spills], unseen[spills]
         )
         origin, scale = space.units[:2]
         self.factor, self.offset = scale * stretch, origin + scale * shift

@@ -21,7 +21,8 @@ from manifill.samplers.manifold import (
     kept_share,
 )
 from manifill.samplers.model import Draw, Model
-from manifill.samplers.population import Group
+from manifill.samplers.population import Group, Population
+from manifill.tables import Labels
 
 
 @parameters
@@ -82,10 +83,13 @@ class PCASampler(_ScoreSampler):
         else:
             check_number(self.n_components, "n_components", high=1, above_low=True)
 
+    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+        self.n_components_: dict[Any, int] = {}
+
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         variances, axes = principal_components(rows)
         axes = axes[: self._count(rows, variances, group.key)]
-        vars(self).setdefault("n_components_", {})[group.label] = len(axes)
+        self.n_components_[group.label] = len(axes)
         centres, deviations = self._perturbation(rows @ axes.T)
         centres = space.settle(np.matmul(centres, axes, out=rows))
         return Scattered(space, "draw_along", (centres, _evened(deviations[:, None] * axes)))

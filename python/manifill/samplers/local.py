@@ -129,12 +129,13 @@ class LocalManifoldSampler(ManifoldSampler):
         leans = np.zeros(rows.shape[1])
         if lean:
             leans[~(_mostly_at_bounds(rows, space) | _mostly_at_bounds(others, space))] = lean
+        # The lean takes the place of the move to either side, and the noise grows with it.
         return _Loan(
             np.concatenate([rows, others]),
             lists + len(rows),
             leans,
-            _BORROWED_NOISE * magnified,
-            max(0.0, _BOUNDARY_NOISE * reach - lean),
+            _BORROWED_NOISE * magnified * (1 + lean),
+            max(0.0, _BOUNDARY_NOISE * reach - 2 * lean),
         )
 
 
@@ -146,7 +147,7 @@ def _other_rows(group: Group) -> Floats:
     population = group.population
     count = min(population.n_rows, _OTHER_ROWS + len(group.rows))
     positions = _core.shuffled_cycles(group.key, population.n_rows, 0, count, 1)
-    positions = positions[~population.belongs(group.number, positions)][:_OTHER_ROWS]
+    positions = positions[group.are_others(positions)][:_OTHER_ROWS]
     return np.asarray(population.rows(np.sort(positions)).numbers)
 
 

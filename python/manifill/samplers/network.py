@@ -88,7 +88,7 @@ class Training:
         flat = _core.uniforms(_core.derive(self.key, _WEIGHTS), 0, 1, size, 1)[0] * 2 - 1
         for layer in self._split(flat, columns):
             layer /= np.sqrt(len(layer) - 1)
-        return flat.astype(np.float32)
+        return np.asarray(flat, np.float32)
 
     def batches(self, rows: Floats) -> Iterator[tuple[Any, Any]]:
         """For each step, noisy and clean rows on the device."""
