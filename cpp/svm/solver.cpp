@@ -22,6 +22,7 @@ constexpr double kGapShare = 0.1;
 // Timings are flat within a factor of two of these.
 constexpr Index kStepsPerWeight = 16;
 constexpr Index kShrinkFactor = 4;
+constexpr Index kCostWorthMirroring = 96;
 
 // This balances a round's own kernel matrix against its passes over all rows.
 Index working_set_size(Index rows) {
@@ -99,7 +100,7 @@ class Solver {
     const Index stride = round_up(chosen.size, kSmoPadding);
     const Buffer<T> memory(chosen.size * stride);
     const Matrix<T> kernel{memory.data(), chosen.size, stride};
-    fill_matrix(gram, chosen, chosen, true, kernel, team_);
+    fill_matrix(gram, chosen, chosen, gram.cost() > kCostWorthMirroring, kernel, team_);
     for (Index row = 0; row < chosen.size; ++row)
       std::fill(kernel.row(row) + chosen.size, kernel.row(row + 1), 0);
     const Index most_steps =

@@ -9,6 +9,9 @@ from manifill import _core
 from manifill._checks import as_float_matrix, check_jobs, check_memory, check_number
 from manifill._types import Floats
 
+# In standard deviations. Whitened coordinates up to this are rounded by about 1e-11.
+_TRUSTED_REACH = 3e4
+
 
 def rbf_kernel(
     X: Any, Y: Any = None, gamma: float | None = None, n_jobs: int | None = None
@@ -98,7 +101,22 @@ def gaussian_kernel(
     """
     X, Y, n_jobs = _check_operands(X, Y, n_jobs)
     whiten = Whitening.of(X, covariance)
-    return _rbf(whiten(X), None if Y is None else whiten(Y), 0.5, X.dtype, n_jobs)
+    left, right = whiten(X), None if Y is None else whiten(Y)
+    values = _rbf(left, right, 0.5, X.dtype, n_jobs)
+    # Whitening rounds in proportion to the distance from its origin, so far rows get nearer ones.
+    far = _reach(left) > _TRUSTED_REACH
+    Y, right = (X, left) if Y is None else (Y, right)
+    while far.any():
+        centre = far.argmax()
+        rows = far & (_reach(left - left[centre]) <= _TRUSTED_REACH)
+        columns = _reach(right - left[centre]) <= 2 * _TRUSTED_REACH
+        if columns.any():
+            nearby = whiten._replace(origin=X[centre].astype(np.float64))
+            values[np.ix_(rows, columns)] = _rbf(
+                nearby(X[rows]), nearby(Y[columns]), 0.5, X.dtype, n_jobs
+            )
+        far &= ~rows
+    return values
 
 
 class Whitening(NamedTuple):
@@ -135,6 +153,11 @@ def _rbf(X: Floats, Y: Floats | None, gamma: float, dtype: DTypeLike, n_jobs: in
     if Y is None:
         np.fill_diagonal(values, 1)
     return values
+
+
+def _reach(rows: Floats) -> Floats:
+    reach: Floats = np.abs(rows).max(axis=1)
+    return reach
 
 
 def _check_operands(X: Any, Y: Any, n_jobs: Any) -> tuple[Floats, Floats | None, int | None]:

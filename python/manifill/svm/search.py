@@ -76,10 +76,12 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         classes, codes = inputs.read_classes(y, rows.shape[0])
         if sample_weight is not None:
             sample_weight = inputs.read_sample_weight(sample_weight, len(codes))
-        data = _Data(rows, classes[codes], sample_weight)
+        # Scorers cannot tell the kind of labels that are Python objects.
+        labels = np.array(classes.tolist())[codes]
+        data = _Data(rows, labels, sample_weight)
         costs, gammas = self._grid(svc, rows)
         self.scorer_ = check_scoring(svc, self.scoring)
-        splits = check_cv(self.cv, codes, classifier=True).split(rows, data.labels, groups)
+        splits = check_cv(self.cv, codes, classifier=True).split(rows, codes, groups)
         folds = [self._score_fold(svc, data, train, test, costs, gammas) for train, test in splits]
         if not folds:
             raise ValueError("cv gave no splits.")

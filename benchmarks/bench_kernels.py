@@ -1,0 +1,85 @@
+"""Kernel matrices against scikit-learn, its Intel extension, NumPy and torch."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from onedal.primitives import rbf_kernel as intel_rbf_kernel
+from sklearn.metrics import pairwise
+
+from inputs import KINDS, matrix
+from manifill import gaussian_kernel, linear_kernel, rbf_kernel
+from races import Race, as_test
+
+
+def torch_rbf(X, Y):
+    left, right = torch.from_numpy(X), torch.from_numpy(Y)
+    gamma = 1 / X.shape[1]
+    exponents = torch.addmm(right.square().sum(1), left, right.T, beta=-gamma, alpha=2 * gamma)
+    return exponents.sub_(gamma * left.square().sum(1, keepdim=True)).exp_().numpy()
+
+
+def whitened_torch_rbf(X, Y):
+    factor = np.linalg.cholesky(np.cov(X.T), upper=True)
+    whitening = (np.linalg.inv(factor) * np.sqrt(X.shape[1] / 2)).astype(X.dtype)
+    return torch_rbf(X @ whitening, Y @ whitening)
+
+
+PEERS = {
+    rbf_kernel: {
+        "scikit-learn": pairwise.rbf_kernel,
+        "intelex": lambda X, Y: intel_rbf_kernel(X, Y, gamma=1 / X.shape[1]),
+        "torch": torch_rbf,
+    },
+    linear_kernel: {
+        "NumPy": lambda X, Y: X @ Y.T,
+        "torch": lambda X, Y: (torch.from_numpy(X) @ torch.from_numpy(Y).T).numpy(),
+    },
+    gaussian_kernel: {"NumPy and torch": whitened_torch_rbf},
+}
+
+
+def operands(rows, other_rows, columns, kind, dtype):
+    X = matrix(rows, columns, kind, dtype)
+    return X, X if other_rows is None else matrix(other_rows, columns, kind, dtype, seed=1)
+
+
+def agree(ours, theirs):
+    np.testing.assert_allclose(ours[::37], theirs[::37], rtol=1e-3, atol=1e-3)
+
+
+def race(kernel, rows, other_rows, columns, dtype=np.float64, kind="manifold", goal=None):
+    against = "itself" if other_rows is None else f"{other_rows:,}"
+    return Race(
+        f"{kernel.__name__}, {rows:,} x {columns} against {against}, {kind}, {dtype.__name__}",
+        partial(operands, rows, other_rows, columns, kind, dtype),
+        kernel,
+        PEERS[kernel],
+        agree,
+        goal or 1,
+        survey=goal is None,
+    )
+
+
+ODD_SHAPES = [
+    (100, 100, 10),
+    (1001, 777, 3),
+    (3000, None, 100),
+    (500, 500, 5000),
+    (1, 50_000, 64),
+    (50_000, 10, 64),
+]
+
+test_kernels = as_test(
+    [
+        race(rbf_kernel, 8000, 8000, 32, np.float32, goal=8),
+        race(rbf_kernel, 8000, 8000, 256, np.float32, goal=3.5),
+        race(rbf_kernel, 8000, 8000, 32, goal=4),
+        race(rbf_kernel, 8000, 8000, 256, goal=2),
+        race(linear_kernel, 8000, 8000, 32, np.float32, goal=1),
+        race(linear_kernel, 8000, 8000, 256, np.float32, goal=1),
+        *(race(rbf_kernel, 3000, 2500, 50, np.float32, kind) for kind in KINDS),
+        *(race(kernel, *shape) for kernel in (rbf_kernel, linear_kernel) for shape in ODD_SHAPES),
+        race(gaussian_kernel, 4000, 4000, 32),
+    ]
+)
