@@ -1,0 +1,207 @@
+"""Chooses a sampler from the training data."""
+
+import warnings
+from numbers import Integral
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from sklearn.base import clone
+
+from manifill._checks import check_choice, check_integer
+from manifill.samplers.base import parameters
+from manifill.samplers.embedding import PCASampler
+from manifill.samplers.kde import KDESampler
+from manifill.samplers.local import LocalManifoldSampler, borrowed_share
+from manifill.samplers.model import Model
+from manifill.samplers.oversampler import OverSampler
+from manifill.samplers.population import Group, LocalPopulation, Population
+from manifill.samplers.smote import SMOTE
+from manifill.tables import Labels, Table
+
+_LEAN = 0.6
+_ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
+_MOST_REPEATS = 3  # or this often.
+
+Choice = tuple[OverSampler, str]
+
+
+@parameters
+class AutoSampler(OverSampler):
+    """Pick a sampler and its spread from the training data, and say why.
+
+    Parameters
+    ----------
+    rule : {"auto", "size", "conformance", "cv"}, default="auto"
+        "size" takes `LocalManifoldSampler`, whose noise and lean follow each class's size and its
+        overlap with the others, or `PCASampler` if no class to grow has under 300 rows.
+        "conformance" is the published rule: that manifold sampler if m(D) is below the threshold,
+        and otherwise SMOTE. "cv" scores several samplers and spreads by cross-validation.
+        "auto" is "cv" if `estimator` is given, and otherwise "size". Sparse X always gets SMOTE.
+    estimator : classifier or None, default=None
+        What "cv" scores samplers under. None is an RBF SVM, for numeric columns only.
+    scoring : str or callable, default="balanced_accuracy"
+        As for scikit-learn's `cross_val_score`.
+    cv : int, splitter or list of splits, default=5
+        An int gives stratified folds, which are repeated for a small class.
+    method : {"comp", "fact", "pl", "oc", "pa", "af"}, default="comp"
+        The estimator of `conformance`.
+    sampling_strategy, random_state, one_hot_groups, n_jobs
+        As for `SMOTE`.
+
+    Attributes
+    ----------
+    sampler_ : sampler or None
+        The choice, unfitted. With an int `random_state` it makes the same rows. None if no class
+        was to be grown.
+    reason_ : str
+    conformance_ : Conformance
+        Under "conformance", if m(D) could be computed.
+    scores_ : dict
+        Under "cv", each candidate's mean score.
+
+    Examples
+    --------
+    >>> from manifill import AutoSampler
+    >>> X, y = np.arange(20.0).reshape(10, 2), np.array([0] * 7 + [1] * 3)
+    >>> sampler = AutoSampler(random_state=0).fit(X, y)
+    >>> sampler.sampler_
+    LocalManifoldSampler(lean=0.6, random_state=0)
+    >>> sampler.reason_
+    'The smallest class to grow has 3 rows, too few to show all the ways in which it varies.'
+    """
+
+    rule: str = "auto"
+    estimator: Any = None
+    scoring: Any = "balanced_accuracy"
+    cv: Any = 5
+    method: str = "comp"
+
+    _accepts_multilabel: ClassVar[bool] = True
+
+    @property
+    def _rule(self) -> str:
+        return self.rule if self.rule != "auto" else "size" if self.estimator is None else "cv"
+
+    @property
+    def _needs_whole_table(self) -> bool:  # type: ignore[override]
+        return self._rule != "size"
+
+    def _check_parameters(self) -> None:
+        check_choice(self.rule, "rule", ("auto", "size", "conformance", "cv"))
+        if self.estimator is not None and not hasattr(self.estimator, "predict"):
+            raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
+        if isinstance(self.cv, Integral):
+            check_integer(self.cv, "cv", 2)
+        if self._rule == "conformance":
+            from manifill.dimension import THRESHOLDS
+
+            check_choice(self.method, "method", THRESHOLDS)
+
+    def _plan(self, labels: Labels) -> dict[int, int]:
+        self.sampler_: OverSampler | None = None
+        self.reason_ = "No class was to be grown."
+        return super()._plan(labels)
+
+    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+        if labels.multilabel and (population.columns.sparse or self._rule != "size"):
+            raise ValueError(
+                "For multi-label y, AutoSampler needs dense X and rule='size'. Or use MLSMOTE."
+            )
+        if population.columns.sparse:
+            choice: Choice = SMOTE(), "X is sparse, and only the SMOTE family keeps it so."
+        else:
+            choice = self._by_size(labels)
+            if self._rule != "size":
+                table = cast(LocalPopulation, population).table
+                choose = self._by_cv if self._rule == "cv" else self._by_conformance
+                choice = choose(table, labels, choice, key % 2**32)
+        self._chosen, self.reason_ = choice
+        self.sampler_ = self._configured(self._chosen, self.random_state)
+        self._chosen._prepare(population, labels, key)
+
+    def _fit_class(self, group: Group) -> Model:
+        return self._chosen._fit_class(group)
+
+    def _configured(self, sampler: OverSampler, random_state: Any) -> OverSampler:
+        shared = ("sampling_strategy", "one_hot_groups", "n_jobs")
+        settings = {name: getattr(self, name) for name in shared}
+        return cast(OverSampler, clone(sampler).set_params(random_state=random_state, **settings))
+
+    def _by_size(self, labels: Labels) -> Choice:
+        plan = self.sampling_strategy_
+        grown = [label for label in plan if plan[label]] or list(plan)
+        count_of = dict(zip(labels.classes, labels.counts, strict=True))
+        fewest = min(count_of[label] for label in grown)
+        size = f"The smallest class to grow has {fewest:,} row{'s' * (fewest != 1)}"
+        if borrowed_share(max(1, fewest)):
+            reason = f"{size}, too few to show all the ways in which it varies."
+            return LocalManifoldSampler(lean=_LEAN), reason
+        return PCASampler(), f"{size}, enough to estimate its own principal components."
+
+    def _by_conformance(self, table: Table, labels: Labels, default: Choice, seed: int) -> Choice:
+        from manifill.dimension import conformance
+
+        try:
+            self.conformance_ = conformance(table.rows().numbers, self.method, random_state=seed)
+        except ValueError as error:
+            return _smote(), f"The conformance is unknown: {error}"
+        if self.conformance_.conforms:
+            return default[0], f"{self.conformance_}. {default[1]}"
+        return _smote(), f"{self.conformance_}."
+
+    def _by_cv(self, table: Table, labels: Labels, default: Choice, seed: int) -> Choice:
+        from sklearn.model_selection import RepeatedStratifiedKFold, check_cv, cross_val_score
+
+        from manifill.classifier import ResampledClassifier
+
+        fewest = min(count for count in labels.counts if count)
+        if fewest < 2:
+            return default[0], f"A class of one row cannot be cross-validated. {default[1]}"
+        y, cv = np.array(labels.classes)[labels.codes], self.cv
+        if isinstance(cv, Integral):
+            repeats = min(_MOST_REPEATS, -(-_ROWS_TO_SCORE // fewest))
+            cv = RepeatedStratifiedKFold(
+                n_splits=min(int(cv), fewest), n_repeats=repeats, random_state=seed
+            )
+        splits = list(check_cv(cv).split(table.data, y))
+        estimator = _default_estimator() if self.estimator is None else self.estimator
+        # The size rule's choice comes first, and so wins a tie.
+        candidates = {repr(sampler): sampler for sampler in (default[0], *_candidates())}
+        self.scores_: dict[str, float] = {}
+        for name, sampler in candidates.items():
+            model = ResampledClassifier(estimator, self._configured(sampler, seed), calibrate=False)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Class ", UserWarning)  # true only of a fold
+                scores = cross_val_score(
+                    model, table.data, y, cv=splits, scoring=self.scoring, error_score="raise"
+                )
+            self.scores_[name] = float(scores.mean())
+        best = max(self.scores_, key=self.scores_.__getitem__)
+        return candidates[best], (
+            f"It scored best of {len(candidates)} candidates over {len(splits)} folds: "
+            f"{self.scores_[best]:.3f}, against {self.scores_[repr(_smote())]:.3f} for SMOTE."
+        )
+
+
+def _smote() -> SMOTE:
+    return SMOTE(standardize=True)
+
+
+def _candidates() -> list[OverSampler]:
+    return [
+        *(LocalManifoldSampler(spread=spread) for spread in (1.0, 0.5, 1.5)),
+        PCASampler(),
+        PCASampler(spread=0.9),
+        KDESampler(),
+        _smote(),
+    ]
+
+
+def _default_estimator() -> Any:
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from manifill.svm import SVC
+
+    return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), SVC())
