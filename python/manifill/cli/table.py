@@ -1,0 +1,136 @@
+"""A file as features and a target, and the way back to the file's own spelling."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from manifill import _names
+from manifill._types import Indices
+from manifill.cli import console, spelling
+from manifill.cli.reading import Grid, frame_of, read_grid
+from manifill.cli.source import Source
+
+_ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__|__null_dask_index__")
+_CLASSES_ALWAYS_BELIEVED = 20
+_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: Grid
+    X: pl.DataFrame
+    y: pl.Series
+    decimal: str | None
+
+    def rows(
+        self, X: pl.DataFrame, y: pl.Series, origins: Indices, n_kept: int, *, as_text: bool
+    ) -> pl.DataFrame:
+        """A sampler's result in the file's columns; its first `n_kept` rows are input rows.
+
+        With `as_text`, what was read from text goes back to the spelling that it had.
+        """
+        cells, made = self.grid.cells, X.hstack([y.alias(self.y.name)]).slice(n_kept)
+        read = {column.name: column for column in (*self.X.get_columns(), self.y)}
+        kept, new = [], []
+        for column in cells.get_columns():
+            values = read.get(column.name)
+            if values is None:
+                new.append(column.gather(origins[n_kept:]))
+            elif values.dtype == pl.String or (as_text and values.dtype != column.dtype):
+                new.append(self._respell(made.get_column(column.name), values, column))
+            else:
+                column = values
+                new.append(made.get_column(column.name))
+            kept.append(column)
+        old = frame_of(kept)
+        return pl.concat([old if n_kept == len(old) else old[origins[:n_kept]], frame_of(new)])
+
+    def _respell(self, made: pl.Series, values: pl.Series, cells: pl.Series) -> pl.Series:
+        if values.dtype.is_numeric() and made.name != self.y.name:
+            text = made.cast(pl.String)
+            return text.str.replace(".", ",", literal=True) if self.decimal == "," else text
+        # Words, dates and truth values are never new: each takes its first spelling in the file.
+        first = values.is_first_distinct() & values.is_not_null()
+        return made.replace_strict(
+            values.filter(first), cells.filter(first), default=None, return_dtype=cells.dtype
+        )
+
+
+def read_table(source: Source) -> Table:
+    with console.step(f"Reading {source.path}"):
+        table = _interpret(read_grid(source), source)
+    _describe(table)
+    return table
+
+
+def _interpret(grid: Grid, source: Source) -> Table:
+    known = grid.cells.columns
+    target = _names.find(source.target, known, "column")
+    categorical = {_names.find(name, known, "column") for name in source.categorical}
+    ignored = {_names.find(name, known, "column") for name in source.ignore} | {target}
+    _check_no_total(grid.cells)
+    untyped = set(grid.untyped)
+    y = _labels(grid.cells[target], target in untyped)
+    features = [
+        column
+        for column in grid.cells.get_columns()
+        if column.name not in ignored and _is_feature(column)
+    ]
+    if not features:
+        raise ValueError(f"{source.path} has no column of features beside {target!r}.")
+    spelt = untyped - categorical
+    texts = [column for column in features if column.name in spelt]
+    decimal = source.decimal or grid.decimal or spelling.decimal_mark(texts, grid.separator)
+    speller = spelling.Speller(decimal, grid.separator, source.date_format)
+
+    def read(column: pl.Series) -> pl.Series:
+        if column.name in categorical:
+            return spelling.as_words(column)
+        return speller.read(column) if column.name in spelt else column
+
+    return Table(grid, frame_of(map(read, features)), y, speller.decimal)
+
+
+def _is_feature(column: pl.Series) -> bool:
+    opaque = column.dtype.is_nested() or column.dtype == pl.Binary
+    return bool(column.count()) and not opaque and not _ROW_LABELS.fullmatch(column.name)
+
+
+def _check_no_total(cells: pl.DataFrame) -> None:
+    first = cells.to_series()
+    last = first[-1]
+    if isinstance(last, str) and _TOTAL.fullmatch(last.strip()) and (first == last).sum() == 1:
+        raise ValueError(f"The last row starts with {last!r}, so it is not data. Remove it.")
+
+
+def _labels(cells: pl.Series, untyped: bool) -> pl.Series:
+    y = spelling.as_labels(cells) if untyped else cells
+    missing = (y.fill_nan(None) if y.dtype.is_float() else y).is_null()
+    if missing.any():
+        raise ValueError(
+            f"The target {y.name!r} is empty in data row {missing.arg_true()[0] + 1:,} (rows "
+            f"like it: {missing.sum():,}). Give each row a class, or remove it."
+        )
+    if y.n_unique() > max(len(y) // 2, _CLASSES_ALWAYS_BELIEVED):
+        raise ValueError(
+            f"The target {y.name!r} has {y.n_unique():,} different values in {len(y):,} rows. "
+            "It must hold classes, not measurements or identifiers."
+        )
+    return y
+
+
+def _describe(table: Table) -> None:
+    """Say how the columns were understood, so that no reading is silent."""
+    schema = table.X.schema
+    dates = [name for name, dtype in schema.items() if dtype.is_temporal()]
+    numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
+    words = [name for name in schema if name not in numeric and name not in dates]
+    unused = [name for name in table.grid.cells.columns if name not in schema]
+    unused.remove(table.y.name)
+    console.show(f"Read {len(table.y):,} rows and {len(schema):,} features.")
+    groups: dict[str, Sequence[str]] = {"Categories": words, "Dates": dates, "Not used": unused}
+    for title, columns in groups.items():
+        if columns:
+            console.show(f"{title}: {_names.listing(columns)}.")

@@ -1,0 +1,249 @@
+import csv
+import gzip
+import os
+import signal
+from collections import Counter
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import manifill
+from manifill.cli import resample as module
+from manifill.samplers.names import NAMES
+from support.command import CUSTOMERS, HEADER, customers_text, fail, run, save, succeed
+from support.inputs import imbalanced
+
+CLEANERS = ("EditedNearestNeighbours", "TomekLinks")
+SMOTE = ["--target", "class", "--sampler", "smote", "--seed", 0]
+
+
+@pytest.fixture
+def customers(tmp_path):
+    return save(tmp_path / "in.csv", customers_text())
+
+
+@pytest.fixture
+def numbers(tmp_path):
+    X, y = imbalanced()
+    frame = pl.DataFrame(X * [1, 10, 100, 1e6], list("abcd"), orient="row")
+    frame.with_columns(pl.Series("class", y)).write_csv(tmp_path / "in.csv")
+    return tmp_path / "in.csv"
+
+
+def resampled(path, *options):
+    out = path.with_name("out.parquet")
+    succeed("resample", path, out, *SMOTE, *options)
+    return pl.read_parquet(out)
+
+
+def test_rows_are_the_librarys_on_standardised_columns(numbers):
+    frame = pl.read_csv(numbers)
+    sampler = manifill.SMOTE(standardize=True, k_neighbors=3, random_state=0)
+    X, y = sampler.fit_resample(frame.drop("class").to_numpy(), frame["class"].to_numpy())
+    for name in ("out.csv", "out.parquet"):
+        out = numbers.with_name(name)
+        said = succeed("resample", numbers, out, *SMOTE, "--set", "k-neighbors=3").out
+        result = pl.read_csv(out) if name == "out.csv" else pl.read_parquet(out)
+        np.testing.assert_array_equal(result.to_numpy(), np.column_stack([X, y]))
+    assert ["1", "50", "200"] in [line.split() for line in said.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [(["--strategy", "0.5"], 100), (["--strategy", "minority"], 200), (["--rows", "1=77"], 77)],
+)
+def test_strategy(numbers, options, size):
+    assert Counter(resampled(numbers, *options)["class"]) == {0: 200, 1: size}
+
+
+def test_default_says_what_it_chose_and_why(numbers):
+    said = succeed("resample", numbers, numbers.with_name("out.csv"), "--target", "CLASS").out
+    frame = pl.read_csv(numbers)
+    sampler = manifill.AutoSampler().fit(frame.drop("class"), frame["class"])
+    assert f"{type(sampler.sampler_).__name__}. {sampler.reason_}" in said
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_sampler_marks_exactly_the_rows_that_it_made(numbers, name):
+    frame = pl.read_csv(numbers).with_columns(town=pl.Series(["01", "02"] * 125))
+    frame.with_row_index("id").write_csv(numbers)
+    options = ["--sampler", name.lower().removesuffix("sampler"), "--mark", "new", "--ignore", "id"]
+    result = resampled(numbers, *options)
+    old, new = result.filter(~pl.col("new")), result.filter("new")
+    assert_frame_equal(old.drop("id", "new"), frame[old["id"].cast(int)])
+    assert old["id"].is_unique().all()
+    assert set(new["class"]) == (set() if name in CLEANERS else {1})
+    assert (len(old) < 250) == (name in (*CLEANERS, "SMOTEENN", "SMOTETomek"))
+    if name.startswith("SMOTE") and name != "SMOTEN":
+        assert not set(new["a"]) & set(frame["a"])
+
+
+def test_text_comes_back_as_written_and_new_rows_are_spelt_alike(tmp_path):
+    text = "\ufeff" + customers_text(
+        ";",
+        income=lambda x: f"{x:.4f}".replace(".", ","),
+        joined=lambda day: f"{day.day}.{day.month}.{day.year}",
+        member=lambda flag: str(flag).upper(),
+    )
+    succeed("resample", save(tmp_path / "in.csv", text), tmp_path / "out.csv", *SMOTE)
+    written = (tmp_path / "out.csv").read_text("utf-8")
+    assert written.startswith(text)
+    rare = list(csv.reader(text.splitlines()[-3:], delimiter=";"))
+    new = list(csv.reader(written.removeprefix(text).splitlines(), delimiter=";"))
+    assert len(new) == 4
+    for row in new:
+        for place in (1, 2, 3, 6, 7):
+            assert row[place] in {cells[place] for cells in rare}
+        assert "." not in row[4]
+        assert 4100.5 <= float(row[4].replace(",", ".")) <= 6100.25
+        assert 5 <= int(row[5]) <= 11
+
+
+def test_text_becomes_typed_parquet(customers):
+    result = resampled(customers, "--mark", "is new")
+    assert_frame_equal(result[:10, :8], pl.DataFrame(CUSTOMERS, HEADER, orient="row"))
+    assert result["is new"].to_list() == [False] * 10 + [True] * 4
+
+
+def test_parquet_types_survive(tmp_path):
+    frame = pl.DataFrame(CUSTOMERS, HEADER, orient="row").with_columns(
+        pl.col("income").cast(pl.Float32),
+        pl.col("visits").cast(pl.UInt16),
+        pl.col("city", "class").cast(pl.Categorical),
+        price=pl.Series([Decimal(n) / 4 for n in range(10)]),
+        seen=pl.Series([datetime(2024, 1, n + 1, tzinfo=UTC) for n in range(10)]),
+        tags=pl.Series([[n] for n in range(10)]),
+        nothing=pl.lit(None, pl.Float64),
+    )
+    frame.write_parquet(tmp_path / "in.parquet")
+    result = resampled(tmp_path / "in.parquet", "--categorical", "visits")
+    assert_frame_equal(result[:10], frame)
+    assert set(result["visits"][10:]) <= {9, 11, 5}
+    assert "'tags'" in fail("resample", tmp_path / "in.parquet", tmp_path / "out.csv", *SMOTE)
+
+
+def test_ignored_column_moves_no_row_and_is_copied(numbers):
+    plain = resampled(numbers)
+    pl.read_csv(numbers).with_row_index("id").write_csv(numbers)
+    result = resampled(numbers, "--ignore", "id")
+    assert_frame_equal(result.drop("id"), plain)
+    assert set(result["id"][250:].cast(int)) == set(range(200, 250))
+
+
+def test_odd_column_names(tmp_path):
+    text = customers_text().replace(",".join(HEADER[:5]), ",*,a.b,count,[x]")
+    succeed("resample", save(tmp_path / "in.csv", text), tmp_path / "out.csv", *SMOTE)
+    assert (tmp_path / "out.csv").read_text("utf-8").lstrip('"').startswith(text)
+
+
+def test_gzipped_tabs(customers):
+    succeed("resample", customers, customers.with_name("OUT.TSV.GZ"), *SMOTE)
+    text = gzip.decompress(customers.with_name("OUT.TSV.GZ").read_bytes()).decode()
+    assert text.startswith(customers_text("\t"))
+
+
+def test_sheet_keeps_values_and_text_stays_text(tmp_path):
+    texts = iter(["=1+1", "{=SUM(A1)}", "http://example.com", "@x", "+a", *"abcde"])
+    text = customers_text(city=lambda _: next(texts)).replace("visits", "=visits")
+    succeed("resample", save(tmp_path / "in.csv", text), tmp_path / "out.xlsx", *SMOTE)
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert sheet.max_row == 15
+    assert not any(cell.data_type == "f" or cell.hyperlink for row in sheet for cell in row)
+    first = ["9007199254740993", "01234", "=1+1", datetime(2024, 1, 5), 1234.5, 3, True, "EU"]
+    assert [cell.value for cell in sheet[2]] == first
+    assert resampled(tmp_path / "out.xlsx")["joined"][1] == date(2024, 2, 17)
+
+
+def test_sheet_refuses_to_cut_a_text(tmp_path):
+    path = save(tmp_path / "in.csv", customers_text().replace("Paris", "x" * 40_000))
+    assert "32,767" in fail("resample", path, tmp_path / "out.xlsx", *SMOTE)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("link", [None, os.symlink, os.link])
+def test_input_is_never_overwritten(customers, link):
+    out = customers.with_name("link.csv") if link else customers
+    if link:
+        link(customers, out)
+    assert "never overwritten" in fail("resample", customers, out, *SMOTE)
+    assert customers.read_text("utf-8") == customers_text()
+
+
+def test_input_folder_is_not_written_to(tmp_path):
+    assert "input folder" in fail("resample", tmp_path, tmp_path / "out.parquet", *SMOTE)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("out.json", "End it in"), ("no/out.csv", "Cannot write"), ("folder.csv", "not a file")],
+)
+def test_bad_output_is_refused_before_reading(tmp_path, name, cause):
+    (tmp_path / "folder.csv").mkdir()
+    assert cause in fail("resample", save(tmp_path / "empty.csv", ""), tmp_path / name, *SMOTE)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupted_write_leaves_the_old_file(numbers, monkeypatch, number):
+    def write_half(rows, path, like):
+        path.write_text("half")
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(module, "write_rows", write_half)
+    out = save(numbers.with_name("out.csv"), "old")
+    assert run("resample", numbers, out, *SMOTE).code == 128 + number
+    assert out.read_text() == "old"
+    assert set(numbers.parent.iterdir()) == {numbers, out}
+
+
+def test_replaced_file_stays_private(numbers):
+    out = save(numbers.with_name("out.csv"), "old")
+    out.chmod(0o600)
+    succeed("resample", numbers, out, *SMOTE)
+    assert out.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--sampler", "smot"], "Did you mean 'SMOTE'"),
+        (["--set", "k_neighbours=3"], "Did you mean 'k_neighbors'"),
+        (["--set", "k_neighbors=many"], "k_neighbors"),
+        (["--set", "k_neighbors"], "NAME=VALUE"),
+        (["--rows", "2=5"], "no class '2'"),
+        (["--rows", "1=1000000000000"], "memory"),
+        (["--strategy", "2"], "at most 1"),
+        (["--mark", "a"], "'a' already"),
+        (["--ignore", "e"], "no column 'e'"),
+        (["--encoding", "klingon"], "not a known"),
+    ],
+)
+def test_bad_option(numbers, options, cause):
+    assert cause in fail("resample", numbers, numbers.with_name("out.csv"), *SMOTE, *options)
+    assert list(numbers.parent.iterdir()) == [numbers]
+
+
+def test_missing_input(tmp_path):
+    assert "No such file" in fail("resample", tmp_path / "in.csv", tmp_path / "out.csv", *SMOTE)
+
+
+def test_names_are_not_markup_and_warnings_are_plain(tmp_path):
+    path = save(tmp_path / "in.csv", "x,class\n1,[/b]\n2,[/b]\n3,\x1b[31m:smile:\n")
+    _, out, err = succeed("resample", path, tmp_path / "out.csv", *SMOTE)
+    assert "[/b]" in out
+    assert r"\x1b[31m:smile:" in out
+    assert "\x1b" not in out + err
+    assert err.startswith("Warning: ")
+    assert "copies" in err
+
+
+@pytest.mark.parametrize("name", ["uci/musk2", "highdim/mnist5k"])
+def test_real_data(shared, tmp_path, name):
+    path = shared / "data" / f"{name}.csv.gz"
+    succeed("resample", path, tmp_path / "out.csv", "--target", "class")
+    assert (tmp_path / "out.csv").read_bytes().startswith(gzip.decompress(path.read_bytes()))
+    assert len(set(Counter(pl.read_csv(tmp_path / "out.csv")["class"]).values())) == 1
