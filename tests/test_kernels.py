@@ -39,11 +39,12 @@ def test_against_the_direct_formulas(instruction_set, rows, other_rows, columns,
 
     X, Y = clusters(rows), other_rows and clusters(other_rows)
     left, right = X.astype(float), (X if Y is None else Y).astype(float)
-    values, products = rbf_kernel(X, Y), linear_kernel(X, Y)
+    values, products = rbf_kernel(X, Y), linear_kernel(X, Y, n_jobs=2)
     assert values.dtype == products.dtype == dtype
     assert_close(values, direct_rbf(left, right, 1 / columns))
     bound = (columns + 1) * np.finfo(dtype).eps * (np.abs(left) @ np.abs(right).T)
-    assert (np.abs(products - left @ right.T) <= bound).all()
+    for result in (products, linear_kernel(X, Y)):  # the tile, and perhaps BLAS
+        assert (np.abs(result - left @ right.T) <= bound).all()
     if Y is None:
         assert_array_equal(values, values.T)
         assert (values.diagonal() == 1).all()

@@ -96,7 +96,7 @@ class Finish {
     const T product[kLanes<T>] = {T(2 * half)};
     T diagonal;
     apply(product, 1, &diagonal);
-    if (kernel_.shape == Shape::sigmoid) return {diagonal, relative_error_};
+    if (kernel_.shape == Shape::sigmoid) return {diagonal, relative_error_ + slack(half)};
     const int degree = kernel_.shape == Shape::polynomial ? kernel_.degree : 1;
     return {diagonal, degree * relative_error_ * std::abs(diagonal)};
   }

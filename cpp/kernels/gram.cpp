@@ -6,7 +6,12 @@ namespace {
 // Copies the part of a block that lies below the diagonal to its place above.
 template <class T>
 void mirror(Matrix<T> out, Range rows, Range columns) {
+  constexpr Index kRowsAhead = 8;
   for (Index column = columns.start; column < columns.stop; ++column) {
+    // These short runs lie a whole row apart, which the processor does not foresee.
+    const T* later = out.row(std::min(column + kRowsAhead, columns.stop - 1));
+    for (Index row = rows.start; row < rows.stop; row += 64 / sizeof(T))
+      __builtin_prefetch(later + row, 1);
     T* __restrict target = out.row(column);
     const T* __restrict source = out.data + column;
     for (Index row = std::max(rows.start, column + 1); row < rows.stop; ++row) {
@@ -30,11 +35,30 @@ void fill_strip(const Columns<T>& packed, Positions rows, Range band, Range colu
   }
 }
 
+// With so few rows a block of columns is read once, so it is packed where it is used, in cache.
+template <class T>
+void fill_thin(const Gram<T>& gram, Positions rows, Positions columns, Matrix<T> out,
+               bool worth_threads, Team& team) {
+  const auto fill_task = [&](Index task, int) {
+    const Range across = Range{0, columns.size}.part(task * kBlockColumns<T>, kBlockColumns<T>);
+    const Matrix<T> shifted{out.data + across.start, out.rows, out.columns};
+    Team alone(1);
+    fill_strip(*gram.against(slice(columns, across), alone), rows, {0, rows.size},
+               {0, across.size()}, false, shifted);
+  };
+  team.for_each(divide_up(columns.size, kBlockColumns<T>), fill_task, worth_threads);
+}
+
 }  // namespace
 
 template <class T>
 void fill_matrix(const Gram<T>& gram, Positions rows, Positions columns, bool symmetric,
                  Matrix<T> out, Team& team) {
+  // Packing a column costs about as much as a block of its values.
+  const bool worth_threads =
+      (rows.size + kBlockRows) * columns.size * gram.cost() > kWorkForThreads;
+  if (rows.size <= kBlockRows && !symmetric)
+    return fill_thin(gram, rows, columns, out, worth_threads, team);
   const auto packed = gram.against(columns, team);
   // Threads that first touch the same 2 MB page would wait for each other, so a task is a band of
   // whole rows where it can be.
@@ -51,8 +75,7 @@ void fill_matrix(const Gram<T>& gram, Positions rows, Positions columns, bool sy
       fill_strip(*packed, rows, band, run.part(first, kBlockColumns<T>), symmetric, out);
     }
   };
-  team.for_each(bands * divide_up(columns.size, width), fill_task,
-                rows.size * columns.size * gram.cost() > kWorkForThreads);
+  team.for_each(bands * divide_up(columns.size, width), fill_task, worth_threads);
 }
 
 template void fill_matrix(const Gram<float>&, Positions, Positions, bool, Matrix<float>, Team&);

@@ -44,8 +44,7 @@ class Solver {
       dual.gradient.push_back(variable.label());
       if (variable.weight != 0) start.add(position, -variable.weight);
     }
-    Level level{
-        dual, {source, span_of(rows), settings_.cache_bytes / 2}, settings_.cache_bytes / 2, {}};
+    Level level(dual, source, span_of(rows), settings_.cache_bytes);
     apply(start, level);
     if (has_hard_margin(dual)) {
       settings_.shrinking = false;
@@ -66,9 +65,14 @@ class Solver {
 
  private:
   struct Level {
+    Level(Dual& dual, const Gram<T>& parent, Positions members, Index cache_bytes)
+        : dual(dual),
+          spare_bytes(cache_bytes / kShrinkFactor),
+          gram(parent, members, cache_bytes - spare_bytes) {}
+
     Dual& dual;
-    CachedGram<T> gram;
     Index spare_bytes;  // for the caches of the levels below
+    CachedGram<T> gram;
     std::vector<Index> working_set;
   };
 
@@ -86,7 +90,7 @@ class Solver {
     const Index size = working_set_size(dual.size());
     if (settings_.shrinking && actives.size > size && actives.size * kShrinkFactor < dual.size()) {
       return improve(level, actives, [&](Dual& part) {
-        Level inner{part, {level.gram, actives, level.spare_bytes / 2}, level.spare_bytes / 2, {}};
+        Level inner(part, level.gram, actives, level.spare_bytes);
         while (round(inner, target)) {
         }
       });

@@ -6,11 +6,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from manifill import _core
-from manifill._checks import as_float_matrix, check_jobs, check_memory, check_number
+from manifill._blas import one_blas_thread
+from manifill._checks import as_float_matrix, check_finite, check_jobs, check_memory, check_number
 from manifill._types import Floats
 
 # In standard deviations. Whitened coordinates up to this are rounded by about 1e-11.
 _TRUSTED_REACH = 3e4
+# Below these, BLAS is faster because it does not pack its operands.
+_THINNEST_FOR_TILES = 64
+_LEAST_WORK_FOR_TILES = 1 << 22
+_LINEAR = _core.Kernel(_core.Shape.linear)
 
 
 def rbf_kernel(
@@ -69,8 +74,13 @@ def linear_kernel(X: Any, Y: Any = None, n_jobs: int | None = None) -> Floats:
     array([[3.],
            [7.]])
     """
-    X, Y, n_jobs = _check_operands(X, Y, n_jobs)
-    return kernel_matrix(X, Y, _core.Kernel(_core.Shape.linear), X.dtype, n_jobs)
+    # Threads that had just checked the input would still be spinning on the cores that BLAS needs.
+    X, Y, _ = _check_operands(X, Y, 1)
+    right = X if Y is None else Y
+    thin = min(len(X), len(right), 8 * X.shape[1]) < _THINNEST_FOR_TILES
+    if n_jobs is None and (thin or X.size * len(right) < _LEAST_WORK_FOR_TILES):
+        return np.matmul(X, right.T, out=_new_matrix(X, Y, X.dtype))
+    return kernel_matrix(X, Y, _LINEAR, X.dtype, check_jobs(n_jobs))
 
 
 def gaussian_kernel(
@@ -101,7 +111,7 @@ def gaussian_kernel(
     """
     X, Y, n_jobs = _check_operands(X, Y, n_jobs)
     whiten = Whitening.of(X, covariance)
-    left, right = whiten(X), None if Y is None else whiten(Y)
+    left, right = whiten(X, n_jobs), None if Y is None else whiten(Y, n_jobs)
     values = _rbf(left, right, 0.5, X.dtype, n_jobs)
     # Whitening rounds in proportion to the distance from its origin, so far rows get nearer ones.
     far = _reach(left) > _TRUSTED_REACH
@@ -113,7 +123,7 @@ def gaussian_kernel(
         if columns.any():
             nearby = whiten._replace(origin=X[centre].astype(np.float64))
             values[np.ix_(rows, columns)] = _rbf(
-                nearby(X[rows]), nearby(Y[columns]), 0.5, X.dtype, n_jobs
+                nearby(X[rows], n_jobs), nearby(Y[columns], n_jobs), 0.5, X.dtype, n_jobs
             )
         far &= ~rows
     return values
@@ -123,29 +133,39 @@ class Whitening(NamedTuple):
     """The map after which Euclidean distances are Mahalanobis distances."""
 
     origin: Floats
-    matrix: Floats
+    axes: Floats  # a row for each new coordinate
 
     @classmethod
     def of(cls, X: Floats, covariance: Any) -> "Whitening":
         origin = X[0].astype(np.float64)
-        if covariance is None:
-            return cls(origin, _whiten_rows(X - origin, np.finfo(X.dtype).eps))
-        return cls(origin, _whiten_covariance(covariance, X.shape[1]))
+        # BLAS's threads would go on spinning on the cores that the kernel is about to use.
+        with one_blas_thread():
+            if covariance is None:
+                matrix = _whiten_rows(X - origin, np.finfo(X.dtype).eps)
+            else:
+                matrix = _whiten_covariance(covariance, X.shape[1])
+        return cls(origin, np.ascontiguousarray(matrix.T))
 
-    def __call__(self, X: Floats) -> Floats:
-        return as_float_matrix((X - self.origin) @ self.matrix, "The whitened input")
+    def __call__(self, X: Floats, n_jobs: int | None) -> Floats:
+        whitened = kernel_matrix(X - self.origin, self.axes, _LINEAR, np.float64, n_jobs)
+        check_finite(whitened, "The input, divided by its deviations,", n_jobs=n_jobs)
+        return whitened
 
 
 def kernel_matrix(
     X: Floats, Y: Floats | None, kernel: _core.Kernel, dtype: DTypeLike, n_jobs: int | None
 ) -> Floats:
     """Return any kernel's matrix, for inputs that have been checked."""
+    values = _new_matrix(X, Y, dtype)
+    _core.kernel_matrix(X, Y, kernel, values, n_jobs)
+    return values
+
+
+def _new_matrix(X: Floats, Y: Floats | None, dtype: DTypeLike) -> Floats:
     shape = len(X), len(X if Y is None else Y)
     n_bytes = shape[0] * shape[1] * np.dtype(dtype).itemsize
     check_memory(n_bytes, f"A kernel matrix of {shape[0]:,} by {shape[1]:,} rows")
-    values = np.empty(shape, dtype)
-    _core.kernel_matrix(X, Y, kernel, values, n_jobs)
-    return values
+    return np.empty(shape, dtype)
 
 
 def _rbf(X: Floats, Y: Floats | None, gamma: float, dtype: DTypeLike, n_jobs: int | None) -> Floats:

@@ -240,6 +240,7 @@ def test_bad_data_is_named():
         ((sparse.csr_array(spoilt), y), "NaN in column 3, row 7"),
         ((X, [None, *y[1:]]), "y is missing"),
         ((X, y * 0), "more than 1 class"),
+        ((pd.DataFrame(X), pd.Series(y)[::-1]), "index"),
         ((X, y, -np.ones(len(y))), "sample_weight"),
         ((X, y, y), "fewer than two classes"),
     ]:
@@ -247,3 +248,5 @@ def test_bad_data_is_named():
             SVC().fit(*arguments)
     with pytest.raises(ValueError, match="square"):
         SVC(kernel="precomputed").fit(X, y)
+    with pytest.raises(ValueError, match="symmetric"):
+        SVC(kernel="precomputed").fit(X @ X[::-1].T, y)

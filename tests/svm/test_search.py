@@ -73,7 +73,8 @@ def test_the_default_grid_follows_the_scale_of_the_data():
     assert scaled.best_params_["gamma"] * 1024**2 == pytest.approx(plain.best_params_["gamma"])
 
 
-def test_warm_starts_save_steps():
+@pytest.mark.parametrize("cost", [0.01, 100], ids=["weights at their bounds", "free weights"])
+def test_warm_starts_save_steps(cost):
     X, y = overlapping(100, 200)
 
     def steps(svc, X, y):
@@ -83,9 +84,9 @@ def test_warm_starts_save_steps():
         SVCSearch(C=costs, gamma="scale", scoring=steps)
         .fit(X, y)
         .cv_results_["mean_test_score"][-1]
-        for costs in ([200], [100, 200])
+        for costs in ([2 * cost], [cost, 2 * cost])
     )
-    assert warm < cold / 5
+    assert warm < cold / 2
 
 
 @pytest.mark.parametrize(

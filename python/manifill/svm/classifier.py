@@ -5,7 +5,7 @@ import sys
 import warnings
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -34,6 +34,21 @@ _KERNELS = (*KERNELS_WITH_GAMMA, "linear", "gaussian", "precomputed")
 _MOST_DECISIONS_AT_ONCE = 1 << 22
 # A tolerance under this asks for all the precision that there is, so missing it is no news.
 _GAP_WORTH_A_WARNING = 1e-6
+
+
+class Solution(NamedTuple):
+    """The signed weights of all training rows, and their bounds."""
+
+    weights: Floats
+    penalties: Floats
+
+    def adapted(self, penalties: Floats) -> Floats:
+        """A feasible guess under larger bounds. Weights at their bound tend to stay at it."""
+        shares: Floats = self.weights / np.where(self.penalties > 0, self.penalties, 1)
+        many_bounded = 4 * np.count_nonzero(np.abs(shares) == 1) > np.count_nonzero(shares)
+        if many_bounded and np.isfinite(penalties).all():
+            return shares * penalties
+        return self.weights.copy()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -227,16 +242,16 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y: Any,
         sample_weight: Any,
         distances: Floats | None = None,
-        start: Floats | None = None,
-    ) -> Floats:
-        """Fit, and return all rows' weights, which can `start` another fit with a C no smaller.
+        start: Solution | None = None,
+    ) -> Solution:
+        """Fit, and return what can `start` another fit on the same rows with a C no smaller.
         The RBF kernel reads X's squared `distances` if they are given."""
         self._check_parameters()
         self.__dict__.pop("intercept_", None)
         self._training_data = X if callable(self.kernel) else None
         rows = self._read(X, reset=True)
         self.shape_fit_ = rows.shape
-        self.classes_, codes = inputs.read_classes(y, rows.shape[0])
+        self.classes_, codes = inputs.read_classes(X, y, rows.shape[0])
         self.class_weight_ = inputs.class_weights(self.class_weight, self.classes_, codes)
         penalties = self._penalties(codes, sample_weight)
         points, origin = self._fit_kernel(rows)
@@ -261,7 +276,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._normals = pairs.weighted_sums(self.dual_coef_, self.n_support_, points[support])
             intercepts -= 0 if origin is None else self._normals @ origin
         self.intercept_ = intercepts
-        return weights
+        return Solution(weights, penalties)
 
     def _is_stored(self) -> bool:
         return callable(self.kernel) or self.kernel == "precomputed"
@@ -280,13 +295,13 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_kernel(self, rows: Rows) -> tuple[Rows, Floats | None]:
         """Return the points that the solver sees, and the origin if it was moved."""
         self.gamma_ = None
-        if self._is_stored() and rows.shape[0] != rows.shape[1]:
-            raise ValueError(f"The kernel matrix must be square, but has shape {rows.shape}.")
-        if self.kernel in KERNELS_WITH_GAMMA:
+        if self._is_stored():
+            inputs.check_kernel_matrix(rows)
+        elif self.kernel in KERNELS_WITH_GAMMA:
             self.gamma_ = resolve_gamma(self.gamma, rows, check_jobs(self.n_jobs))
         elif self.kernel == "gaussian":
             self._whiten = Whitening.of(rows, self.covariance)
-            return self._whiten(rows), None
+            return self._whiten(rows, check_jobs(self.n_jobs)), None
         elif self.kernel == "linear" and not sparse.issparse(rows):
             # The machine does not depend on the origin, but the accuracy of dot products does.
             origin = rows[:: 1 + len(rows) // 64].mean(axis=0)
@@ -301,11 +316,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return _core.Kernel(_core.Shape.linear)
 
     def _solve(
-        self, table: Any, codes: Indices, penalties: Floats, start: Floats | None
+        self, table: Any, codes: Indices, penalties: Floats, start: Solution | None
     ) -> tuple[Floats, Floats]:
         shape = len(self.classes_) - 1, len(codes)
         check_memory(32 * shape[0] * shape[1], f"An SVM for y's {len(self.classes_):,} classes")
-        weights, slacks = np.zeros(shape) if start is None else start.copy(), np.zeros(shape)
+        weights = np.zeros(shape) if start is None else start.adapted(penalties)
+        slacks = np.zeros(shape)
         outcomes = _core.train_svm(
             table,
             self._native_kernel(),
@@ -319,13 +335,13 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             slacks=slacks,
             n_jobs=check_jobs(self.n_jobs),
         )
-        self._report(outcomes)
+        self._report(outcomes, weights)
         self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
         self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
         self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
         return weights, np.array([outcome.intercept for outcome in outcomes])
 
-    def _report(self, outcomes: list[_core.Outcome]) -> None:
+    def _report(self, outcomes: list[_core.Outcome], weights: Floats) -> None:
         statuses = [outcome.status for outcome in outcomes]
         if _core.Status.inseparable in statuses:
             labels = list(combinations(self.classes_.tolist(), 2))
@@ -334,8 +350,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"C=inf asks for a hard margin, but classes {first!r} and {second!r} cannot be "
                 "separated under this kernel, or only by too thin a margin. Use a finite C."
             )
-        if _core.Status.overflow in statuses:
-            raise ValueError("X's values are too large for this kernel: it overflows. Rescale X.")
+        if _core.Status.overflow in statuses or not math.isfinite(weights.sum()):
+            raise ValueError("The kernel's values times C overflow. Rescale X, or lower C.")
         self.fit_status_ = int(_core.Status.out_of_steps in statuses)
         gap = max(outcome.largest_gap for outcome in outcomes)
         if self.fit_status_:
@@ -349,7 +365,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _decide(self, rows: Rows) -> Floats:
         """Return a row of decision values for each pair of classes."""
         if self._normals is not None:
-            sums = np.ascontiguousarray((rows @ self._normals.T).T)
+            sums = np.ascontiguousarray(pairs.product(rows, self._normals.T).T)
         elif self._is_stored():
             values = rows.take(self.support_, axis=1).T
             sums = pairs.weighted_sums(self.dual_coef_, self.n_support_, values)
@@ -359,12 +375,11 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return sums
 
     def _kernel_sums(self, rows: Rows) -> Floats:
-        tables = self.support_vectors_, rows
+        tables, n_jobs = [self.support_vectors_, rows], check_jobs(self.n_jobs)
         if self.kernel == "gaussian":
-            tables = self._whiten(tables[0]), self._whiten(rows)
+            tables = [self._whiten(table, n_jobs) for table in tables]
         vectors, queries = inputs.native_rows(*tables)
         sums = np.zeros((len(self.intercept_), rows.shape[0]))
-        counts, n_jobs = self.n_support_.astype(np.int64), check_jobs(self.n_jobs)
-        kernel = self._native_kernel()
+        counts, kernel = self.n_support_.astype(np.int64), self._native_kernel()
         _core.add_svm_decisions(vectors, counts, self.dual_coef_, queries, kernel, sums, n_jobs)
         return sums

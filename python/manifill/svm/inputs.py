@@ -9,6 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from manifill._checks import as_float_matrix, check_number, check_shape
 from manifill._types import Floats, Indices
+from manifill.tables.containers import index_of
 from manifill.tables.labels import read_labels
 
 Rows: TypeAlias = Any  # a float64 array or a canonical CSR array
@@ -30,9 +31,21 @@ def read_rows(X: Any, n_jobs: int | None) -> Rows:
     return rows
 
 
-def read_classes(y: Any, n_rows: int) -> tuple[Any, Indices]:
+def check_kernel_matrix(values: Floats) -> None:
+    """The solver may never end on an asymmetric matrix. A sample of it shows any mix-up."""
+    if values.shape[0] != values.shape[1]:
+        raise ValueError(f"The kernel matrix must be square, but has shape {values.shape}.")
+    step = 1 + len(values) // 32
+    sample = values[::step, ::step]
+    if np.abs(sample - sample.T).max() > 1e-3 * np.abs(sample).max():
+        raise ValueError("The kernel matrix must be symmetric.")
+
+
+def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
     """Return the sorted labels, in y's dtype, and each row's position among them."""
     labels = read_labels(y, n_rows)
+    if (of_y := index_of(y)) and (of_X := index_of(X)):
+        of_X.check_same(of_y)
     values = np.asarray(y)
     if values.ndim != 1:
         values = column_or_1d(values, warn=True)

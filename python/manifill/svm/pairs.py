@@ -1,29 +1,36 @@
 """The bookkeeping of one machine for each pair of classes, in LIBSVM's order and layout."""
 
+import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill._blas import one_blas_thread
 from manifill._types import Floats
 from manifill.svm.inputs import Rows
 
+_TOO_FEW_FOR_THREADS = 1 << 16
 
-def pair_count(n_classes: int) -> int:
-    return n_classes * (n_classes - 1) // 2
+
+def product(left: Rows, right: Rows) -> Floats:
+    """left @ right on one thread: BLAS's others would go on spinning during the next fit."""
+    with one_blas_thread() if max(left.size, right.size) > _TOO_FEW_FOR_THREADS else nullcontext():
+        return np.asarray(left @ right)
 
 
 def weighted_sums(dual_coef: Floats, counts: NDArray[np.int32], rows: Rows) -> Floats:
     """For each pair, the sum of its weights times `rows`, which has one for each support vector."""
     if len(counts) == 2:
-        return np.asarray(dual_coef @ rows)
-    sums = np.zeros((pair_count(len(counts)), rows.shape[1]))
+        return product(dual_coef, rows)
+    sums = np.zeros((math.comb(len(counts), 2), rows.shape[1]))
     numbers = np.zeros((len(counts), len(counts)), np.int64)
     numbers[np.triu_indices(len(counts), 1)] = np.arange(len(sums))
     for own, stop in enumerate(np.cumsum(counts)):
         members = slice(stop - counts[own], stop)
         pairs = np.concatenate([numbers[:own, own], numbers[own, own + 1 :]])
-        sums[pairs] += dual_coef[:, members] @ rows[members]
+        sums[pairs] += product(dual_coef[:, members], rows[members])
     return sums
 
 

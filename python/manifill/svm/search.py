@@ -73,7 +73,7 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         scores, and `groups` goes to the splitter."""
         svc = self._template()
         rows = svc._read(X, reset=True)
-        classes, codes = inputs.read_classes(y, rows.shape[0])
+        classes, codes = inputs.read_classes(X, y, rows.shape[0])
         if sample_weight is not None:
             sample_weight = inputs.read_sample_weight(sample_weight, len(codes))
         # Scorers cannot tell the kind of labels that are Python objects.
@@ -209,11 +209,11 @@ def _fit_rising_costs(
     svc: SVC, data: _Data, costs: list[float], distances: Floats | None
 ) -> Iterator[tuple[int, float]]:
     """Fit with each C in turn, and yield its position and the seconds that it took."""
-    weights = None
+    solution = None
     for position in np.argsort(costs).tolist():
         started = time.perf_counter()
         svc.C = costs[position]
-        weights = svc._fit(data.rows, data.labels, data.weights, distances, weights)
+        solution = svc._fit(data.rows, data.labels, data.weights, distances, solution)
         yield position, time.perf_counter() - started
 
 
