@@ -59,6 +59,7 @@ auto row_of(const Neighborhoods& source, Index seed, Key key) {
   const double* first = one_of(borrows ? source.borrowed : source.own);
   const double* second = one_of(borrows ? source.borrowed : source.own);
   const double step = kLongestStep * uniform(), boldness = uniform();
+  const double split = minimum(1.0, 1.3 * boldness);
   const double along = 2 * boldness * (borrows ? source.borrowed_noise : source.own_noise);
   const double across = borrows ? source.boundary_noise * (2 * uniform() - 1) : 0;
   return [=, lean = source.lean](auto cells) {
@@ -66,7 +67,7 @@ auto row_of(const Neighborhoods& source, Index seed, Key key) {
     const auto smooth = from + step * (cells(mean) - from);
     const auto noise = along * (cells(first) - cells(second));
     if (!borrows) return Point{smooth + boldness * (from + step * (to - from) - smooth), noise};
-    const auto centre = smooth + boldness * ((cells.uniform(key) < step ? to : from) - smooth);
+    const auto centre = smooth + split * ((cells.uniform(key) < step ? to : from) - smooth);
     const auto middle = 0.5 * (cells(first) + cells(second));
     return Point{centre + cells(lean) * (middle - smooth), noise + across * (middle - centre)};
   };

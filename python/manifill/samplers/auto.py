@@ -18,7 +18,7 @@ from manifill.samplers.population import Group, LocalPopulation, Population
 from manifill.samplers.smote import SMOTE
 from manifill.tables import Labels, Table
 
-_LEAN = 0.6
+_LEAN = 0.65
 _ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
 _MOST_REPEATS = 3  # or this often.
 
@@ -65,7 +65,7 @@ class AutoSampler(OverSampler):
     >>> X, y = np.arange(20.0).reshape(10, 2), np.array([0] * 7 + [1] * 3)
     >>> sampler = AutoSampler(random_state=0).fit(X, y)
     >>> sampler.sampler_
-    LocalManifoldSampler(lean=0.6, random_state=0)
+    LocalManifoldSampler(lean=0.65, random_state=0)
     >>> sampler.reason_
     'The smallest class to grow has 3 rows, too few to show all the ways in which it varies.'
     """
@@ -189,7 +189,7 @@ def _smote() -> SMOTE:
 
 def _candidates() -> list[OverSampler]:
     return [
-        *(LocalManifoldSampler(spread=spread) for spread in (1.0, 0.5, 1.5)),
+        *(LocalManifoldSampler(spread=spread, lean=0.0) for spread in (1.0, 0.5, 1.5)),
         PCASampler(),
         PCASampler(spread=0.9),
         KDESampler(),

@@ -24,6 +24,8 @@ from manifill.samplers.population import Group
 
 _STARTS = ("noise", "between")
 _START_NEIGHBORS = 5
+_PULL = 1.6  # the spread at which start points keep half of their rows' variance
+_MOST_COLUMNS_AS_GIVEN = 192
 _FEWEST_STEPS, _MOST_STEPS = 100, 2000
 
 
@@ -39,15 +41,20 @@ class DAESampler(ManifoldSampler):
     hidden_layers : sequence of int, default=(64,)
         The widths of the hidden layers.
     activation : {"tanh", "sigmoid", "relu"}, default="tanh"
-    training_noise : float, default=0.1
+    training_noise : float, default=0.2
         The deviation of the noise that the network learns to remove, as a multiple of the class's
         root-mean-square deviation.
+    jitter : float or "auto", default="auto"
+        Regularises: the rows to learn are blurred by this multiple of each column's deviation, or
+        a few rows would teach only the flat space through them. "auto" is 0.5 up to 10 rows, and
+        less for more.
     start : {"noise", "between"}, default="noise"
-        Start points are the class's rows plus Gaussian noise, or lie on the lines to their five
-        nearest neighbours, as SMOTE's rows do.
+        Start points grow from the class's rows, or from points on the lines to their five nearest
+        neighbours, as SMOTE's rows do.
     spread : float or "auto", default="auto"
-        The deviation of the noise on start points, in the units of `training_noise`. "auto" falls
-        with the size of the class, and is 0 for start="between".
+        The typical deviation of the Gaussian noise on start points, in the units of
+        `training_noise`. The larger it is, the more they are first drawn toward the class's mean.
+        "auto" is 2.2 up to 10 rows and less for more, or 0 for start="between".
     steps : int or None, default=None
         Adam steps, on up to 128 rows each. None stops early for a small class: it takes 4 for each
         row, but from 100 to 2,000.
@@ -69,7 +76,8 @@ class DAESampler(ManifoldSampler):
 
     hidden_layers: Sequence[int] = (64,)
     activation: str = "tanh"
-    training_noise: float = 0.1
+    training_noise: float = 0.2
+    jitter: float | str = "auto"
     start: str = "noise"
     spread: float | str = "auto"
     steps: int | None = None
@@ -86,6 +94,7 @@ class DAESampler(ManifoldSampler):
             check_integer(width, "Each of hidden_layers")
         check_choice(self.activation, "activation", ACTIVATIONS)
         check_number(self.training_noise, "training_noise", high=1e6)
+        check_spread(self.jitter, "jitter")
         check_choice(self.start, "start", _STARTS)
         check_spread(self.spread, "spread")
         if self.steps is not None:
@@ -98,15 +107,19 @@ class DAESampler(ManifoldSampler):
             raise ValueError(f"device={self.device!r} cannot be used: {error}") from error
 
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
-        unit = float(np.sqrt(np.mean(space.deviations[space.deviations > 0] ** 2)))
-        rows /= unit
         # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
-        axes = principal_components(rows)[1] if len(rows) <= rows.shape[1] else None
+        is_wide = rows.shape[1] > max(len(rows), _MOST_COLUMNS_AS_GIVEN)
+        axes = principal_components(rows)[1] if is_wide else None
         points = rows if axes is None else rows @ axes.T
+        deviations = points.std(axis=0)
+        unit = float(np.sqrt(np.mean(deviations[deviations > 0] ** 2)))
+        points /= unit
+        scarcity = min(1, 10 / len(rows)) ** 0.5
         network = Training(
             self.hidden_layers,
             self.activation,
             self.training_noise,
+            given_or(self.jitter, 0.5 * scarcity) * deviations / unit,
             self.steps or min(max(4 * len(rows), _FEWEST_STEPS), _MOST_STEPS),
             self.learning_rate,
             self.device,
@@ -116,7 +129,7 @@ class DAESampler(ManifoldSampler):
             partners = nearest(points, min(_START_NEIGHBORS, len(rows) - 1), None, group.n_jobs)
             spread = given_or(self.spread, 0.0)
         else:
-            partners, spread = None, given_or(self.spread, 2.5 * min(1, 10 / len(rows)) ** 0.5)
+            partners, spread = None, given_or(self.spread, 2.2 * scarcity)
         return Decoded(_Denoiser(network, points, partners, spread, axes, unit), space, group)
 
 
@@ -131,10 +144,12 @@ class _Denoiser:
 
     def __call__(self, draw: Draw) -> Floats:
         starts = self.points[draw.seeds]
+        sizes, choices, fractions = draw.uniforms(3).T
         if self.partners is not None:
-            choices, fractions = draw.uniforms(2).T
             chosen = self.partners[draw.seeds, (choices * self.partners.shape[1]).astype(np.intp)]
             starts += fractions[:, None] * (self.points[chosen] - starts)
-        starts += self.spread * normals(draw, starts.shape[1])
+        starts /= np.hypot(1, self.spread / _PULL)
+        # Noise of one size would leave the middle of the class empty where columns are many.
+        starts += 2 * self.spread * sizes[:, None] * normals(draw, starts.shape[1])
         outputs = self.network(starts) * self.unit
         return outputs if self.axes is None else outputs @ self.axes

@@ -13,6 +13,8 @@ other classes tend to vary in the same ones. So most new rows of a small class b
 2. The difference is between two nearby rows of other classes, scaled to the class's leave-one-out
    residuals: each row less the mean of its neighbours.
 3. A move toward those two rows or away from them spreads the class across the boundary.
+4. If the gap to the other classes is smaller than the residuals, much of it is sampling error. The
+   rows then lean toward those classes, as a shrinkage estimate of the class's mean would.
 
 The loop is `Neighborhoods` in cpp/manifold. The constants come from benchmarks/quality_manifold.py,
 on its first half of the sets and on the high-dimensional ones.
@@ -71,7 +73,7 @@ class LocalManifoldSampler(ManifoldSampler):
     borrow : float or "auto", default="auto"
         The share of new rows whose noise comes from other classes. "auto" falls from 1, for up to
         25 rows, to 0 at 300. With 0, new rows keep to the class's own manifold.
-    lean : float, default=0.0
+    lean : float, default=0.4
         From 0 to 1. Moves the rows that borrow toward the other classes, by up to this share of
         the way; less, the better the classes are separated. It raises recall. Columns whose values
         are mostly at a bound, such as flags and sparse counts, are not moved.
@@ -92,7 +94,7 @@ class LocalManifoldSampler(ManifoldSampler):
     k_neighbors: int = 8
     spread: float = 1.0
     borrow: float | str = "auto"
-    lean: float = 0.0
+    lean: float = 0.4
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

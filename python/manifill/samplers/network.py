@@ -46,6 +46,7 @@ class Training:
     hidden: Sequence[int]
     activation: str
     noise: float
+    jitter: Floats  # the deviation by column of noise that is added to the targets too
     steps: int
     learning_rate: float
     device: Any
@@ -100,7 +101,9 @@ class Training:
         for first in range(0, self.steps, stride):
             start, count = first * size, min(stride, self.steps - first) * size
             clean = rows[_core.shuffled_cycles(order_key, len(rows), start, count, 1)]
-            noisy = clean + self.noise * _core.normals(noise_key, start, count, columns, 1)
+            normals = _core.normals(noise_key, start, count, 2 * columns, 1)
+            clean += self.jitter * normals[:, :columns]
+            noisy = clean + self.noise * normals[:, columns:]
             pair = torch.from_numpy(np.array([noisy, clean], np.float32)).to(self.device)
             yield from zip(*pair.view(2, -1, size, columns), strict=True)
 
