@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-_NUMPY = ["float64", "float32", "float16", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "bool"]
+_NUMPY = [np.dtype(code).name for code in "dfebBhHiIqQ?"]
 
 
 def _words(seeds):

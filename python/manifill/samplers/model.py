@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from manifill import _core
 from manifill._types import Floats, Indices
 
+# For sparse values: the least, the greatest, whether they are whole, and the key to round with.
+Rounding = tuple[float, float, bool, int]
+
 
 @dataclass
 class Draw:
@@ -38,7 +41,7 @@ class Model(ABC):
     def draw(self, draw: Draw, out: Floats) -> None:
         """Write the new rows' numbers, missing where their seeds' are."""
 
-    def draw_sparse(self, draw: Draw) -> Any:
+    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
         """Return the new rows' numbers as a CSR array, if the sampler accepts sparse tables."""
         raise NotImplementedError
 

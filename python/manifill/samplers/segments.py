@@ -7,7 +7,7 @@ import numpy as np
 
 from manifill import _core
 from manifill._types import Floats, Indices
-from manifill.samplers.model import Draw, Model
+from manifill.samplers.model import Draw, Model, Rounding
 
 
 @dataclass
@@ -30,6 +30,16 @@ class Segments(Model):
 
     def draw(self, draw: Draw, out: Floats) -> None:
         _core.interpolate(self.numbers, *self._steps(draw), out, draw.n_jobs)
+
+    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
+        rows = self.numbers
+        values, columns, starts = _core.interpolate_sparse(
+            rows.data, rows.indices, rows.indptr, *self._steps(draw), rounding, draw.n_jobs
+        )
+        new = type(rows)((len(draw.seeds), rows.shape[1]), dtype=rows.dtype)
+        # The constructor would copy these, to trim them and to unify their types.
+        new.data, new.indices, new.indptr = values[: starts[-1]], columns[: starts[-1]], starts
+        return new
 
     def _steps(self, draw: Draw) -> tuple[Indices, Indices, Indices, Floats | None, int, int]:
         return draw.seeds, self.partners, self.spans, self.reach, draw.key, draw.start

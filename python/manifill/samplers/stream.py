@@ -71,7 +71,11 @@ class Batch:
             _core.round_and_limit(out, stream.limits, key, draw.start, self.n_jobs)
 
     def sparse(self) -> Any:
-        return self.stream.model.draw_sparse(self._draw(_NUMBERS, 0, len(self)))
+        stream, rounding = self.stream, None
+        if stream.limits is not None and stream.limits.size:
+            low, high, whole = stream.limits[:, 0].tolist()  # a sparse table has one dtype
+            rounding = low, high, bool(whole), _core.derive(stream.key, _ROUNDING)
+        return stream.model.draw_sparse(self._draw(_NUMBERS, 0, len(self)), rounding)
 
     def donors(self) -> Indices:
         draw = self._draw(_DONORS, 0, len(self))

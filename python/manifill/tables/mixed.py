@@ -42,7 +42,7 @@ class MixedTable(Table):
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         shape = self.n_rows, len(self.columns.numeric)
         numbers = gather(self._arrays, positions, shape, self.columns.dtype, self.n_jobs)
-        return Rows(numbers, rows_of(self._codes, positions))
+        return Rows(numbers, rows_of(self.codes, positions))
 
     def take(self, positions: Indices) -> Self:
         frame = self._frame.take(positions)
@@ -89,7 +89,7 @@ class MixedTable(Table):
 
     def _new_columns(self, parts: Sequence[NewRows]) -> NewColumns:
         count, groups = sum(map(len, parts)), self.columns.categorical
-        by_column = {}
+        by_column: dict[int, Indices] = {}
         if groups:
             donors = donors_of(parts, len(groups))
             for group, column in zip(groups, donors.T, strict=True):

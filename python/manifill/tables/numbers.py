@@ -94,7 +94,7 @@ def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
 
 def integer_ranges(pieces: list[Piece], only_huge: bool) -> Ranges:
     """The least and greatest value of the 64-bit integer columns that have any."""
-    ranges = {}
+    ranges: Ranges = {}
     for first, (values, nulls) in _numbered(pieces):
         if values.dtype.kind not in "iu" or values.itemsize < 8:
             continue

@@ -28,12 +28,20 @@ def read_table(
         _check(X.shape, encoding)
         if roles.whole_rows:
             return WholeRowTable(X, range(X.shape[1]), X.shape[0], roles, n_jobs)
-        raise TypeError("X is sparse.")
+        return _read_sparse(X, range(X.shape[1]), roles, n_jobs, encoding)
     frame = containers.frame_of(X)
     _check((frame.n_rows, len(frame.names)), encoding)
     if roles.whole_rows:
         return WholeRowTable(frame.data, frame.names, frame.n_rows, roles, n_jobs)
+    if frame.is_sparse():
+        return _read_sparse(X, frame.names, roles, n_jobs, encoding)
     return MixedTable(frame, roles, n_jobs, encoding)
+
+
+def _read_sparse(*arguments: Any) -> Table:
+    from manifill.tables.sparse import SparseTable  # scipy.sparse is slow to import
+
+    return SparseTable(*arguments)
 
 
 def _check(shape: tuple[int, ...], encoding: Encoding | None) -> None:

@@ -49,11 +49,15 @@ def one_hot_codes(flags: NDArray[Any], names: Sequence[Any]) -> Coded:
     is_set = flags == 1
     wrong = (is_set.sum(axis=1) != 1) | ~(is_set | (flags == 0)).all(axis=1)
     if wrong.any():
-        raise ValueError(
-            f"one_hot_groups: columns {list(names)} must hold a single 1 among 0s in every row, "
-            f"but row {wrong.argmax()} has {flags[wrong.argmax()].tolist()}."
-        )
+        raise not_one_hot(names, int(wrong.argmax()), flags[wrong.argmax()])
     return np.asarray(is_set.argmax(axis=1), np.int32), np.arange(len(names))
+
+
+def not_one_hot(names: Sequence[Any], row: int, flags: NDArray[Any]) -> ValueError:
+    return ValueError(
+        f"one_hot_groups: columns {list(names)} must hold a single 1 among 0s in every row, "
+        f"but row {row} has {flags.tolist()}."
+    )
 
 
 def _positions(selection: Any, names: Sequence[Any], parameter: str) -> list[int]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
 from manifill import _core
+from manifill._checks import is_sparse
 from manifill._types import Floats
 
 _CACHED_CELLS = 1 << 15
@@ -27,8 +29,19 @@ class Statistics:
         """The deviation, or 1 for a constant column."""
         return np.where(self.deviation > 0, self.deviation, 1.0)
 
+    def standardized(self, numbers: Any) -> Any:
+        """A scaled copy of some rows, in their own dtype. Sparse rows are not centred."""
+        scale = self.scale.astype(numbers.dtype)
+        if is_sparse(numbers):
+            values = numbers.data / scale[numbers.indices]
+            return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)
+        centred = numbers - self.mean.astype(numbers.dtype)
+        return np.divide(centred, scale, out=centred)
+
     @classmethod
-    def of(cls, numbers: Floats, n_jobs: int | None = None) -> "Statistics":
+    def of(cls, numbers: Any, n_jobs: int | None = None) -> "Statistics":
+        if is_sparse(numbers):
+            return cls._of_sparse(numbers)
         block_rows = max(_FEWEST_BLOCK_ROWS, _CACHED_CELLS // max(1, numbers.shape[1]))
         return cls._of_blocks(_core.block_moments(numbers, block_rows, n_jobs))
 
@@ -37,6 +50,23 @@ class Statistics:
         if len(parts) == 1:
             return parts[0]
         return cls._of_blocks(np.array([astuple(part) for part in parts]))
+
+    @classmethod
+    def _of_sparse(cls, matrix: Any) -> "Statistics":
+        (n_rows, width), columns = matrix.shape, matrix.indices.astype(np.intp)
+        values = matrix.data.astype(np.float64, copy=False)
+        zeros = n_rows - np.bincount(columns, minlength=width)
+        low, high = np.where(zeros, 0, np.inf), np.where(zeros, 0, -np.inf)
+        np.minimum.at(low, columns, values)
+        np.maximum.at(high, columns, values)
+        unit = np.where(high > low, high / 2 - low / 2, 1.0)  # as in _of_blocks
+        offsets, of_zero = (values / 2 - low[columns] / 2) / unit[columns], -low / 2 / unit
+        of_zero[zeros == 0] = 0
+        offset = (np.bincount(columns, offsets, width) + zeros * of_zero) / n_rows
+        squares = np.bincount(columns, (offsets - offset[columns]) ** 2, width)
+        deviation = 2 * np.sqrt((squares + zeros * (of_zero - offset) ** 2) / n_rows) * unit
+        mean = low + offset * unit + offset * unit
+        return cls(np.full(width, float(n_rows)), mean, deviation, low, high)
 
     @classmethod
     def _of_blocks(cls, blocks: Floats) -> "Statistics":

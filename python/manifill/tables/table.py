@@ -76,6 +76,7 @@ class Table(ABC):
     n_rows: int
     columns: Columns
     has_missing: bool  # among the numeric columns
+    codes: NDArray[np.int32]  # of all rows, as Rows.codes
     levels: list[Any]  # for each categorical group, the values of its codes, for numpy.asarray
     roles: Roles
     n_jobs: int | None
@@ -111,16 +112,16 @@ class Table(ABC):
         )
 
     def encoding(self) -> Encoding:
-        """With this, `read_table` reads other rows so that their numbers and codes mean the same."""
+        """Other rows that are read with this get numbers and codes that mean the same."""
         return Encoding(self.columns.names, self.has_missing, levels=self.levels)
 
     def _keep_codes(self, groups: list[Coded], encoding: Encoding | None) -> None:
         if encoding is not None:
             groups = [recode(*pair) for pair in zip(groups, encoding.levels, strict=True)]
         self.levels = [levels for _, levels in groups]
-        self._codes = np.empty((self.n_rows, len(groups)), np.int32)
+        self.codes = np.empty((self.n_rows, len(groups)), np.int32)
         if groups:
-            _core.copy_rows([codes for codes, _ in groups], [self._codes], None, 0, self.n_jobs)
+            _core.copy_rows([codes for codes, _ in groups], [self.codes], None, 0, self.n_jobs)
 
     def _scan(self, arrays: list[NDArray[Any]], encoding: Encoding | None) -> None:
         missing, infinite = _core.scan_blocks(arrays, self.n_jobs)
@@ -133,7 +134,7 @@ class Table(ABC):
         taken = copy(self)
         vars(taken).pop("statistics", None)
         taken.data, taken.n_rows, taken.index = data, len(positions), None
-        taken._codes = self._codes.take(positions, axis=0)
+        taken.codes = self.codes.take(positions, axis=0)
         return taken
 
     def _indexed(self, grown: Any) -> Any:

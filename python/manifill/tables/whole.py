@@ -33,7 +33,7 @@ class WholeRowTable(Table):
             self._bytes_per_row = cell * (1 if getattr(data, "ndim", 2) == 1 else len(names))
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
-        codes = self._codes[positions]
+        codes = self.codes[positions]
         return Rows(np.empty((len(codes), 0), self.columns.dtype), codes)
 
     def take(self, positions: Indices) -> Self:

@@ -53,6 +53,10 @@ class Frame(ABC):
     names: Sequence[Any]
     n_rows: int
 
+    def is_sparse(self) -> bool:
+        """Whether to read it as a sparse matrix instead, through its module's `sparse_rows`."""
+        return False
+
     @abstractmethod
     def storages(self) -> list[str | None]:
         """For each column, the `str` of the NumPy dtype that holds it; None if it is no number."""

@@ -23,7 +23,7 @@ def frame_of(X: Any) -> Frame:
 
 
 def column_of(y: Any) -> NDArray[Any]:
-    values = np.asanyarray(y)
+    values: NDArray[Any] = np.asanyarray(y)
     # Left to itself, NumPy would turn a list's NaN or 1 among strings into "nan" or "1".
     if values.dtype.kind in "US" and isinstance(y, list | tuple):
         return np.array(y, dtype=object)

@@ -48,6 +48,29 @@ def index_of(data: Any) -> RowIndex:
     return RowIndex(data.index)
 
 
+def sparse_rows(data: pd.DataFrame) -> Any:
+    from scipy.sparse import csc_array
+
+    from manifill.tables.containers import scipy
+
+    arrays = [series.array for _, series in data.items()]
+    values = np.concatenate([array.sp_values for array in arrays])
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    starts = np.cumsum(
+        [0, *(array.npoints for array in arrays)], dtype=np.int32 if len(rows) < 2**31 else None
+    )
+    return scipy.sparse_rows(csc_array((values, rows, starts), data.shape))
+
+
+def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
+    out, dtype = pd.DataFrame.sparse.from_spmatrix(matrix), data.dtypes.iloc[0]
+    if out.dtypes.iloc[0] != dtype:  # pandas 3 fills float columns with NaN
+        arrays = [series.array for _, series in out.items()]
+        filled = [pd.arrays.SparseArray(a.sp_values, a.sp_index, dtype=dtype) for a in arrays]
+        out = pd.DataFrame(dict(enumerate(filled)), copy=False)
+    return dressed_like(data, [out])
+
+
 class PandasFrame(Frame):
     def __init__(self, data: pd.DataFrame) -> None:
         self.data, self.names, self.n_rows = data, data.columns.tolist(), len(data)
@@ -59,6 +82,17 @@ class PandasFrame(Frame):
     @cached_property
     def _series(self) -> list[pd.Series]:
         return [series for _, series in self.data.items()]
+
+    def is_sparse(self) -> bool:
+        dtype = self._dtypes[0]
+        if not (isinstance(dtype, pd.SparseDtype) and _is_plain(dtype.subtype)):
+            return False
+        is_zero_filled = not pd.isna(dtype.fill_value) and dtype.fill_value == 0
+        return (
+            is_zero_filled
+            and all(other == dtype for other in self._dtypes)
+            and not any(np.isnan(series.array.sp_values).any() for series in self._series)
+        )
 
     def storages(self) -> list[str | None]:
         return [
@@ -178,7 +212,7 @@ def _numbers(series: pd.Series, storage: np.dtype[Any]) -> Piece:
     nulls = np.asarray(array.isna())
     if isinstance(dtype, pd.SparseDtype):
         values = np.full(len(array), 0 if pd.isna(dtype.fill_value) else dtype.fill_value, storage)
-        values[array.sp_index.indices] = array.sp_values
+        values[array.sp_index.to_int_index().indices] = array.sp_values
     else:
         values = array.to_numpy(storage, na_value=storage.type(0))
     return values, nulls if nulls.any() else None

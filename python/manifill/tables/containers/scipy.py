@@ -12,10 +12,10 @@ def column_of(y: Any) -> Any:
 
 
 def take(data: Any, positions: Indices) -> Any:
-    return like(data, tidy(data)[positions])
+    return sparse_like(data, sparse_rows(data)[positions])
 
 
-def tidy(data: Any) -> Any:
+def sparse_rows(data: Any) -> Any:
     """A CSR array with sorted indices, no duplicates and no stored zeros. It may share memory."""
     matrix = sparse.csr_array(data)
     if not (matrix.has_canonical_format and matrix.data.all()):
@@ -25,7 +25,7 @@ def tidy(data: Any) -> Any:
     return matrix
 
 
-def like(data: Any, matrix: Any) -> Any:
+def sparse_like(data: Any, matrix: Any) -> Any:
     """A CSR array in the class and format of `data`."""
     if data.format == "bsr":
         matrix = matrix.tobsr(blocksize=(1, 1))  # larger blocks would store zeros

@@ -1,0 +1,73 @@
+// Rows in compressed sparse form, and the SMOTE family's interpolation between them.
+#pragma once
+
+#include <optional>
+
+#include "synthesis/interpolate.hpp"
+#include "threads.hpp"
+
+namespace manifill {
+
+// Each row's columns ascend.
+template <class T>
+struct SparseRows {
+  const Index* starts;  // for each row, and one for the end
+  const Index* columns;
+  const T* values;
+  Index rows, width;
+
+  Index stored() const { return starts[rows]; }
+  Index length(Index row) const { return starts[row + 1] - starts[row]; }
+};
+
+// Calls visit(column, a's value, b's value) for each column that either row stores, ascending.
+template <class T, class Visit>
+inline void merge_rows(const SparseRows<T>& a, Index a_row, const SparseRows<T>& b, Index b_row,
+                       const Visit& visit) {
+  Index at_a = a.starts[a_row], at_b = b.starts[b_row];
+  const Index end_a = a.starts[a_row + 1], end_b = b.starts[b_row + 1];
+  while (at_a < end_a && at_b < end_b) {
+    // Products stand in for branches, which would be mispredicted half of the time.
+    const Index column_a = a.columns[at_a], column_b = b.columns[at_b];
+    const bool in_a = column_a <= column_b, in_b = column_b <= column_a;
+    constexpr T kFactors[] = {0, 1};
+    visit(std::min(column_a, column_b), a.values[at_a] * kFactors[in_a],
+          b.values[at_b] * kFactors[in_b]);
+    at_a += in_a;
+    at_b += in_b;
+  }
+  for (; at_a < end_a; ++at_a) visit(a.columns[at_a], a.values[at_a], T{0});
+  for (; at_b < end_b; ++at_b) visit(b.columns[at_b], T{0}, b.values[at_b]);
+}
+
+// As round_and_limit, for columns that are all alike.
+struct SparseLimits {
+  double low, high;
+  bool whole;
+  Key key;
+};
+
+template <class T>
+struct SparseOutput {
+  Index* starts;
+  Index* columns;
+  T* values;
+};
+
+// Writes where each new row would start if its parents had no column in common.
+template <class T>
+void reserve_new_rows(const SparseRows<T>& rows, const Steps& steps, Index* starts) {
+  starts[0] = 0;
+  for (Index row = 0; row < steps.seeds.size; ++row) {
+    const Step step = steps[row];
+    starts[row + 1] = starts[row] + rows.length(step.seed) + rows.length(step.partner);
+  }
+}
+
+// Writes the values that the dense interpolation and rounding give, except zeros. out.starts comes
+// from reserve_new_rows, and ends up as the true starts.
+template <InstructionSet, class T>
+void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
+                        const std::optional<SparseLimits>& limits, SparseOutput<T> out, Team& team);
+
+}  // namespace manifill

@@ -1,0 +1,88 @@
+#include "tables/sparse.hpp"
+
+#include <vector>
+
+#include "simd/vector.hpp"
+#include "synthesis/rounding.hpp"
+
+namespace manifill {
+namespace {
+
+constexpr Index kEntriesPerTask = 1 << 15;
+
+template <class T>
+void settle(T* __restrict values, const Index* columns, Index count, SparseLimits limits,
+            Key row_key) {
+  const T low = static_cast<T>(limits.low), high = static_cast<T>(limits.high);
+  for (Index at = 0; at < count; ++at) {
+    const T value = limits.whole ? round_at_random(values[at], row_key, columns[at]) : values[at];
+    values[at] = minimum(high, maximum(low, value));
+  }
+}
+
+// Returns how many entries it leaves. `partners` is room for as many as the parents have.
+template <class T>
+Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
+                const std::optional<SparseLimits>& limits, Index* __restrict columns,
+                T* __restrict values, T* __restrict partners) {
+  const Step step = steps[row];
+  Index count = 0;
+  merge_rows(rows, step.seed, rows, step.partner, [&](Index column, T seed, T partner) {
+    columns[count] = column;
+    values[count] = seed;
+    partners[count++] = partner;
+  });
+  const T fraction = static_cast<T>(step.fraction);
+  for (Index at = 0; at < count; ++at)
+    values[at] = point_between(values[at], partners[at], fraction);
+  if (limits) settle(values, columns, count, *limits, derive(limits->key, steps.start + row));
+  Index kept = 0;
+  for (Index at = 0; at < count; ++at) {
+    columns[kept] = columns[at];
+    values[kept] = values[at];
+    kept += values[at] != 0;
+  }
+  return kept;
+}
+
+}  // namespace
+
+template <InstructionSet, class T>
+void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
+                        const std::optional<SparseLimits>& limits, SparseOutput<T> out,
+                        Team& team) {
+  const Index count = steps.seeds.size;
+  if (count == 0) return;
+  const Index task_rows = divide_up(kEntriesPerTask, 1 + out.starts[count] / count);
+  std::vector<Index> lengths(count);
+  // Each task packs its rows at the start of its own room; the gaps between tasks close afterwards.
+  team.for_each(divide_up(count, task_rows), [&](Index task, int) {
+    const Index first = task * task_rows, last = std::min(count, first + task_rows);
+    std::vector<T> partners;
+    for (Index row = first, at = out.starts[first]; row < last; at += lengths[row++]) {
+      partners.resize(std::max<Index>(partners.size(), out.starts[row + 1] - out.starts[row]));
+      lengths[row] =
+          write_row(rows, steps, row, limits, out.columns + at, out.values + at, partners.data());
+    }
+  });
+  Index end = 0;
+  for (Index first = 0; first < count; first += task_rows) {
+    const Index from = out.starts[first], to = end;
+    for (Index row = first; row < std::min(count, first + task_rows); end += lengths[row++]) {
+      out.starts[row] = end;
+    }
+    std::memmove(out.columns + to, out.columns + from, (end - to) * sizeof(Index));
+    std::memmove(out.values + to, out.values + from, (end - to) * sizeof(T));
+    team.poll();
+  }
+  out.starts[count] = end;
+}
+
+template void interpolate_sparse<kCompiledSet>(const SparseRows<float>&, const Steps&,
+                                               const std::optional<SparseLimits>&,
+                                               SparseOutput<float>, Team&);
+template void interpolate_sparse<kCompiledSet>(const SparseRows<double>&, const Steps&,
+                                               const std::optional<SparseLimits>&,
+                                               SparseOutput<double>, Team&);
+
+}  // namespace manifill

@@ -1,0 +1,106 @@
+"""Turns any table into the matrix that a classifier or a plot needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manifill._checks import is_sparse
+from manifill._types import Floats
+from manifill.tables.levels import Codes
+from manifill.tables.reading import read_table
+from manifill.tables.statistics import Statistics
+from manifill.tables.table import Table
+
+MOST_LEVELS = 32
+_LARGEST_FEATURE = 1e15  # its square fits in float32, which trees and networks use
+
+
+class Features:
+    """A standardised, finite float64 view of rows, learnt from the rows of `table` alone.
+
+    Numbers come first, with gaps at the mean; sparse ones are scaled but not centred. Dates and
+    durations follow, as numbers. Last, each other column has a 0/1 column for each of its
+    `most_levels` commonest levels that occur twice or more, so an identifier has none.
+    """
+
+    def __init__(self, table: Table, most_levels: int = MOST_LEVELS) -> None:
+        self._encoding, self._roles, self._n_jobs = table.encoding(), table.roles, table.n_jobs
+        self._standard = table.statistics
+        self._dated = [np.asarray(levels).dtype.kind in "mM" for levels in table.levels]
+        self._time_standard = Statistics.of(self._times(table), table.n_jobs)
+        self._kept = {
+            group: _commonest(codes, most_levels)
+            for group, codes in enumerate(table.codes.T)
+            if not self._dated[group]
+        }
+
+    def transform(self, data: Any) -> Any:
+        """Take a Table, or a container with the same columns such as a sampler's output."""
+        table = data
+        if not (isinstance(data, Table) and data.levels is self._encoding.levels):
+            container = data.data if isinstance(data, Table) else data
+            table = read_table(container, self._roles, self._n_jobs, self._encoding)
+        numbers = _finite(self._standard, table.rows().numbers)
+        if any(self._dated):
+            numbers = np.hstack([numbers, _finite(self._time_standard, self._times(table))])
+        groups = []
+        for group, kept in self._kept.items():
+            places = np.full(len(table.levels[group]) + 1, -1, np.int32)  # the last is for gaps
+            places[kept] = np.arange(len(kept))
+            groups.append((places[table.codes[:, group]], len(kept)))
+        return with_indicators(numbers, groups, 1.0)
+
+    def _times(self, table: Table) -> Floats:
+        times = np.empty((table.n_rows, sum(self._dated)))
+        for column, group in enumerate(np.flatnonzero(self._dated)):
+            levels = np.asarray(table.levels[group])
+            spans = levels - np.datetime64(0, "s") if levels.dtype.kind == "M" else levels
+            seconds = np.append(spans / np.timedelta64(1, "s"), np.nan)
+            times[:, column] = seconds[table.codes[:, group]]
+        return times
+
+
+def with_indicators(
+    numbers: Any, groups: Sequence[tuple[Codes, int]], value: float, as_sparse: bool = False
+) -> Any:
+    """Append a column for each level of each group of (codes, levels). Code -1 sets none."""
+    n_rows, n_numbers = numbers.shape
+    firsts = np.cumsum([0, *(size for _, size in groups)])
+    if not firsts[-1]:
+        return numbers if n_numbers else np.zeros((n_rows, 1), numbers.dtype)
+    codes = np.column_stack([codes for codes, _ in groups])
+    rows, group = np.nonzero(codes >= 0)
+    columns = firsts[group] + codes[rows, group]
+    if not (as_sparse or is_sparse(numbers)):
+        out = np.zeros((n_rows, n_numbers + firsts[-1]), numbers.dtype)
+        out[:, :n_numbers], out[rows, n_numbers + columns] = numbers, value
+        return out
+    from scipy import sparse
+
+    # 32-bit indices, as scikit-learn refuses others.
+    cells = (
+        np.full(len(rows), value, numbers.dtype),
+        (rows.astype(np.int32), columns.astype(np.int32)),
+    )
+    flags = sparse.csr_array(cells, (n_rows, firsts[-1]))
+    return sparse.hstack([sparse.csr_array(numbers), flags], "csr")
+
+
+def _commonest(codes: Codes, most: int) -> NDArray[np.intp]:
+    """Ties go to the level that appears first, so the answer ignores how levels are numbered."""
+    found, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    ranked = np.lexsort([firsts, -counts])[:most]
+    return np.asarray(found[ranked[counts[ranked] > 1]], np.intp)
+
+
+def _finite(standard: Statistics, numbers: Any) -> Any:
+    with np.errstate(over="ignore"):
+        scaled = standard.standardized(numbers.astype(np.float64, copy=False))
+    cells = scaled.data if is_sparse(scaled) else scaled
+    np.clip(cells, -_LARGEST_FEATURE, _LARGEST_FEATURE, out=cells)
+    cells[np.isnan(cells)] = 0
+    if not is_sparse(scaled):
+        scaled[:, standard.count == 0] = 0
+    return scaled

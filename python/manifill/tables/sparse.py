@@ -1,0 +1,142 @@
+"""Sparse tables. Nothing here is ever as large as rows times columns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from manifill import _core
+from manifill._types import Indices
+from manifill.tables import containers
+from manifill.tables.blocks import rows_of
+from manifill.tables.encoding import Encoding
+from manifill.tables.levels import Coded, encode
+from manifill.tables.numbers import float_dtype, limits_of
+from manifill.tables.roles import Roles, not_one_hot
+from manifill.tables.statistics import Statistics
+from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of
+
+_BYTES_PER_INDEX = 4
+
+
+class SparseTable(Table):
+    def __init__(
+        self,
+        data: Any,
+        names: Sequence[Any],
+        roles: Roles,
+        n_jobs: int | None,
+        encoding: Encoding | None,
+    ) -> None:
+        self.data, self.n_rows, self.roles, self.n_jobs = data, data.shape[0], roles, n_jobs
+        self._matrix = matrix = containers.library_of(data).sparse_rows(data)
+        self._check_values(names)
+        groups = sorted(roles.declared(names))
+        numeric: Sequence[int] = range(len(names))
+        if groups:
+            numeric = np.delete(np.arange(len(names)), np.concatenate(groups)).tolist()
+        dtype, limits = float_dtype([matrix.dtype]), None
+        if matrix.dtype != dtype:
+            bounds = np.array(limits_of(matrix.dtype), dtype)
+            limits = np.broadcast_to(bounds[:, None], (3, len(numeric)))
+        self.columns = Columns(names, numeric, groups, dtype, limits, sparse=True)
+        self.has_missing = False
+        by_column = matrix.tocsc() if groups else None
+        self._keep_codes([_coded(by_column, group, names) for group in groups], encoding)
+        # A new row may store the columns of both its parents.
+        self._bytes_per_row = (
+            2 * matrix.nnz / max(1, self.n_rows) * (matrix.dtype.itemsize + _BYTES_PER_INDEX)
+        )
+
+    def rows(self, positions: Indices | slice = slice(None)) -> Rows:
+        is_all = isinstance(positions, slice) and positions == slice(None)
+        numbers = self._matrix if is_all else self._matrix[positions]
+        if self.columns.categorical:
+            numbers = numbers[:, self.columns.numeric].sorted_indices()
+        return Rows(numbers.astype(self.columns.dtype, copy=False), rows_of(self.codes, positions))
+
+    def take(self, positions: Indices) -> Self:
+        matrix = self._matrix[positions]
+        data = self._like_input(matrix)
+        if containers.index_of(data):
+            data.index = self.data.index.take(positions)
+        taken = self._taken(data, positions)
+        taken._matrix = matrix
+        return taken
+
+    def grown(self, parts: Sequence[NewRows]) -> Any:
+        return self._indexed(
+            self._like_input(self._stacked([self._matrix, *map(self._drawn, parts)]))
+        )
+
+    def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
+        matrix = self._stacked([self._matrix[:0], *map(self._drawn, parts)])
+        return self._like_input(matrix if order is None else matrix[order])
+
+    def bytes_per_row(self) -> float:
+        return float(self._bytes_per_row)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return Statistics.of(self.rows().numbers)
+
+    def _check_values(self, names: Sequence[Any]) -> None:
+        matrix = self._matrix
+        if matrix.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: X has dtype {matrix.dtype}.")
+        if matrix.dtype.kind != "f":
+            return
+        values = matrix.data.astype(float_dtype([matrix.dtype]), copy=False)
+        if any(_core.scan_blocks([values], self.n_jobs)):
+            at = np.isfinite(values).argmin()
+            what = "NaN" if np.isnan(values[at]) else "infinity"
+            raise ValueError(
+                f"X contains {what} in column {names[matrix.indices[at]]!r}, row "
+                f"{matrix.indptr.searchsorted(at, 'right') - 1}. Sparse X must be finite."
+            )
+
+    def _drawn(self, part: NewRows) -> Any:
+        groups, numeric = self.columns.categorical, self.columns.numeric
+        if not groups:
+            return part.sparse()
+        donors = donors_of([part], len(groups)).T
+        by_column = self._matrix.tocsc()
+        sides = [
+            by_column[:, group].tocsr()[rows] for group, rows in zip(groups, donors, strict=True)
+        ]
+        numbers = part.sparse().astype(self._matrix.dtype)
+        joined = sparse.hstack([numbers, *sides], "csr", self._matrix.dtype)
+        columns = np.concatenate([np.array(numeric, np.int64), *groups])[joined.indices]
+        return sparse.csr_array(
+            (joined.data, columns, joined.indptr), joined.shape
+        ).sorted_indices()
+
+    def _stacked(self, matrices: list[Any]) -> Any:
+        """As scipy's vstack, but in one pass, and keeping the input's value and index types."""
+        ends = np.cumsum([0, *(matrix.nnz for matrix in matrices)])
+        shape = sum(matrix.shape[0] for matrix in matrices), self._matrix.shape[1]
+        index_dtype = self._matrix.indices.dtype if max(ends[-1], *shape) < 2**31 else np.int64
+
+        def joined(arrays: list[Any], dtype: Any) -> Any:
+            return np.concatenate(arrays, dtype=dtype, casting="unsafe")
+
+        values = joined([matrix.data for matrix in matrices], self._matrix.dtype)
+        columns = joined([matrix.indices for matrix in matrices], index_dtype)
+        starts = [matrix.indptr[1:] + end for matrix, end in zip(matrices, ends, strict=False)]
+        return sparse.csr_array((values, columns, joined([[0], *starts], index_dtype)), shape)
+
+    def _like_input(self, matrix: Any) -> Any:
+        return containers.library_of(self.data).sparse_like(self.data, matrix)
+
+
+def _coded(by_column: Any, group: list[int], names: Sequence[Any]) -> Coded:
+    if len(group) == 1:
+        return encode(by_column[:, group].toarray()[:, 0])
+    flags = by_column[:, group].tocsr()
+    wrong = (np.diff(flags.indptr) != 1) | (flags.sum(axis=1) != 1)
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise not_one_hot([names[at] for at in group], row, flags[[row]].toarray()[0])
+    return flags.indices.astype(np.int32), np.arange(len(group))
