@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "neighbors/distance.hpp"
+#include "simd/partial.hpp"
 #include "synthesis/random.hpp"
 
 namespace manifill {
@@ -17,6 +18,18 @@ namespace {
 inline Index sampled_position(Index draw, Index count) { return below(count, derive(0, draw)); }
 
 template <class T>
+bool all_whole(const T* values, Index count) {
+  // Adding this and taking it away again rounds to a whole number.
+  constexpr T kRounder = 1 / std::numeric_limits<T>::epsilon();
+  int broken = 0;
+  for (Index at = 0; at < count; ++at) {
+    const T size = std::abs(values[at]);
+    broken |= size + kRounder - kRounder != size;
+  }
+  return !broken;
+}
+
+template <class T>
 class Frame {
  public:
   static constexpr int kSampleRows = 27;
@@ -24,7 +37,8 @@ class Frame {
   // sample(draw) points to a row. Typical rows get a length of at most `reach` in each run of
   // run_columns columns.
   template <class Sample>
-  Frame(const Sample& sample, Index columns, Index run_columns, double reach) : centre_(columns) {
+  Frame(const Sample& sample, Index columns, Index run_columns, double reach)
+      : columns_(columns), centre_(round_up(columns, kLanes<float>)) {
     const T* rows[kSampleRows];
     for (int draw = 0; draw < kSampleRows; ++draw) rows[draw] = sample(draw);
     find_centre(rows);
@@ -42,44 +56,60 @@ class Frame {
     const double radius = std::min(2 * lengths[kSampleRows - 1], 32 * median);
     // Within these limits, what overflows belongs beyond the clamp, and what underflows is tiny.
     constexpr double kLargest = sizeof(T) == sizeof(float) ? 0x1p100 : 0x1p990;
-    scale_ = static_cast<T>(std::clamp(radius > 0 ? reach / radius : 1, 1 / kLargest, kLargest));
+    scale_ = static_cast<T>(std::clamp(reach / (radius > 0 ? radius : 4), 1 / kLargest, kLargest));
+    whole_ = std::all_of(rows, rows + kSampleRows,
+                         [&](const T* row) { return all_whole(row, columns); });
+    if (whole_) scale_ = power_of_two();
   }
 
   double scale() const { return scale_; }
-  double length(const T* row) const { return distance(row, centre_.data(), columns()) * scale_; }
+  T power_of_two() const { return std::ldexp(T{1}, std::ilogb(scale_)); }
+  // If so, the centre is whole numbers and the scale is a power of two.
+  bool is_for_whole_numbers() const { return whole_; }
+  double length(const T* row) const { return distance(row, centre_.data(), columns_) * scale_; }
 
-  // Centres and scales a row. Clamping its values to ±bound only shortens distances.
-  void place(const T* row, float bound, float* __restrict placed) const {
-    const T* centre = centre_.data();
-    const T scale = scale_;
-    for (Index column = 0, count = columns(); column < count; ++column) {
-      const float value = static_cast<float>((row[column] - centre[column]) * scale);
-      placed[column] = minimum(maximum(value, -bound), bound);
+  // One vector of a row's values, centred and scaled, and zero past the last column. Clamping them
+  // to
+  // ±bound, at most 2^24, only shortens distances.
+  __attribute__((always_inline)) Vector<float> place(const T* row, Index column,
+                                                     float bound) const {
+    Vector<T> parts[kLanes<float> / kLanes<T>];
+    for (Vector<T>& part : parts) {
+      part = (load_first(row + column, columns_ - column) - load(&centre_[column])) * scale_;
+      column += kLanes<T>;
     }
+    return minimum(maximum(as_floats(parts), broadcast(-bound)), broadcast(bound));
+  }
+
+  // Writes whole vectors.
+  void place(const T* row, float bound, float* placed) const {
+    for (Index column = 0; column < columns_; column += kLanes<float>)
+      store(placed + column, place(row, column, bound));
   }
 
  private:
-  Index columns() const { return static_cast<Index>(centre_.size()); }
-
   // Medians of three, three deep: outliers do not move it, and it needs no sorting.
   void find_centre(const T* const* rows) {
-    const auto middle = [](T a, T b, T c) {
+    const auto middle = [](auto a, auto b, auto c) {
       return maximum(minimum(a, b), minimum(maximum(a, b), c));
     };
-    for (Index column = 0; column < columns(); ++column) {
-      T values[kSampleRows];
-      for (int draw = 0; draw < kSampleRows; ++draw) values[draw] = rows[draw][column];
+    for (Index column = 0; column < columns_; column += kLanes<T>) {
+      Vector<T> values[kSampleRows];
+      for (int draw = 0; draw < kSampleRows; ++draw)
+        values[draw] = load_first(rows[draw] + column, columns_ - column);
       for (int count = kSampleRows / 3; count > 0; count /= 3) {
         for (int at = 0; at < count; ++at) {
           values[at] = middle(values[3 * at], values[3 * at + 1], values[3 * at + 2]);
         }
       }
-      centre_[column] = values[0];
+      store(&centre_[column], values[0]);
     }
   }
 
+  Index columns_;
   std::vector<T> centre_;
   T scale_;
+  bool whole_;
 };
 
 }  // namespace

@@ -12,19 +12,25 @@
 //   |q(x) - f(x)| <= e = sqrt(d) / 2 + sqrt(c) / 4.                                           (2)
 //
 // The dot product of two runs is exact in 32 bits. So that the sum over all runs fits too, each
-// term of D = |q(x)|² + |q(y)|² - 2 q(x).q(y) is divided by a power of two, u, and rounded down.
-// This "score" has two such terms added and c subtracted:
+// of the c + 2 terms of D = |q(x)|² + |q(y)|² - 2 q(x).q(y) is divided by a power of two, u, and
+// rounded down. Their sum is the pair's "score":
 //
-//   D / u - 2 < score < D / u + c.                                                            (3)
+//   D / u - c - 2 < score <= D / u.                                                            (3)
 //
 // The triangle inequality joins the three into the bounds that a search uses:
 //
-//   |x - y| <= r   implies   score <= (s r + 2 e)² / u + c,   for any rows;
-//   s |x - y| <= sqrt(u (score + 2)) + 2 e,                   if neither row is bent.
+//   |x - y| <= r   implies   score <= (s r + 2 e)² / u,       for any rows;
+//   s |x - y| <= sqrt(u (score + c + 2)) + 2 e,               if neither row is bent.
 //
 // The last term of e is several times what it needs to be, which covers the float64 rounding of
 // the bounds and of the deciding distances.
+//
+// Counts and flags tie often, and no bound can part a tie. But if the centre and two unbent rows
+// are whole numbers and s is a power of two no less than u, nothing above is rounded. Such rows are
+// "exact": sqrt(u score) / s has the very bits of their distance.
 #pragma once
+
+#include <functional>
 
 #include "neighbors/frame.hpp"
 #include "simd/integer_dot.hpp"
@@ -34,13 +40,14 @@ namespace {
 
 using Score = std::int32_t;
 
-// Above every score and every limit.
+// Below and above every score.
+constexpr Score kLowestScore = std::numeric_limits<Score>::min();
 constexpr Score kNoScore = std::numeric_limits<Score>::max();
 constexpr Score kNoLimit = kNoScore - 1;
 
 struct GridRow {
   Score square;  // |q(x)|² / u
-  bool bent;
+  bool bent, exact;
 };
 
 template <class T>
@@ -55,6 +62,7 @@ class Grid {
         pair_error_(std::sqrt(static_cast<double>(columns)) + std::sqrt(runs_ / 4.0)) {
     while ((Index{1} << shift_) < runs_) ++shift_;
     unit_ = std::ldexp(2, shift_);
+    inverse_unit_ = 1 / unit_;
   }
 
   // An integer row is stored as `stride` values, of which the first `pairs` pairs count.
@@ -64,17 +72,20 @@ class Grid {
   // A run's dot product enters the score shifted right by this.
   int shift() const { return shift_; }
 
-  // `placed` is scratch space of `stride` floats, which must be zero past the last column.
-  GridRow round(const T* row, float* placed, std::int16_t* rounded) const {
-    frame_.place(row, kRadius + 500, placed);
+  GridRow round(const T* row, std::int16_t* rounded) const {
     std::int64_t square = 0;
     bool bent = false;
     for (Index start = 0; start < columns_; start += run_columns_) {
-      const Index count = std::min(run_columns_, stride() - start);
-      bent |= pull_onto_ball(placed + start, count);
-      square += round_run(placed + start, count, rounded + start);
+      RunSquares run = round_run<false>(row, start, 1, rounded);
+      if (run.before > kRadius * kRadius) {
+        bent = true;
+        run = round_run<true>(row, start, kRadius / std::sqrt(run.before), rounded);
+      }
+      square += run.after;
     }
-    return {static_cast<Score>(square >> (shift_ + 1)), bent};
+    const bool exact = frame_.is_for_whole_numbers() && frame_.scale() >= unit_ && !bent &&
+                       all_whole(row, columns_);
+    return {static_cast<Score>(square >> (shift_ + 1)), bent, exact};
   }
 
   // No row within this distance of a query has a higher score.
@@ -82,7 +93,11 @@ class Grid {
 
   // No row as near as an unbent pair with this score has a higher score than the result.
   Score limit_for_score(Score score) const {
-    return limit(std::sqrt(unit_ * (score + 2.0)) + pair_error_);
+    return limit(std::sqrt(unit_ * (score + (runs_ + 2.0))) + pair_error_);
+  }
+
+  double distance_of_exact_rows(Score score) const {
+    return std::sqrt(unit_ * score) / frame_.scale();
   }
 
   // Whether rounding hides the differences between distances of this size.
@@ -94,40 +109,40 @@ class Grid {
 
   Score limit(double scaled_distance) const {
     const double reach = scaled_distance + pair_error_;
-    return static_cast<Score>(minimum<double>(reach * reach / unit_ + runs_, kNoLimit));
+    return static_cast<Score>(minimum<double>(reach * reach * inverse_unit_, kNoLimit));
   }
 
-  static bool pull_onto_ball(float* values, Index count) {
-    Vector<float> squares{};
-    for (Index at = 0; at < count; at += kLanes<float>) {
-      squares = multiply_add(load(values + at), load(values + at), squares);
-    }
-    const float square = fold_lanes<float>(squares, std::plus<>());
-    if (square <= kRadius * kRadius) return false;
-    const float shrink = kRadius / std::sqrt(square);
-    for (Index at = 0; at < count; ++at) values[at] *= shrink;
-    return true;
-  }
+  // A run's squared length before and after rounding. The second may wrap if the run is too long.
+  struct RunSquares {
+    float before;
+    std::uint32_t after;
+  };
 
-  // Returns the sum of the integers' squares.
-  static std::int32_t round_run(const float* values, Index count, std::int16_t* rounded) {
+  template <bool shrinks>
+  RunSquares round_run(const T* row, Index start, float factor, std::int16_t* rounded) const {
     constexpr int lanes = kLanes<float>;
-    Integers squares{};
-    for (Index at = 0; at < count; at += lanes) {
+    Vector<float> before{};
+    Vector<std::uint32_t> after{};
+    for (Index at = start, stop = std::min(start + run_columns_, columns_); at < stop;
+         at += lanes) {
+      Vector<float> values = frame_.place(row, at, kRadius + 500);
+      if (shrinks) values *= factor;
+      before += values * values;
       // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-      const Integers low_bits = (Integers)(load(values + at) + 0x1.8p23f) & 0xffff;
-      squares = add_pair_products(squares, low_bits, low_bits);
+      const Integers low_bits = (Integers)(values + 0x1.8p23f) & 0xffff;
+      after += (Vector<std::uint32_t>)add_pair_products(Integers{}, low_bits, low_bits);
       const auto narrow = __builtin_convertvector(low_bits, Vector<std::int16_t, lanes>);
       std::memcpy(rounded + at, &narrow, sizeof narrow);
     }
-    return fold_lanes<std::int32_t>(squares, std::plus<>());
+    return {fold_lanes<float>(before, std::plus<>()),
+            fold_lanes<std::uint32_t>(after, std::plus<>())};
   }
 
   Index columns_, runs_, run_columns_;
   Frame<T> frame_;
   double pair_error_;  // 2 e
   int shift_ = 0;
-  double unit_;  // u
+  double unit_, inverse_unit_;  // u
 };
 
 }  // namespace

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
+#include <limits>
 
 #include "buffer.hpp"
 #include "neighbors/search.hpp"
+#include "neighbors/select.hpp"
+#include "simd/vector.hpp"
 
 namespace manifill {
 namespace {
@@ -15,81 +17,144 @@ struct Neighbor {
   double distance;
   Index index;
 
+  // Distances are never negative, so these are in the same order.
+  std::uint64_t bits() const {
+    std::uint64_t bits;
+    std::memcpy(&bits, &distance, sizeof bits);
+    return bits;
+  }
+
   bool operator<(const Neighbor& other) const {
-    return distance < other.distance || (distance == other.distance && index < other.index);
+    return bits() < other.bits() + (index < other.index);
   }
 };
 
-// Short lists are kept in order; long ones are heaps, with the farthest row on top.
+// Adds one to `count` sorted neighbours.
+inline void insert_in_order(Neighbor* sorted, Index count, Neighbor added) {
+  for (; count > 0 && added < sorted[count - 1]; --count) sorted[count] = sorted[count - 1];
+  sorted[count] = added;
+}
+
+constexpr int kMostRanked = 192;
+
+// Sorts few neighbours by counting, in vectors, how many have a smaller short key than each. An
+// insertion sort then settles those whose distances the keys did not tell apart.
+inline void sort_by_rank(Neighbor* neighbors, int count) {
+  constexpr int lanes = kLanes<std::int32_t>;
+  std::uint64_t low = ~std::uint64_t{0}, high = 0;
+  for (int at = 0; at < count; ++at) {
+    low = std::min(low, neighbors[at].bits());
+    high = std::max(high, neighbors[at].bits());
+  }
+  const int shift = std::max(0, 64 - 23 - __builtin_clzll((high - low) | 1));
+  std::int32_t keys[kMostRanked + 2 * lanes], ranks[kMostRanked];
+  for (int at = 0; at < count; ++at)
+    keys[at] = static_cast<std::int32_t>((neighbors[at].bits() - low) >> shift << 8 | at);
+  std::fill_n(keys + count, 2 * lanes, 0);
+  for (int first = 0; first < count; first += 2 * lanes) {
+    const Vector<std::int32_t> some[2] = {load(keys + first), load(keys + first + lanes)};
+    Vector<std::int32_t> lower[2] = {};
+    for (int at = 0; at < count; ++at) {
+      for (int half = 0; half < 2; ++half) lower[half] -= some[half] > keys[at];
+    }
+    for (int half = 0; half < 2; ++half) store(ranks + first + half * lanes, lower[half]);
+  }
+  Neighbor ranked[kMostRanked];
+  for (int at = 0; at < count; ++at) ranked[ranks[at]] = neighbors[at];
+  for (int at = 0; at < count; ++at) insert_in_order(neighbors, at, ranked[at]);
+}
+
+inline void sort_neighbors(Neighbor* first, Neighbor* last) {
+  if (last - first <= kMostRanked) return sort_by_rank(first, static_cast<int>(last - first));
+  Neighbor* const middle = first + (last - first) / 2;
+  select_keys(first, middle, last);
+  sort_neighbors(first, middle);
+  sort_neighbors(middle, last);
+}
+
+// A short list is kept in order. A long one gathers rows in spare slots, and is cut back to the
+// best k when those are full.
 class alignas(64) Nearest {
  public:
-  Nearest(Neighbor* slots, Index k) : slots_(slots), k_(k) {}
+  static Index slots_for(Index k) { return k <= 16 ? k : k + k / 2; }
 
-  // The k-th distance so far. No row beyond it can enter.
-  double radius() const { return radius_; }
+  Nearest(Neighbor* slots, Index k) : slots_(slots), k_(k), capacity_(slots_for(k)) {}
+
+  // At least k rows are within this distance.
+  double radius() const { return kth_.distance; }
   Span<const Neighbor> held() const { return {slots_, size_}; }
 
-  void offer(Neighbor met) {
-    if (met.distance > radius_ || (size_ == k_ && !(met < farthest()))) return;
-    if (is_heap()) {
-      push(met);
+  // Says whether the radius may have changed.
+  __attribute__((always_inline)) bool offer(Neighbor met) {
+    if (!(met < kth_)) return false;
+    if (capacity_ > k_) {
+      slots_[size_++] = met;
+      if (size_ != k_ && size_ != capacity_) return false;
+      cut_back();
     } else {
-      Index place = size_ < k_ ? size_++ : k_ - 1;
-      for (; place > 0 && met < slots_[place - 1]; --place) slots_[place] = slots_[place - 1];
-      slots_[place] = met;
+      insert_in_order(slots_, size_ < k_ ? size_++ : k_ - 1, met);
+      if (size_ < k_) return false;
     }
-    if (size_ == k_) radius_ = farthest().distance;
+    kth_ = slots_[k_ - 1];
+    return true;
   }
 
-  // Writes the answer, and empties the list.
-  void move_to(Neighbors found, Index query) {
-    if (is_heap()) std::sort(slots_, slots_ + size_);
-    for (Index rank = 0; rank < size_; ++rank) {
+  // At least k rows must have been offered.
+  void write(Neighbors found, Index query) {
+    if (capacity_ > k_) sort_neighbors(slots_, slots_ + size_);
+    for (Index rank = 0; rank < k_; ++rank) {
       found.distances.row(query)[rank] = slots_[rank].distance;
       found.indices.row(query)[rank] = slots_[rank].index;
     }
-    clear();
-  }
-
-  void clear() {
-    size_ = 0;
-    radius_ = HUGE_VAL;
   }
 
  private:
-  bool is_heap() const { return k_ > 200; }
-  const Neighbor& farthest() const { return slots_[is_heap() ? 0 : k_ - 1]; }
-
-  __attribute__((noinline)) void push(Neighbor met) {
-    if (size_ == k_) std::pop_heap(slots_, slots_ + size_--);
-    slots_[size_++] = met;
-    std::push_heap(slots_, slots_ + size_);
+  void cut_back() {
+    if (size_ == k_) {
+      std::iter_swap(std::max_element(slots_, slots_ + k_), slots_ + k_ - 1);
+    } else if (size_ <= kMostRanked) {
+      sort_neighbors(slots_, slots_ + size_);
+    } else {
+      select_keys(slots_, slots_ + k_ - 1, slots_ + size_);
+    }
+    size_ = k_;
   }
 
   Neighbor* slots_;
-  Index k_;
+  Index k_, capacity_;
   Index size_ = 0;
-  double radius_ = HUGE_VAL;
+  Neighbor kth_{HUGE_VAL, std::numeric_limits<Index>::max()};
 };
 
-// Lists that share no cache line, so that each may belong to another thread.
+// Lists that share no cache line, so that each may belong to another thread. A list takes up memory
+// only once it is started.
 class NearestLists {
  public:
-  NearestLists(Index count, Index k) : slots_(count * round_up(k, kSlotsPerLine)) {
-    lists_.reserve(count);
-    for (Index list = 0; list < count; ++list) {
-      lists_.emplace_back(&slots_[list * round_up(k, kSlotsPerLine)], k);
-    }
-  }
+  NearestLists(Index count, Index k)
+      : k_(k),
+        stride_(round_up(Nearest::slots_for(k), kSlotsPerLine)),
+        slots_(count * stride_),
+        lists_(count) {}
 
+  Nearest& start(Index list) { return *new (&lists_[list]) Nearest(&slots_[list * stride_], k_); }
   Nearest& operator[](Index list) { return lists_[list]; }
 
  private:
   static constexpr Index kSlotsPerLine = 64 / sizeof(Neighbor);
 
+  Index k_, stride_;
   Buffer<Neighbor> slots_;
-  std::vector<Nearest> lists_;
+  Buffer<Nearest> lists_;
 };
+
+// Fetches the start of a row ahead of its measuring; the processor follows on from there.
+template <class T>
+__attribute__((always_inline)) inline void prefetch_row(Matrix<const T> rows, Index row) {
+  const char* first = reinterpret_cast<const char*>(rows.row(row));
+  const Index bytes = std::min<Index>(rows.columns * sizeof(T), 256);
+  for (Index at = 0; at < bytes; at += 64) __builtin_prefetch(first + at);
+  __builtin_prefetch(first + bytes - 1);
+}
 
 }  // namespace
 }  // namespace manifill

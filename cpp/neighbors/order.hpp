@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "buffer.hpp"
+#include "neighbors/select.hpp"
+#include "simd/vector.hpp"
 #include "threads.hpp"
 
 namespace manifill {
@@ -15,27 +17,8 @@ constexpr int kMostAxes = 16;
 constexpr int kLeafPoints = 32;
 constexpr int kChildren = 16;
 
-// Moves the `count` smallest of distinct keys to the front. This is quickselect without the
-// unpredictable branches that make std::nth_element several times slower.
-inline void select_smallest(std::uint64_t* first, std::uint64_t* last, Index count) {
-  std::uint64_t* const cut = first + count;
-  for (int passes = 0; first < cut && cut < last; ++passes) {
-    const Index size = last - first;
-    if (size < 3 || passes > 64) return std::nth_element(first, cut, last);
-    const std::uint64_t a = first[size / 4], b = first[size / 2], c = last[-1 - size / 8];
-    const std::uint64_t pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
-    std::uint64_t* above = first;
-    for (std::uint64_t* at = first; at < last; ++at) {
-      const std::uint64_t key = *at;
-      *at = *above;
-      *above = key;
-      above += key < pivot;
-    }
-    (above <= cut ? first : last) = above;
-  }
-}
-
-// Stretches of kLeafPoints * kChildren^level points are never split from each other's company.
+// The aligned stretches have kLeafPoints * kChildren^level points. Whole vectors are read, so
+// kMostAxes spare values must follow the last point.
 template <class S>
 class SpatialOrder {
  public:
@@ -78,9 +61,10 @@ class SpatialOrder {
   Index split(Range range) {
     const Index size = range.stop - range.start, axis = widest_axis(range);
     const S origin = points_.row((*this)[range.start])[axis];
+    const Matrix<const S> points = points_;
     for (Index place = range.start; place < range.stop; ++place) {
       const Index point = (*this)[place];
-      const float value = static_cast<float>(points_.row(point)[axis] - origin);
+      const float value = static_cast<float>(points.row(point)[axis] - origin);
       std::uint32_t bits;
       std::memcpy(&bits, &value, sizeof bits);
       bits ^= -(bits >> 31) | 0x80000000u;  // As unsigned integers, these rise with the value.
@@ -89,7 +73,7 @@ class SpatialOrder {
     Index stretch = kLeafPoints;
     while (stretch * kChildren < size) stretch *= kChildren;
     const Index lower = divide_up(size, stretch) / 2 * stretch;
-    select_smallest(&keys_[range.start], &keys_[range.stop], lower);
+    select_keys(&keys_[range.start], &keys_[range.start + lower], &keys_[range.stop]);
     return range.start + lower;
   }
 
@@ -100,10 +84,10 @@ class SpatialOrder {
     S sums[kMostAxes] = {}, squares[kMostAxes] = {};
     for (Index draw = 0, step = (size << 8) / count; draw < count; ++draw) {
       const S* point = points_.row((*this)[range.start + (draw * step >> 8)]);
-      for (Index axis = 0; axis < points_.columns; ++axis) {
-        const S gap = point[axis] - origin[axis];
-        sums[axis] += gap;
-        squares[axis] += gap * gap;
+      for (Index axis = 0; axis < points_.columns; axis += kLanes<S>) {
+        const Vector<S> gap = load(point + axis) - load(origin + axis);
+        store(sums + axis, load(sums + axis) + gap);
+        store(squares + axis, load(squares + axis) + gap * gap);
       }
     }
     for (int axis = 0; axis < kMostAxes; ++axis) squares[axis] -= sums[axis] * sums[axis] / count;

@@ -26,7 +26,7 @@ class PrunedSearch {
         query_points_(problem.self ? Buffer<Coordinate>() : draw(problem.queries)),
         tree_({row_points_.data(), problem.rows.rows, sketch.axes()}, team),
         nearest_(team.size(), found.indices.columns),
-        answered_(problem.queries.rows) {}
+        answered_(problem.queries.rows, true) {}
 
   // Answers those queries that it can, given the cycles for which the screen would answer one.
   std::vector<char> run(double screen_cycles) {
@@ -34,7 +34,7 @@ class PrunedSearch {
     const Index queries = problem_.queries.rows;
     double spent = 0;
     for (Index trial = 0; trial < kTrials; ++trial) {
-      spent += answer(sampled_position(trial, queries), 3 * screen_cycles, nearest_[0]);
+      spent += answer(sampled_position(trial, queries), 3 * screen_cycles, nearest_.start(0));
       if (spent > (trial + 8) * screen_cycles) return std::vector<char>(queries);
       team_.poll();
     }
@@ -47,7 +47,8 @@ class PrunedSearch {
     const Index step = std::clamp<Index>(2e7 * kTrials / spent, 1, kQueriesPerTask);
     team_.for_each(divide_up(queries, step), [&](Index task, int thread) {
       for (Index place = task * step; place < std::min(queries, (task + 1) * step); ++place) {
-        answer(order[place], 4 * screen_cycles, nearest_[thread]);
+        prefetch(order[std::min(place + 4, queries - 1)]);
+        answer(order[place], 4 * screen_cycles, nearest_.start(thread));
       }
     });
     return std::move(answered_);
@@ -67,11 +68,14 @@ class PrunedSearch {
     void open_node() { spend(60 + 2 * axis_vectors); }
     void open_leaf() { spend(20 + 3 * axis_vectors); }
 
+    __attribute__((always_inline)) void expect(Index row) const { prefetch_row(problem.rows, row); }
+
     void meet(Index row) {
       if (row == own_row) return;
       const Index columns = problem.rows.columns;
-      nearest.offer({distance(query, problem.rows.row(row), columns), row});
-      limit = bound.squared_limit(nearest.radius());
+      if (nearest.offer({distance(query, problem.rows.row(row), columns), row})) {
+        limit = bound.squared_limit(nearest.radius());
+      }
       spend(60 + columns * static_cast<Index>(sizeof(T)) / 6);
     }
 
@@ -82,7 +86,8 @@ class PrunedSearch {
   };
 
   Buffer<Coordinate> draw(Matrix<const T> rows) const {
-    Buffer<Coordinate> points(rows.rows * sketch_.axes());
+    Buffer<Coordinate> points(rows.rows * sketch_.axes() + kMostAxes);
+    std::fill_n(&points[rows.rows * sketch_.axes()], kMostAxes, 0);
     team_.for_ranges(rows.rows, 2 * rows.columns, [&](Index start, Index stop) {
       sketch_.draw(rows.slice(start, stop), &points[start * sketch_.axes()]);
     });
@@ -90,6 +95,16 @@ class PrunedSearch {
   }
 
   const Coordinate* points() const { return (problem_.self ? row_points_ : query_points_).data(); }
+
+  // Spatial order scatters the queries over the input and the output.
+  __attribute__((always_inline)) void prefetch(Index query) const {
+    prefetch_row(problem_.queries, query);
+    __builtin_prefetch(points() + query * sketch_.axes());
+    __builtin_prefetch(found_.distances.row(query));
+    __builtin_prefetch(found_.distances.row(query + 1) - 1);
+    __builtin_prefetch(found_.indices.row(query));
+    __builtin_prefetch(found_.indices.row(query + 1) - 1);
+  }
 
   // Returns the cycles spent.
   double answer(Index query, double most_cycles, Nearest& nearest) {
@@ -103,8 +118,11 @@ class PrunedSearch {
               axes * 8 / kLanes<Coordinate>,
               budget};
     tree_.search(points() + query * axes, walk);
-    answered_[query] = walk.cycles_left >= 0;
-    nearest.move_to(found_, query);
+    if (walk.cycles_left < 0) {
+      answered_[query] = false;
+    } else {
+      nearest.write(found_, query);
+    }
     return budget - walk.cycles_left;
   }
 

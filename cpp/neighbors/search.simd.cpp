@@ -1,6 +1,7 @@
 // Chooses how to search. Every way ends in the same distances, so the choice changes only the time.
 #include "neighbors/search.hpp"
 
+#include "neighbors/direct.hpp"
 #include "neighbors/pruned.hpp"
 #include "neighbors/repeats.hpp"
 #include "neighbors/screen.hpp"
@@ -8,40 +9,13 @@
 namespace manifill {
 namespace {
 
-// With so few queries, preparing a row would cost more than measuring it.
-constexpr Index kMostDirectQueries = 3;
-constexpr Index kMostUnprojectedColumns = 8;
-
-template <class T>
-void search_directly(const Problem<T>& problem, Neighbors found, Team& team) {
-  const Matrix<const T> rows = problem.rows, queries = problem.queries;
-  const Index step = divide_up(1 << 16, rows.columns);
-  NearestLists nearest(team.size() * queries.rows, found.indices.columns);
-  team.for_each(divide_up(rows.rows, step), [&](Index task, int thread) {
-    for (Index row = task * step; row < std::min(rows.rows, (task + 1) * step); ++row) {
-      for (Index query = 0; query < queries.rows; ++query) {
-        if (problem.self && row == query) continue;
-        const double apart = distance(queries.row(query), rows.row(row), rows.columns);
-        nearest[thread * queries.rows + query].offer({apart, row});
-      }
-    }
-  });
-  for (Index query = 0; query < queries.rows; ++query) {
-    for (int thread = 1; thread < team.size(); ++thread) {
-      for (const Neighbor met : nearest[thread * queries.rows + query].held())
-        nearest[query].offer(met);
-    }
-    nearest[query].move_to(found, query);
-  }
-}
-
 // Roughly what the screen spends on a query: its scores, and the churn of its shortlist.
 template <class T>
 double screen_cycles(const Problem<T>& problem, Index k) {
   const double rows = problem.rows.rows, columns = problem.rows.columns;
   const double pairs = problem.self ? rows / 2 : rows;
   return pairs * (2.5 + columns / 3.5) / kLanes<float> +
-         k * ((70 + k / 2.0) * std::log(2 + rows / kBlockRows) + 60 + columns / 2);
+         k * (70 * std::log(2 + rows / kBlockRows) + 100 + columns / 2);
 }
 
 // Says which queries were answered; none are where a tree cannot repay its building.
@@ -50,13 +24,12 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
   const Index rows = problem.rows.rows, columns = problem.rows.columns;
   double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
-  if (columns <= kMostUnprojectedColumns) {
-    if (cycles > 400 * columns && total > 600.0 * rows) {
+  if (columns <= kFewAxes) {
+    if (cycles > 400 * columns && total > 300.0 * rows) {
       const Rescaling<T> sketch(problem.rows);
       return PrunedSearch(problem, sketch, found, team).run(cycles);
     }
-  } else if (cycles > 4000 + 10 * columns &&
-             total > rows * (1000.0 + 4 * columns) + 2e4 * columns) {
+  } else if (cycles > 4000 + 10 * columns && total > rows * (600.0 + 4 * columns) + 2e4 * columns) {
     const Projection<T> sketch(problem.rows);
     if (sketch.share_kept() > 0.8) return PrunedSearch(problem, sketch, found, team).run(cycles);
   }
@@ -108,7 +81,7 @@ void search_without_repeats(const Problem<T>& problem, Neighbors found, Team& te
 template <InstructionSet, class T>
 void find_neighbors(const Problem<T>& problem, Neighbors found, Team& team) {
   const Index queries = problem.queries.rows, rows = problem.rows.rows;
-  if (queries <= kMostDirectQueries) return search_directly(problem, found, team);
+  if (queries <= 2 + std::log2(problem.rows.columns)) return search_directly(problem, found, team);
   // Without thinning, each query would measure every copy of its nearest row.
   const double copies = rows > 256 ? typical_copies(problem.rows) : 0;
   if (copies > 2 * found.indices.columns + 16 && copies * queries > 2 * rows) {

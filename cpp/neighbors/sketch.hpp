@@ -11,6 +11,9 @@
 namespace manifill {
 namespace {
 
+// A tree is fast on up to this many axes, whatever the data.
+constexpr Index kFewAxes = 8;
+
 struct Bound {
   double slope, slack;
 
@@ -35,7 +38,7 @@ class Rescaling {
   using Coordinate = T;
 
   explicit Rescaling(Matrix<const T> rows)
-      : axes_(rows.columns), scale_(std::ldexp(T{1}, std::ilogb(unit_frame(rows).scale()))) {}
+      : axes_(rows.columns), scale_(unit_frame(rows).power_of_two()) {}
 
   Index axes() const { return axes_; }
   Bound bound(const T*) const { return {scale_, 0}; }
@@ -92,7 +95,7 @@ class Projection {
 
   explicit Projection(Matrix<const T> rows)
       : columns_(rows.columns),
-        stride_(round_up(columns_, kProductRows)),
+        stride_(round_up(columns_, kLanes<float>)),
         frame_(unit_frame(rows)),
         directions_(stride_ * kMostAxes) {
     const std::vector<float> sample = centred_sample(rows);
@@ -141,7 +144,7 @@ class Projection {
 
  private:
   static constexpr Index kSampleRows = 256;
-  static constexpr float kFarthest = 0x1p40f;
+  static constexpr float kFarthest = 0x1p24f;
 
   void project(const float* placed, float* scores) const {
     multiply_rows(placed, stride_, 1, columns_, directions_.data(), scores);
@@ -191,8 +194,10 @@ class Projection {
       kept += scores[cell] * scores[cell];
     }
     axes_ = std::min<Index>(kMostAxes, columns_);
-    while (axes_ > 1 && variances[axes_ - 1] < 0.005 * total && total - kept < 0.1 * total &&
-           variances[axes_ - 1] < 0.15 * (total - kept) + 1e-9 * total) {
+    const auto is_minor = [&](double variance) {
+      return variance < 0.25 * (total - kept) || variance < 0.1 * variances[kFewAxes - 1];
+    };
+    while (axes_ > kFewAxes && is_minor(variances[axes_ - 1])) {
       kept -= variances[--axes_];
     }
     share_kept_ = kept / total;

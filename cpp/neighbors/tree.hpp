@@ -3,62 +3,53 @@
 
 #include <limits>
 
+#include "neighbors/hits.hpp"
 #include "neighbors/order.hpp"
 #include "simd/lanes.hpp"
+#include "simd/partial.hpp"
 
 namespace manifill {
 namespace {
 
-// Squared distances, in float32 whatever the points' type. Rounding keeps their order.
+// A bit for each of the first `used` squared distances that is within the limit.
 template <int count>
-class Squares {
- public:
-  template <class V>
-  void set(int at, V squares) {
-    constexpr int lanes = sizeof squares / sizeof squares[0];
-    const auto narrow = __builtin_convertvector(squares, Vector<float, lanes>);
-    std::memcpy(values_ + at, &narrow, sizeof narrow);
-  }
+inline std::uint32_t bits_within(const float (&squares)[count], Index used, float limit) {
+  std::uint32_t bits = 0;
+  for (int at = 0; at < count; at += kLanes<float>)
+    bits |= lane_bits(load(squares + at) <= limit) << at;
+  return bits & lowest_bits<std::uint32_t>(used);
+}
 
-  // Calls visit(position) for those of the first `used` squares that are within the limit, nearest
-  // first. A visit may lower the limit.
-  template <class Visit>
-  void visit_within(const float& limit, Index used, const Visit& visit) const {
-    constexpr int lanes = kLanes<float>;
-    std::uint64_t hits = 0;
-    for (int at = 0; at < count; at += lanes) {
-      hits |= std::uint64_t{lane_bits(load(values_ + at) <= limit)} << at;
-    }
-    hits &= (std::uint64_t{1} << std::min<Index>(used, count)) - 1;
-    if ((hits & (hits - 1)) == 0) {
-      if (hits != 0) visit(__builtin_ctzll(hits));
-      return;
-    }
-    // Distinct keys: the square's bits, with the position in place of the last few.
-    std::int32_t keys[count], sorted[count];
-    int size = 0;
-    for (; hits != 0; hits &= hits - 1) {
-      const int at = __builtin_ctzll(hits);
-      std::memcpy(keys + size, values_ + at, sizeof(float));
-      keys[size] = (keys[size] & -count) | at;
-      ++size;
-    }
-    for (int first = 0; first < size; first += lanes) {
-      const Vector<std::int32_t> some = load(keys + first);
-      Vector<std::int32_t> ranks{};
-      for (int other = 0; other < size; ++other) ranks -= some > keys[other];
-      for (int lane = 0; lane < std::min(lanes, size - first); ++lane)
-        sorted[ranks[lane]] = some[lane];
-    }
-    for (int rank = 0; rank < size; ++rank) {
-      const int at = sorted[rank] & (count - 1);
-      if (values_[at] <= limit) visit(at);
-    }
+// Calls visit(position) for those of the first `used` squared distances that are within the limit,
+// nearest first. A visit may lower the limit. Squares just above it may be visited too.
+template <int count, class Visit>
+inline void visit_within(const float (&squares)[count], Index used, const float& limit,
+                         const Visit& visit) {
+  using Keys = Vector<std::uint32_t>;
+  constexpr int lanes = kLanes<float>, parts = count / lanes;
+  if (!bits_within(squares, used, limit)) return;
+  // A key is a square's bits with its position in place of the last few, so keys are distinct.
+  Keys keys[parts];
+  for (int part = 0; part < parts; ++part) {
+    Keys positions;
+    for (int lane = 0; lane < lanes; ++lane) positions[lane] = part * lanes + lane;
+    const Keys unused =
+        (Keys)(positions >= static_cast<std::uint32_t>(minimum<Index>(used, count)));
+    keys[part] = ((Keys)load(squares + part * lanes) & ~(count - 1u)) | positions | unused >> 1;
   }
-
- private:
-  alignas(64) float values_[count];
-};
+  for (Index key = -1;;) {
+    // Subtracting wraps the keys already visited round to the top.
+    const std::uint32_t floor = static_cast<std::uint32_t>(key + 1);
+    Keys lowest = keys[0] - floor;
+    for (int part = 1; part < parts; ++part) lowest = minimum(lowest, keys[part] - floor);
+    key +=
+        1 + Index{fold_lanes<std::uint32_t>(lowest, [](auto a, auto b) { return minimum(a, b); })};
+    std::int32_t limit_bits;
+    std::memcpy(&limit_bits, &limit, sizeof limit);
+    if (key > (limit_bits | (count - 1))) return;
+    visit(key & (count - 1));
+  }
+}
 
 template <class S>
 class Tree {
@@ -137,9 +128,10 @@ class Tree {
     }
   }
 
-  // nearest(axis, at, query's coordinate) gives the closest coordinates of a vector of things.
+  // closest(axis, at, query's coordinate) gives the nearest coordinates of some points or boxes.
+  // The squares are narrowed to float32, which keeps their order.
   template <int count, class Closest>
-  Squares<count> squares_from(const S* query, const Closest& closest) const {
+  void find_squares(const S* query, float (&squares)[count], const Closest& closest) const {
     Vector<S> sums[count / lanes] = {};
     Index axis = 0;
     do {
@@ -149,37 +141,75 @@ class Tree {
         sums[part] = multiply_add(gap, gap, sums[part]);
       }
     } while (++axis < axes_);
-    Squares<count> squares;
-    for (int part = 0; part < count / lanes; ++part) squares.set(part * lanes, sums[part]);
-    return squares;
+    for (int at = 0; at < count; at += kLanes<float>)
+      store(squares + at, as_floats(sums + at / lanes));
   }
 
   template <class Visitor>
   void search_node(const S* query, Index level, Index node, Visitor& visitor) const {
     visitor.open_node();
     const S* first = sides(level, node, 0);
-    const auto squares = squares_from<kChildren>(query, [&](Index axis, int at, Vector<S> from) {
+    float squares[kChildren];
+    find_squares(query, squares, [&](Index axis, int at, Vector<S> from) {
       const S* lows = first + axis * 2 * kChildren + at;
       return minimum(maximum(from, load(lows)), load(lows + kChildren));
     });
-    squares.visit_within(visitor.limit, levels_[level].boxes - node * kChildren, [&](int child) {
-      if (level == 0) {
-        search_leaf(query, node * kChildren + child, visitor);
-      } else {
-        search_node(query, level - 1, node * kChildren + child, visitor);
-      }
+    const Index first_child = node * kChildren, children = levels_[level].boxes - first_child;
+    if (level > 0) {
+      visit_within(squares, children, visitor.limit, [&](Index child) {
+        search_node(query, level - 1, first_child + child, visitor);
+      });
+    } else if (visitor.limit == HUGE_VALF) {
+      visit_within(squares, children, visitor.limit,
+                   [&](Index child) { search_leaf(query, first_child + child, visitor); });
+    } else {
+      sweep_leaves(query, first_child, bits_within(squares, children, visitor.limit), visitor);
+    }
+  }
+
+  template <class Visitor>
+  void open_leaf(const S* query, Index leaf, float (&squares)[kLeafPoints],
+                 Visitor& visitor) const {
+    visitor.open_leaf();
+    const S* first = &leaves_[leaf * axes_ * kLeafPoints];
+    find_squares(query, squares, [&](Index axis, int at, Vector<S>) {
+      return load(first + axis * kLeafPoints + at);
     });
   }
 
   template <class Visitor>
   void search_leaf(const S* query, Index leaf, Visitor& visitor) const {
-    visitor.open_leaf();
-    const S* first = &leaves_[leaf * axes_ * kLeafPoints];
-    const auto squares = squares_from<kLeafPoints>(query, [&](Index axis, int at, Vector<S>) {
-      return load(first + axis * kLeafPoints + at);
-    });
-    squares.visit_within(visitor.limit, points_ - leaf * kLeafPoints,
-                         [&](int at) { visitor.meet(order_[leaf * kLeafPoints + at]); });
+    float squares[kLeafPoints];
+    open_leaf(query, leaf, squares, visitor);
+    visit_within(squares, points_ - leaf * kLeafPoints, visitor.limit,
+                 [&](Index at) { visitor.meet(order_[leaf * kLeafPoints + at]); });
+  }
+
+  // Once the limit has settled, order matters less than waiting for branches and memory does. So
+  // all of a node's chosen leaves are opened first, and then their points are announced and met.
+  template <class Visitor>
+  void sweep_leaves(const S* query, Index first_leaf, std::uint32_t chosen,
+                    Visitor& visitor) const {
+    alignas(64) float squares[kChildren][kLeafPoints];
+    Hits<std::uint32_t, kChildren * kLeafPoints> hits;
+    for (; chosen != 0; chosen &= chosen - 1) {
+      const int child = __builtin_ctz(chosen);
+      const Index leaf = first_leaf + child;
+      open_leaf(query, leaf, squares[child], visitor);
+      hits.set_word(child,
+                    bits_within(squares[child], points_ - leaf * kLeafPoints, visitor.limit));
+    }
+    const Index first_place = first_leaf * kLeafPoints;
+    unsigned found[kChildren * kLeafPoints];
+    int count = 0;
+    for (; hits.any(); ++count) {
+      found[count] = hits.take_first();
+      visitor.expect(order_[first_place + found[count]]);
+    }
+    for (int at = 0; at < count; ++at) {
+      const float square = squares[found[at] / kLeafPoints][found[at] % kLeafPoints];
+      if (square <= visitor.limit) visitor.meet(order_[first_place + found[at]]);
+    }
   }
 
   Index points_, axes_;

@@ -1,0 +1,142 @@
+// What each query of a screen has learnt so far.
+//
+// A query has a limit that only falls, and a row that scores above it is no neighbour. Rows within
+// it wait in a shortlist, whose k-th score lowers the limit, so only the few that are still there
+// at the end are measured. Rows that crowd the shortlist (ties), or whose score gives no upper
+// bound (bent ones), are measured early.
+//
+// One grid cannot suit both an outlier and a tight cluster. A query that keeps measuring because
+// its grid does not suit it gives up.
+#pragma once
+
+#include <vector>
+
+#include "neighbors/nearest.hpp"
+#include "neighbors/shortlist.hpp"
+
+namespace manifill {
+namespace {
+
+using Positions = std::vector<Index>;
+
+// Queries are numbered by their place in `asked`. Threads must not work on one query at once.
+template <class T>
+class Findings {
+ public:
+  // The limits can be read in whole words of this many.
+  static constexpr Index kWordLimits = 64;
+
+  Findings(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, Index k,
+           bool may_give_up, int threads)
+      : problem_(problem),
+        asked_(asked),
+        grid_(grid),
+        k_(k),
+        queries_(static_cast<Index>(asked.size())),
+        may_give_up_(may_give_up),
+        limits_(round_up(queries_, kWordLimits), kNoLimit),
+        misses_(queries_, kNotStarted),
+        shortlists_(queries_, k),
+        nearest_(queries_ + threads, k) {}
+
+  const Score* limits() const { return limits_.data(); }
+  bool gave_up(Index query) const { return limits_[query] == kGaveUp; }
+
+  // At least k unbent rows have no higher score than this, with an unbent query.
+  void note_kth_score(Index query, Score score) {
+    lower_limit(query, grid_.limit_for_score(score));
+  }
+
+  void consider(Index query, Candidate candidate, bool bent) {
+    if (candidate.score > limits_[query]) return;
+    if (bent) return measure_early(query, candidate);
+    shortlists_.append(query, candidate);
+    if (shortlists_.is_full(query)) make_room(query);
+  }
+
+  void write(Index query, Neighbors found, int thread) {
+    // A near miss is cheaper to measure than to rule out, unless rows are wide.
+    const bool worth_weeding = shortlists_.size(query) > k_ + 128 / problem_.rows.columns;
+    const Score kth = worth_weeding ? weed(query) : kNoScore;
+    const Index count = shortlists_.size(query);
+    for (Index at = 0; at < count; ++at) prefetch_row(problem_.rows, shortlists_.at(query, at).row);
+    Nearest& nearest =
+        misses_[query] == kNotStarted ? nearest_.start(queries_ + thread) : nearest_[query];
+    const auto measure_between = [&](Score above, Score up_to) {
+      for (Index at = 0; at < count; ++at) {
+        const Candidate candidate = shortlists_.at(query, at);
+        if (candidate.score > above && candidate.score <= up_to)
+          nearest.offer(measure(query, candidate));
+      }
+    };
+    measure_between(kLowestScore, kth);
+    // The best rows' distances give a tighter limit than their scores did.
+    if (worth_weeding) measure_between(kth, grid_.limit_for_distance(nearest.radius()));
+    nearest.write(found, asked_[query]);
+  }
+
+ private:
+  static constexpr Score kGaveUp = kLowestScore;
+  static constexpr std::int32_t kNotStarted = -1;
+
+  void lower_limit(Index query, Score limit) { limits_[query] = minimum(limits_[query], limit); }
+
+  // Drops the candidates that the k-th score rules out, and returns that score.
+  Score weed(Index query) {
+    const Score kth = shortlists_.kth_score(query);
+    note_kth_score(query, kth);
+    shortlists_.drop_above(query, limits_[query]);
+    return kth;
+  }
+
+  __attribute__((noinline)) void make_room(Index query) {
+    weed(query);
+    if (!shortlists_.is_crowded(query)) return;
+    for (Index at = 0; at < shortlists_.size(query); ++at) {
+      const Candidate candidate = shortlists_.at(query, at);
+      if (candidate.score <= limits_[query]) measure_early(query, candidate);
+    }
+    shortlists_.clear(query);
+  }
+
+  Neighbor measure(Index query, Candidate candidate) const {
+    if (candidate.exact) return {grid_.distance_of_exact_rows(candidate.score), candidate.row};
+    const T* asked = problem_.queries.row(asked_[query]);
+    return {distance(asked, problem_.rows.row(candidate.row), problem_.rows.columns),
+            candidate.row};
+  }
+
+  void measure_early(Index query, Candidate candidate) {
+    if (misses_[query] == kNotStarted) {
+      misses_[query] = 0;
+      nearest_.start(query);
+    }
+    Nearest& nearest = nearest_[query];
+    const Neighbor met = measure(query, candidate);
+    if (nearest.offer(met)) {
+      lower_limit(query, grid_.limit_for_distance(nearest.radius()));
+    } else if (met.distance > nearest.radius() && is_hopeless(++misses_[query], nearest.radius()) &&
+               may_give_up_) {
+      limits_[query] = kGaveUp;
+    }
+  }
+
+  // A new search costs about as much as measuring one row in 16. Where rounding blurs the
+  // neighbourhood, misses are sure to go on, so far fewer are enough to tell.
+  bool is_hopeless(Index misses, double radius) const {
+    return misses > k_ + 32 + problem_.rows.rows / (grid_.blurs(radius) ? 512 : 16);
+  }
+
+  const Problem<T>& problem_;
+  const Positions& asked_;
+  const Grid<T>& grid_;
+  const Index k_, queries_;
+  const bool may_give_up_;
+  std::vector<Score> limits_;
+  std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.
+  Shortlists shortlists_;
+  NearestLists nearest_;  // One for each query that measures early, then one for each thread.
+};
+
+}  // namespace
+}  // namespace manifill
