@@ -115,16 +115,16 @@ class Findings {
     const Neighbor met = measure(query, candidate);
     if (nearest.offer(met)) {
       lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (met.distance > nearest.radius() && is_hopeless(++misses_[query], nearest.radius()) &&
-               may_give_up_) {
-      limits_[query] = kGaveUp;
+    } else if (met.distance > nearest.radius()) {
+      count_miss(query, nearest.radius());
     }
   }
 
   // A new search costs about as much as measuring one row in 16. Where rounding blurs the
   // neighbourhood, misses are sure to go on, so far fewer are enough to tell.
-  bool is_hopeless(Index misses, double radius) const {
-    return misses > k_ + 32 + problem_.rows.rows / (grid_.blurs(radius) ? 512 : 16);
+  void count_miss(Index query, double radius) {
+    const Index allowed = k_ + 32 + problem_.rows.rows / (grid_.blurs(radius) ? 512 : 16);
+    if (++misses_[query] > allowed && may_give_up_) limits_[query] = kGaveUp;
   }
 
   const Problem<T>& problem_;
