@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._types import Floats, Indices
+from manifill._types import Floats, Indices, Mask
 
 # For sparse values: the least, the greatest, whether they are whole, and the key to round with.
 Rounding = tuple[float, float, bool, int]
@@ -36,6 +36,8 @@ class Model(ABC):
     weights: Floats | None = None
     # Each row's neighbours in the class, which give categories; None has them searched for.
     neighbors: Indices | None = None
+    # For a multi-label y, the labels of the rows that grow from each row; None for its own.
+    flags: Mask | None = None
 
     @abstractmethod
     def draw(self, draw: Draw, out: Floats) -> None:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from manifill import _core
 from manifill._checks import check_integer, check_memory, is_sparse
 from manifill._random import resolve_key
-from manifill._types import Indices, Seed
+from manifill._types import Indices, Mask, Seed
 from manifill.samplers.base import Sampler, parameters
 from manifill.samplers.model import Model
 from manifill.samplers.population import Group, LocalPopulation, Population
@@ -57,7 +57,7 @@ class OverSampler(Sampler):
         ]
         self.sample_indices_ = sources = np.arange(n_out)
         _write_sources(batches, sources[table.n_rows :])
-        return table.grown(batches), labels.grown(sources)
+        return table.grown(batches), labels.grown(sources, _flags(batches))
 
     def sample(self, n: int, label: Any = None, start: int = 0) -> tuple[Any, Any]:
         """Return rows `start` to `start + n` of an endless stream of new rows, and their labels.
@@ -84,7 +84,10 @@ class OverSampler(Sampler):
         ]
         sources = np.empty(n, np.int64)
         _write_sources(batches, sources)
-        y_new = self._labels.new_rows(sources if order is None else sources[order])
+        flags = _flags(batches)
+        if order is not None:
+            sources, flags = sources[order], None if flags is None else flags[order]
+        y_new = self._labels.new_rows(sources, flags)
         return self._table.new_rows(batches, order), y_new
 
     def _plan(self, labels: Labels) -> dict[int, int]:
@@ -166,6 +169,13 @@ def _write_sources(batches: list[Batch], out: Indices) -> None:
         # Any mode but "raise" writes without a buffer.
         batch.positions.take(batch.seeds, out=out[: len(batch)], mode="clip")
         out = out[len(batch) :]
+
+
+def _flags(batches: list[Batch]) -> Mask | None:
+    parts = [
+        flags[batch.seeds] for batch in batches if (flags := batch.stream.model.flags) is not None
+    ]
+    return np.concatenate(parts) if parts else None
 
 
 def _all_alike(rows: Rows) -> bool:

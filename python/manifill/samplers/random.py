@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from manifill._checks import check_number
 from manifill._types import Floats, Indices
 from manifill.samplers.base import parameters
+from manifill.samplers.decoded import normals
 from manifill.samplers.model import Draw, Model
 from manifill.samplers.oversampler import OverSampler
 from manifill.samplers.population import Group
@@ -33,8 +33,7 @@ class BlurredCopies(Copies):
     spreads: Floats  # of the noise in each column
 
     def draw(self, draw: Draw, out: Floats) -> None:
-        noise = draw.uniforms(out.shape[1])
-        np.multiply(ndtri(noise, out=noise), self.spreads, out=out)
+        np.multiply(normals(draw, out.shape[1]), self.spreads, out=out)
         out += self.numbers.take(draw.seeds, axis=0)
 
 
@@ -80,7 +79,7 @@ class RandomOverSampler(OverSampler):
             check_number(self.shrinkage, "shrinkage")
 
     def _roles(self) -> Roles:
-        return Roles(categorical="all") if self.shrinkage is None else super()._roles()
+        return Roles(whole_rows=True) if self.shrinkage is None else super()._roles()
 
     def _plan(self, labels: Labels) -> dict[int, int]:
         plan = super()._plan(labels)

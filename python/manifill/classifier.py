@@ -1,0 +1,284 @@
+"""A classifier that resamples its own training rows."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import (
+    check_is_fitted,
+    column_or_1d,
+    has_fit_parameter,
+    validate_data,
+)
+
+from manifill._calibration import Calibration, scores_of
+from manifill._checks import check_integer, is_sparse
+from manifill._types import Floats, Indices
+from manifill.tables import Labels, Roles, Table, read_labelled
+
+
+class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Fit a classifier to resampled rows, and calibrate its probabilities on real ones.
+
+    Resampling happens inside `fit` alone, so this works in scikit-learn's pipelines and searches,
+    and no synthetic row reaches a test fold. `predict` is the resampled model's own.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It gets X in the container that came in, so it may be a pipeline that selects columns.
+    sampler : sampler
+        Anything with `fit_resample`. Weights and groups need its `sample_indices_` too.
+    calibrate : bool, default=True
+        Calibrate `predict_proba` on held-out real rows, at the cost of one more fit for each fold.
+        False leaves the resampled model's probabilities, which overstate the rare class.
+    cv : int, splitter or iterable of splits, default=5
+        The folds for calibration. An int gives stratified ones that keep groups together.
+
+    Attributes
+    ----------
+    estimator_, sampler_
+        The fitted copies.
+    classes_ : ndarray
+        The labels.
+    threshold_ : float or ndarray
+        For two classes, `predict` gives the second where its probability is above this. For more,
+        it gives the class with the largest `predict_proba(X) / threshold_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from manifill import SMOTE, ResampledClassifier
+    >>> X, y = make_classification(2000, weights=[0.95], flip_y=0, random_state=0)
+    >>> model = ResampledClassifier(LogisticRegression(), SMOTE(random_state=0)).fit(X, y)
+    >>> risk = model.predict_proba(X)[:, 1]
+    >>> round(float(risk.mean()), 2)
+    0.05
+    >>> bool(((risk > model.threshold_) == model.predict(X)).all())
+    True
+    """
+
+    # Calibration uses both whenever they are given.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+
+    def __init__(
+        self, estimator: Any, sampler: Any, *, calibrate: bool = True, cv: Any = 5
+    ) -> None:
+        self.estimator, self.sampler, self.calibrate, self.cv = estimator, sampler, calibrate, cv
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Resample, fit and calibrate.
+
+        A new row gets the weight and group of the row that it grew from. `params` go to the
+        estimator's `fit`, and those with an entry for each row follow their rows too.
+        """
+        self._check_parameters()
+        table, labels = read_labelled(X, y, Roles(whole_rows=True))
+        if labels.multilabel or np.shape(y)[1:] > (1,):
+            raise ValueError("Multilabel and multioutput targets are not supported.")
+        validate_data(self, X, skip_check_array=True)
+        weights = _checked_weights(sample_weight, table.n_rows)
+        groups = None if groups is None else _per_row(groups, "groups", table.n_rows)
+        params = self._estimator_params(params, sample_weight=weights, groups=groups)
+        data = _Training(table, labels, column_or_1d(y, warn=True), params)
+        self.sampler_, self.estimator_ = clone(self.sampler), clone(self.estimator)
+        _fit_pair(self.sampler_, self.estimator_, table.data, data.y, params)
+        self.classes_ = self.estimator_.classes_
+        thresholds = np.full(len(self.classes_), 1 / len(self.classes_))
+        if self.calibrate:
+            self._calibration = self._calibrated(data, weights, groups)
+            thresholds = self._calibration.thresholds()
+        self.threshold_ = float(thresholds[1]) if len(thresholds) == 2 else thresholds
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The resampled model's classes."""
+        check_is_fitted(self)
+        return self.estimator_.predict(X)
+
+    @available_if(lambda self: self.calibrate or hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's probability: at the real rows' prevalence, unless `calibrate` is off."""
+        check_is_fitted(self)
+        if not self.calibrate:
+            return self.estimator_.predict_proba(X)
+        return self._calibration.probabilities(scores_of(self.estimator_, X))
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The resampled model's margins."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Weights and groups are used here, and go on to the estimator if it asks for them."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
+        tags.input_tags.allow_nan = inner.allow_nan
+        tags.input_tags.sparse = inner.sparse and get_tags(self.sampler).input_tags.sparse
+        return tags
+
+    def _check_parameters(self) -> None:
+        if not hasattr(self.sampler, "fit_resample"):
+            raise TypeError(f"sampler must have fit_resample, but is {self.sampler!r}.")
+        if not hasattr(self.estimator, "predict"):
+            raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
+        if isinstance(self.cv, Integral):
+            check_integer(self.cv, "cv", 2)
+
+    def _estimator_params(self, params: dict[str, Any], **metadata: Any) -> dict[str, Any]:
+        given = {name: value for name, value in metadata.items() if value is not None}
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **given, **params).estimator.fit)
+        prefix, last = "", self.estimator
+        while isinstance(last, Pipeline):
+            name, last = last.steps[-1]
+            prefix += f"{name}__"
+        if "groups" in given and not _takes_groups(last):
+            del given["groups"]
+        return {prefix + name: value for name, value in given.items()} | params
+
+    def _calibrated(self, data: "_Training", weights: Any, groups: Any) -> Calibration:
+        if not any(
+            hasattr(self.estimator_, name) for name in ("decision_function", "predict_proba")
+        ):
+            raise TypeError("estimator has no scores to calibrate; pass calibrate=False.")
+        tests, scores = [], []
+        for train, test in _folds(self.cv, data.labels, groups):
+            model = data.fit_fold(self.sampler, self.estimator, train)
+            tests.append(test)
+            scores.append(scores_of(model, data.table.take(test).data))
+        if any(part.shape[1] != len(data.labels.classes) for part in scores):
+            raise ValueError(
+                "Calibration needs a score for each class, but the sampler removed a class, or the "
+                "estimator's decision_function has another shape. Pass calibrate=False."
+            )
+        held_out = np.concatenate(tests)
+        return Calibration.fit(
+            np.concatenate(scores),
+            data.labels.codes[held_out],
+            np.ones(len(held_out)) if weights is None else weights[held_out],
+            hasattr(self.estimator_, "decision_function"),
+        )
+
+
+@dataclass
+class _Training:
+    table: Table
+    labels: Labels
+    y: Any
+    params: dict[str, Any]  # for the estimator's fit
+
+    def fit_fold(self, sampler: Any, estimator: Any, rows: Indices) -> Any:
+        sampler, estimator = clone(sampler), clone(estimator)
+        if isinstance(targets := getattr(sampler, "sampling_strategy", None), Mapping):
+            sampler.sampling_strategy = self._scaled(targets, rows)
+        params = _follow(self.params, self.table.n_rows, rows)
+        with warnings.catch_warnings():
+            # The fit to all rows has already said what is true of the user's classes.
+            warnings.filterwarnings("ignore", "Class ", UserWarning)
+            _fit_pair(sampler, estimator, self.table.take(rows).data, self.y[rows], params)
+        return estimator
+
+    def _scaled(self, targets: Mapping[Any, int], rows: Indices) -> dict[Any, int]:
+        """Row counts shrink with the fold, so that its model sees the final model's balance."""
+        shares = np.bincount(self.labels.codes[rows]) / self.labels.counts
+        share_of = dict(zip(self.labels.classes, shares.tolist(), strict=True))
+        return {label: round(target * share_of[label]) for label, target in targets.items()}
+
+
+def _fit_pair(sampler: Any, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
+    X_new, y_new = sampler.fit_resample(X, y)
+    if any(_is_per_row(value, len(y)) for value in params.values()):
+        if not hasattr(sampler, "sample_indices_"):
+            raise TypeError(
+                f"{', '.join(params)} cannot follow the rows of {type(sampler).__name__}, which "
+                "has no sample_indices_. Use one of manifill's samplers."
+            )
+        params = _follow(params, len(y), sampler.sample_indices_)
+    estimator.fit(X_new, y_new, **params)
+
+
+def _folds(cv: Any, labels: Labels, groups: Any) -> Iterator[tuple[Indices, Indices]]:
+    """Every training part holds every class, even one too small to be held out."""
+    classes, reused = labels.codes, set()
+    for train, test in _splits(cv, labels, groups):
+        lacking = np.setdiff1d(classes, classes[train])
+        reused.update(lacking.tolist())
+        yield np.union1d(train, np.isin(classes, lacking).nonzero()[0]), np.asarray(test)
+    if reused:
+        warnings.warn(
+            f"Classes {[labels.classes[number] for number in sorted(reused)]} have too few rows or "
+            "groups to hold any out, so their probabilities are calibrated on training rows.",
+            stacklevel=4,
+        )
+
+
+def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices]]:
+    classes = labels.codes
+    if isinstance(cv, Integral):
+        n_groups = len(classes if groups is None else np.unique(groups))
+        n_folds = min(int(cv), max(labels.counts), n_groups)
+        if n_folds < 2:
+            return [(np.arange(0), np.arange(len(classes)))]
+        cv = StratifiedKFold(n_folds) if groups is None else StratifiedGroupKFold(n_folds)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splits = check_cv(cv).split(classes[:, None], classes, groups)
+        return [(train, test) for train, test in splits if len(test)]
+
+
+def _takes_groups(estimator: Any) -> bool:
+    """Whether fit names them, or the estimator is a search whose splitter needs them."""
+    splitter = get_routing_for_object(getattr(estimator, "cv", None))
+    return bool(has_fit_parameter(estimator, "groups") or splitter.consumes("split", ["groups"]))
+
+
+def _is_per_row(value: Any, n_rows: int) -> bool:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return shape[:1] == (n_rows,) and not is_sparse(value)
+
+
+def _follow(params: dict[str, Any], n_rows: int, rows: Indices) -> dict[str, Any]:
+    return {
+        name: np.asarray(value)[rows] if _is_per_row(value, n_rows) else value
+        for name, value in params.items()
+    }
+
+
+def _per_row(values: Any, name: str, n_rows: int) -> Any:
+    values = np.asarray(values)
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} has shape {values.shape}, but X has {n_rows} rows.")
+    return values
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights: Floats = _per_row(sample_weight, "sample_weight", n_rows).astype(np.float64)
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("sample_weight must be finite, not negative, and not all zero.")
+    return weights
