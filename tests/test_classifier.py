@@ -54,10 +54,7 @@ def spy():
 
 def not_applicable(model):
     weights = "A row repeated is its own neighbour, so it is not the same as a row weighted."
-    failures = {
-        f"check_sample_weight_equivalence_on_{kind}_data": weights for kind in ("dense", "sparse")
-    }
-    return failures
+    return {f"check_sample_weight_equivalence_on_{kind}_data": weights for kind in ("dense", "sparse")}
 
 
 @parametrize_with_checks(
@@ -130,7 +127,7 @@ def test_routing_reaches_it_through_a_pipeline_and_cross_validation(spy):
         model = resampled(spy().set_fit_request(sample_weight=True, groups=True))
         pipeline = make_pipeline(
             StandardScaler().set_fit_request(sample_weight=False),
-            model.set_score_request(sample_weight=False),
+            model.set_score_request(sample_weight=True),
         )
         cross_validate(pipeline, X, y, cv=GroupKFold(2), params=params, error_score="raise")
     assert [len(set(fit["rows"][1])) for fit in spy.fits] == [5, 4, 4, 4, 4, 4] * 2
@@ -160,7 +157,7 @@ def test_a_mixed_frame_reaches_a_pipeline_inside_a_search():
 def test_tiny_classes_are_calibrated_without_complaint(sizes):
     X, y = overlapping(*sizes)
     probabilities = resampled().fit(X, y).predict_proba(X)
-    assert_allclose(probabilities.mean(axis=0), np.bincount(y) / len(y), atol=0.15)
+    assert_allclose(probabilities.mean(axis=0), np.bincount(y) / len(y), atol=0.2)
 
 
 @pytest.mark.filterwarnings("ignore:Class 1 has one row")

@@ -92,7 +92,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         """
         self._check_parameters()
         table, labels = read_labelled(X, y, Roles(whole_rows=True))
-        if labels.multilabel or np.shape(y)[1:] > (1,):
+        if labels.multilabel or np.asarray(y).shape[1:] > (1,):
             raise ValueError("Multilabel and multioutput targets are not supported.")
         validate_data(self, X, skip_check_array=True)
         weights = _checked_weights(sample_weight, table.n_rows)
