@@ -54,7 +54,9 @@ def spy():
 
 def not_applicable(model):
     weights = "A row repeated is its own neighbour, so it is not the same as a row weighted."
-    return {f"check_sample_weight_equivalence_on_{kind}_data": weights for kind in ("dense", "sparse")}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": weights for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(

@@ -68,8 +68,8 @@ def test_auto_finds_categories_strings_and_bools():
     assert sampler.categorical_features_.tolist() == [3, 4, 5]
 
 
-@pytest.mark.parametrize("features", ["auto", "all", [], [0, 1, 2, 3, 4], [7], None], ids=str)
-def test_categorical_features_must_split_the_columns(features):
+@pytest.mark.parametrize("features", ["auto", "all", [], [7], None], ids=str)
+def test_categorical_features_must_find_a_column(features):
     with pytest.raises(ValueError, match="categorical_features"):
         SMOTENC(features).fit_resample(*mixed())
 

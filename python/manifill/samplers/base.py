@@ -90,5 +90,5 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         return _Tags(
             estimator_type="sampler",
             target_tags=TargetTags(required=True),
-            input_tags=_InputTags(sparse=self._accepts_sparse, allow_nan=True),
+            input_tags=_InputTags(sparse=self._accepts_sparse, allow_nan=True, string=True),
         )

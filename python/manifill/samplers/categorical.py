@@ -71,10 +71,8 @@ class SMOTENC(SMOTE):
                 f"categorical_features={self.categorical_features!r} finds no categorical column "
                 "in X. List them, or use SMOTE."
             )
-        if not columns.numeric:
-            raise ValueError("categorical_features leaves X no numeric column. Use SMOTEN.")
         self.categorical_features_ = np.sort(np.concatenate(columns.categorical))
-        self.continuous_features_ = np.array(columns.numeric)
+        self.continuous_features_ = np.array(columns.numeric, np.int64)
         self.n_features_ = self.n_features_in_
         self.median_std_: dict[Any, float] = {}
 

@@ -1,13 +1,35 @@
-"""A table as one finite matrix, for the samplers that fit another estimator to it."""
+"""Rows as points, for the samplers that fit another estimator to the whole table."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from manifill.samplers.population import Population
+from manifill.tables import Statistics
+from manifill.tables.distance import Metric
+
+_FAR_OFFSET = 100  # in deviations
+_ORDINARY_UNITS = 1e-12, 1e12
 
 
 def feature_matrix(population: Population, standardize: bool, n_jobs: int | None) -> Any:
-    """All rows, placed so that Euclidean distance is the samplers' own."""
     rows = population.rows(np.arange(population.n_rows))
-    return population.metric(standardize, None, rows, n_jobs).scaled(rows.numbers)
+    metric = population.metric(standardize, None, rows, n_jobs)
+    return steadied(metric, population.statistics).embedded(rows)
+
+
+def steadied(metric: Metric, statistics: Statistics) -> Metric:
+    """The same geometry, without any offset or scale that |x|² + |y|² - 2xy would not survive.
+
+    Ordinary columns are left alone, so that the estimator speaks of the user's own values.
+    """
+    is_far = np.abs(statistics.mean) / _FAR_OFFSET > statistics.deviation
+    unit = float(statistics.deviation.max(initial=0))
+    if unit == 0 or _ORDINARY_UNITS[0] < unit < _ORDINARY_UNITS[1]:
+        unit = 1.0
+    if metric.standard is not None or (unit == 1 and not is_far.any()):
+        return metric
+    origin, units = np.where(is_far, statistics.mean, 0), np.full(len(is_far), unit)
+    standard = replace(statistics, mean=origin, deviation=units)
+    return replace(metric, standard=standard, mismatch=metric.mismatch / unit)

@@ -13,7 +13,7 @@ from sklearn.metrics import pairwise_distances_chunked
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Indices
 from manifill.samplers.base import parameters
-from manifill.samplers.features import feature_matrix
+from manifill.samplers.features import feature_matrix, steadied
 from manifill.samplers.model import Model
 from manifill.samplers.population import Group, Population
 from manifill.samplers.segments import Segments
@@ -103,11 +103,11 @@ class KMeansSMOTE(SMOTE):
             return self._even_segments(group, "has no usable k-means cluster")
         # Rows outside these clusters are never seeds, so their lists are never read.
         neighbors = np.zeros((len(group.rows), k), np.int64)
-        sparsities = []
+        sparsities, steady = [], steadied(metric, group.population.statistics)
         for cluster in clusters:
             rows = group.rows[cluster]
             neighbors[cluster] = cluster[metric.nearest(rows, k)[1]]
-            sparsities.append(self._log_sparsity(metric.scaled(rows.numbers)))
+            sparsities.append(self._log_sparsity(steady.embedded(rows)))
         shares = share_among(clusters, softmax(sparsities), group)
         return Segments.to_neighbors(group.rows.numbers, neighbors, shares)
 
