@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 from sklearn.base import clone
+from sklearn.utils import Tags
 
 from manifill._types import Seed
 from manifill.samplers.base import Sampler, parameters
@@ -99,6 +100,13 @@ class SMOTEENN(Combined):
 
     _cleaner_parameter: ClassVar[str] = "enn"
     _default_cleaner: ClassVar[type[Cleaner]] = EditedNearestNeighbours
+
+    def __sklearn_tags__(self) -> Tags:
+        # Both are accepted. But to imbalanced-learn the tags also promise that every string and
+        # some NaN survive, and editing all classes may remove any of them.
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = False
+        return tags
 
 
 @parameters
