@@ -1,0 +1,141 @@
+"""What `compare` returns."""
+
+import importlib.util
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import narwhals as nw
+import numpy as np
+
+from manifill._checks import check_choice
+from manifill.evaluation.fold import Fold
+from manifill.evaluation.intervals import Results
+from manifill.evaluation.methods import CONTROLS
+from manifill.evaluation.metrics import METRICS, with_other_kind
+from manifill.evaluation.summary import Summary, score_grids
+from manifill.evaluation.verdict import Verdict, judge
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+
+@dataclass(eq=False, repr=False)
+class Comparison:
+    """The outcome of `compare`.
+
+    Attributes
+    ----------
+    metric : str
+        The metric that decides the verdict.
+    failures : dict of str to str
+        The methods that could not be scored in every fold, and why. They are in no table.
+    notes : list of str
+        What was done, what had to be changed, and the warnings that were given on the way.
+    """
+
+    metric: str
+    failures: dict[str, str]
+    notes: list[str]
+    _results: Results
+    _smote: str
+    _X: Any
+    _first_fold: Fold
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return judge(self._results, self.metric)
+
+    @property
+    def helps(self) -> bool:
+        """Whether a sampler beats the best control by more than luck explains."""
+        return self._verdict.helps
+
+    @property
+    def best(self) -> str:
+        """The method to use: that sampler, or else the best control."""
+        return self._verdict.best
+
+    @property
+    def verdict(self) -> str:
+        """The answer and its reasons, in words."""
+        return " ".join([self._verdict.headline, *self._verdict.reasons])
+
+    @cached_property
+    def scores(self) -> Any:
+        """A frame with a row for each method and fold: method, control, fold and the metrics.
+
+        It is of X's own frame library; for other input, pandas if that is installed, else polars.
+        """
+        methods, n_folds = list(self._results.by_method), self._results.n_folds
+        values = np.concatenate(list(self._results.by_method.values()))
+        keys = [(name, name in CONTROLS, fold) for name in methods for fold in range(n_folds)]
+        rows = [(*key, *scores) for key, scores in zip(keys, values.tolist(), strict=True)]
+        return self._frame(["method", "control", "fold", *METRICS], rows)
+
+    @cached_property
+    def differences(self) -> Any:
+        """A frame of each method less SMOTE, and less each metric's best control.
+
+        Its columns are method, reference, metric, difference, and the interval's low and high.
+        """
+        results = self._results
+        rows = [
+            (method, reference, metric, *results.difference(method, reference, metric))
+            for metric in METRICS
+            for reference in results.references(metric, self._smote)
+            for method in results.by_method
+        ]
+        return self._frame(["method", "reference", "metric", "difference", "low", "high"], rows)
+
+    def summary(self) -> Summary:
+        """Return the verdict, the tables and the notes as a string that notebooks show as HTML."""
+        failures = [f"No scores for {method}: {cause}" for method, cause in self.failures.items()]
+        grids = score_grids(self._results, self.metric, self._smote)
+        return Summary.of(self._verdict, grids, failures + self.notes)
+
+    def plot(self, metric: str | None = None, figure: "FigureBase | None" = None) -> "FigureBase":
+        """Draw each fold's scores, and the differences from the best control with their intervals.
+
+        Parameters
+        ----------
+        metric : str or None
+            None draws the deciding metric, and one of the other kind below it.
+        figure : matplotlib Figure, SubFigure or None
+            None makes a new pyplot figure.
+        """
+        from manifill.evaluation.plots import draw_scores, size_of
+        from manifill.plot.canvas import new_figure
+
+        if metric is None:
+            metrics = with_other_kind(self.metric)
+        else:
+            metrics = [check_choice(metric, "metric", METRICS)]
+        if figure is None:
+            figure = new_figure(figsize=size_of(self._results, metrics))
+        draw_scores(self._results, metrics, figure)
+        return figure
+
+    def write_report(self, path: str | os.PathLike[str], title: str | None = None) -> None:
+        """Write one self-contained HTML page, whole or not at all. It needs the `plot` extra.
+
+        The page holds the summary, the plot, X's conformance and pictures of the new rows.
+        """
+        from manifill.evaluation.report import write_report
+
+        write_report(self, path, title or "Does oversampling help?")
+
+    def _frame(self, columns: list[str], rows: list[tuple[Any, ...]]) -> Any:
+        if nw.dependencies.is_into_dataframe(self._X):
+            library: Any = nw.get_native_namespace(nw.from_native(self._X))
+        else:
+            library = "pandas" if importlib.util.find_spec("pandas") else "polars"
+        by_column = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+        return nw.from_dict(by_column, backend=library).to_native()
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()

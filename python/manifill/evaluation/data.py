@@ -1,0 +1,90 @@
+"""The user's labelled rows, and the parts of them that a fold takes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manifill._types import Floats, Indices
+from manifill.tables import Table, read_labelled
+from manifill.tables.levels import encode
+
+# When a table is cut down, a rare class keeps at least this share of the largest class's rows.
+_RARE_SHARE = 0.1
+
+
+@dataclass
+class Part:
+    """Training or test rows. It holds copies, so a worker needs nothing else."""
+
+    table: Table
+    codes: Indices
+    groups: Indices | None
+    weights: Floats  # how many rows each stands for, where its class was cut down
+
+
+@dataclass
+class Data:
+    table: Table
+    classes: NDArray[Any]  # sorted, as a classifier's `classes_`
+    codes: Indices
+    counts: Indices
+    groups: Indices | None
+    given_groups: Any
+
+    @classmethod
+    def read(cls, X: Any, y: Any, groups: Any) -> "Data":
+        table, labels = read_labelled(X, y)
+        if labels.multilabel:
+            raise ValueError("compare needs one class for each row, but y is multi-label.")
+        if len(labels.classes) < 2:
+            raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+        names = np.array(labels.classes)
+        if names.dtype.kind not in "biufU":  # scikit-learn takes no other labels
+            names = names.astype(str)
+        order = names.argsort()
+        codes = order.argsort()[labels.codes]
+        numbered = None if groups is None else _number_groups(groups, table.n_rows)
+        return cls(table, names[order], codes, np.bincount(codes), numbered, groups)
+
+    @property
+    def rarest(self) -> int:
+        """The class with the fewest rows; of equals, the last, as 1 is the positive of 0 and 1."""
+        return len(self.counts) - 1 - int(self.counts[::-1].argmin())
+
+    def name(self, number: int) -> str:
+        return repr(self.classes[number].item())
+
+    def part(
+        self,
+        rows: Indices,
+        rng: np.random.Generator,
+        most: int | None,
+        most_minority: int | None = None,
+    ) -> Part:
+        """Take `rows`, or a random subset with at most so many of any class, and of a minority."""
+        counts = np.bincount(self.codes[rows])
+        kept = counts.copy()
+        if most is not None and counts.max() > most:
+            floor = np.minimum(counts, int(most * _RARE_SHARE))
+            kept = np.maximum(-(-counts * most // counts.max()), floor)
+        if most_minority is not None:
+            minorities = np.arange(len(counts)) != self.counts.argmax()
+            kept[minorities] = kept[minorities].clip(max=most_minority)
+        if (kept < counts).any():
+            rows = rng.permutation(rows)
+            codes = self.codes[rows]
+            rows = np.sort(np.concatenate([rows[codes == at][:n] for at, n in enumerate(kept)]))
+        codes, groups = self.codes[rows], None if self.groups is None else self.groups[rows]
+        return Part(self.table.take(rows), codes, groups, (counts / kept)[codes])
+
+
+def _number_groups(groups: Any, n_rows: int) -> Indices:
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise ValueError(f"groups has shape {values.shape}, but X has {n_rows} rows.")
+    codes, _ = encode(values)
+    if (codes < 0).any():
+        raise ValueError("groups has missing values. Give those rows a group, or drop them.")
+    return codes.astype(np.int64)

@@ -1,0 +1,81 @@
+"""One self-contained HTML page about a comparison."""
+
+import base64
+import io
+import os
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import manifill
+from manifill._checks import import_extra
+from manifill._files import draft_of
+from manifill.dimension import THRESHOLDS, Conformance, conformance_all
+from manifill.evaluation.fold import Fold
+from manifill.evaluation.metrics import with_other_kind
+from manifill.evaluation.plots import draw_new_rows, size_of
+from manifill.plot import scree
+
+if TYPE_CHECKING:
+    from manifill.evaluation.comparison import Comparison
+
+_DOTS_PER_INCH = 130
+
+
+def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: str) -> None:
+    jinja2 = import_extra("jinja2", "plot", "The report")
+    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
+        source
+    )
+    with draft_of(Path(path)) as draft, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The samplers' warnings are among the notes already.
+        scores = _figure(*size_of(comparison._results, with_other_kind(comparison.metric)))
+        fold = comparison._first_fold
+        page = template.render(
+            title=title,
+            version=manifill.__version__,
+            summary=comparison.summary()._repr_html_(),
+            scores=_address(comparison.plot(figure=scores)),
+            rarest=fold.setup.classes[fold.setup.rarest].item(),
+            new_rows=_new_rows(fold, comparison._results.samplers),
+            **_conformance(comparison._X, fold.seed),
+        )
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _figure(width: float, height: float) -> Any:
+    module = import_extra("matplotlib.figure", "plot", "The report")
+    return module.Figure((width, height), layout="constrained")
+
+
+def _address(figure: Any) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+
+
+def _conformance(X: Any, seed: int) -> dict[str, Any]:
+    try:
+        results: dict[str, Conformance] = conformance_all(X, THRESHOLDS, random_state=seed)
+    except ValueError as error:
+        return {"estimates": [], "scree": None, "conformance_notes": [str(error)]}
+    notes = dict.fromkeys(note for result in results.values() for note in result.notes)
+    counted = [result for result in results.values() if result.n_factors is not None]
+    picture = None
+    if counted:
+        figure = _figure(6, 3.2)
+        scree(counted[0], ax=figure.add_subplot())
+        picture = _address(figure)
+    return {"estimates": counted, "scree": picture, "conformance_notes": list(notes)}
+
+
+def _new_rows(fold: Fold, samplers: list[str]) -> dict[str, str]:
+    """A picture for each sampler that adds rows to the rarest class."""
+    pictures = {}
+    for name in samplers:
+        figure = _figure(4.2, 3.4)
+        if draw_new_rows(fold, name, figure):
+            pictures[name] = _address(figure)
+    return pictures

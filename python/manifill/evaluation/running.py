@@ -1,0 +1,75 @@
+"""Runs the folds through joblib, shares out the threads, and shows progress."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+from manifill._blas import one_blas_thread
+
+_Result = TypeVar("_Result")
+_SECONDS_WORTH_A_NOTICE = 60
+
+
+@cache
+def _thread_pools() -> Any:
+    """OpenMP's libraries. Finding them takes longer than a small fold."""
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _share_threads(n_jobs: int | None, n_tasks: int) -> tuple[int, int]:
+    """The number of workers, and of threads for each."""
+    cores = min((pool["num_threads"] for pool in _thread_pools().info()), default=cpu_count())
+    backend, configured = get_active_backend()
+    n_jobs = n_jobs or configured or -1
+    if n_jobs < 0:
+        is_cluster = backend.default_n_jobs != 1
+        n_jobs = backend.effective_n_jobs(n_jobs) if is_cluster else max(1, cores + 1 + n_jobs)
+    workers = min(n_jobs, n_tasks)
+    return workers, max(1, min(n_jobs, cores) // workers)
+
+
+def _on_threads(task: Callable[[], _Result], threads: int) -> _Result:
+    with _thread_pools().limit(limits=threads):  # a limit for this thread alone
+        return task()
+
+
+def run_all(
+    tasks: Iterable[Callable[[], _Result]], n_tasks: int, n_jobs: int | None, progress: bool
+) -> tuple[list[_Result], list[str]]:
+    """Return the tasks' results in order, and each different warning that they gave."""
+    workers, threads = _share_threads(n_jobs, n_tasks)
+    # The kernels release the GIL, and starting processes takes longer than most comparisons.
+    parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
+    with (
+        one_blas_thread() if workers > 1 else nullcontext(),
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        warnings.simplefilter("always")
+        results = parallel(delayed(_on_threads)(task, threads) for task in tasks)
+        finished = list(_shown(results, n_tasks, workers) if progress else results)
+    return finished, sorted({str(warning.message) for warning in caught})
+
+
+def _shown(results: Iterable[_Result], n_tasks: int, workers: int) -> Iterator[_Result]:
+    """A bar in a terminal or notebook. A log gets one line, and only if the wait will be long."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    if console.is_terminal or console.is_jupyter:
+        yield from track(results, "Comparing", n_tasks, console=console, transient=True)
+        return
+    started = time.monotonic()
+    for done, result in enumerate(results):
+        seconds_left = (time.monotonic() - started) * (n_tasks / workers - 1)
+        if done == 0 and seconds_left > _SECONDS_WORTH_A_NOTICE:
+            print(f"Comparing will take about {seconds_left / 60:.0f} min more.", file=sys.stderr)
+        yield result

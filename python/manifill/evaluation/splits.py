@@ -1,0 +1,115 @@
+"""Chooses the training and test rows of each fold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
+
+from manifill._checks import check_integer
+from manifill._types import Indices
+from manifill.evaluation.data import Data
+
+Split = tuple[Indices, Indices]
+
+_FOLDS = 5
+_MOST_ROWS_FOR_THREE_REPEATS = 5_000
+
+
+@dataclass
+class Splits:
+    """The folds that can be scored."""
+
+    pairs: list[Split]
+    description: str
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def test_ratio(self) -> float:
+        """Test rows for each training row, which says how far the folds overlap."""
+        return sum(len(test) for _, test in self.pairs) / sum(len(train) for train, _ in self.pairs)
+
+
+def units_by_class(codes: Indices, groups: Indices | None) -> Indices:
+    """The rows of each class, or the groups that hold it: the most folds that it can be in."""
+    if groups is None:
+        return np.bincount(codes)
+    n_classes = codes.max() + 1
+    return np.bincount(np.unique(groups * n_classes + codes) % n_classes)
+
+
+def stratified(
+    codes: Indices, groups: Indices | None, n_folds: int, rng: np.random.Generator
+) -> Iterator[Split]:
+    if groups is None:
+        # Rows are dealt like cards, class after class. StratifiedKFold takes as long as a fit.
+        shuffled = rng.permutation(len(codes))
+        folds = np.empty_like(shuffled)
+        folds[shuffled[codes[shuffled].argsort(kind="stable")]] = np.arange(len(codes)) % n_folds
+        for fold in range(n_folds):
+            yield (folds != fold).nonzero()[0], (folds == fold).nonzero()[0]
+    else:
+        splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=rng.integers(2**32))
+        yield from splitter.split(codes, codes, groups)
+
+
+def plan_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
+    if cv is None or isinstance(cv, Integral | float):
+        splits = _own_splits(data, cv, rng)
+    else:
+        splits = _given_splits(data, cv)
+    n_planned = len(splits.pairs)
+    splits.pairs = [pair for pair in splits.pairs if _holds_every_class(data, pair)]
+    if not splits.pairs:
+        raise ValueError(
+            "cv gave no fold with every class among both its training and its test rows; "
+            f"class {data.name(data.rarest)} has {data.counts[data.rarest]} rows. "
+            "Use fewer folds, or a stratified splitter."
+        )
+    if n_lost := n_planned - len(splits.pairs):
+        splits.notes.append(
+            f"{n_lost} of {n_planned} folds were left out: a class was absent from one side."
+        )
+    return splits
+
+
+def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
+    wanted = _FOLDS if cv is None else check_integer(cv, "cv", 2)
+    units = units_by_class(data.codes, data.groups)
+    n_folds = min(wanted, int(units.min()))
+    unit = "row" if data.groups is None else "group"
+    scarce = f"Class {data.name(int(units.argmin()))} has only {n_folds} {unit}"
+    if n_folds < 2:
+        raise ValueError(f"{scarce}, so it cannot be both trained on and tested. Drop or merge it.")
+    repeats = 3 if len(data.codes) <= _MOST_ROWS_FOR_THREE_REPEATS else 2
+    # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
+    distinct = {
+        test.tobytes(): (train, test)
+        for _ in range(repeats if cv is None else 1)
+        for train, test in stratified(data.codes, data.groups, n_folds, rng)
+    }
+    kind = "stratified" if data.groups is None else "stratified, grouped"
+    notes = [f"{scarce}s, so there are {n_folds} folds, not {wanted}."] if n_folds < wanted else []
+    return Splits(list(distinct.values()), f"{kind} {n_folds}-fold cross-validation", notes)
+
+
+def _given_splits(data: Data, cv: Any) -> Splits:
+    rows = np.arange(len(data.codes))
+    pairs = []
+    for split in check_cv(cv).split(data.table.data, data.classes[data.codes], data.given_groups):
+        try:
+            train, test = (rows[np.asarray(side)] for side in split)
+        except (IndexError, ValueError) as error:
+            raise ValueError(f"cv must give pairs of row positions: {error}") from None
+        units = rows if data.groups is None else data.groups
+        if np.isin(units[test], units[train]).any():
+            unit = "row" if data.groups is None else "group"
+            raise ValueError(f"cv puts a {unit} among both training and test rows.")
+        pairs.append((train, test))
+    return Splits(pairs, type(cv).__name__ if hasattr(cv, "split") else "the given splits")
+
+
+def _holds_every_class(data: Data, split: Split) -> bool:
+    return all(np.bincount(data.codes[rows], minlength=len(data.classes)).all() for rows in split)

@@ -1,0 +1,238 @@
+import pickle
+import threading
+
+import imblearn.over_sampling
+import imblearn.pipeline
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import sklearn.svm
+import threadpoolctl
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from manifill import SMOTE, SMOTENC, SVC, compare
+from support.comparing import NOTHING, THRESHOLD, WEIGHTS, Broken, SpySampler, blobs, column
+
+SCORERS = ["roc_auc", "average_precision", "balanced_accuracy", "f1", "recall"]
+FOLDS = StratifiedKFold(3)
+
+
+def assert_scores_of(comparison, method, steps, X, y, atol=1e-9):
+    pipeline = imblearn.pipeline.make_pipeline(StandardScaler(), *steps)
+    expected = cross_validate(pipeline, X, y, cv=FOLDS, scoring=SCORERS)
+    for name in SCORERS:
+        found = column(comparison, method, name)
+        np.testing.assert_allclose(found, expected[f"test_{name}"], atol=atol, err_msg=name)
+
+
+def test_scores_are_those_of_cross_validate():
+    X, y = blobs()
+    X *= [1, 100, 0.01, 1]
+    ours, theirs = SMOTE(random_state=1), imblearn.over_sampling.ADASYN(random_state=1)
+    model = LogisticRegression()
+    comparison = compare(X, y, [ours, theirs], model, FOLDS)
+    assert_scores_of(comparison, NOTHING, [model], X, y)
+    assert_scores_of(comparison, WEIGHTS, [LogisticRegression(class_weight="balanced")], X, y)
+    assert_scores_of(comparison, "SMOTE", [ours, model], X, y)
+    assert_scores_of(comparison, "ADASYN", [theirs, model], X, y)
+    assert not hasattr(model, "classes_")
+    assert not ours.standardize
+
+
+@pytest.mark.parametrize(("kernel", "columns"), [("rbf", 4), ("rbf", 70), ("linear", 4)])
+def test_the_built_in_svms_score_as_scikit_learns(kernel, columns):
+    X, y = blobs(columns=columns)
+    sampler = SMOTE(random_state=1)
+    comparison = compare(X, y, [sampler], kernel, FOLDS)
+    svm = sklearn.svm.SVC(kernel=kernel, gamma="auto")
+    assert_scores_of(comparison, "SMOTE", [sampler, svm], X, y, atol=0.005)
+    assert_scores_of(comparison, WEIGHTS, [svm.set_params(class_weight="balanced")], X, y, 0.005)
+
+
+def test_the_stored_kernel_is_computed_once_a_fold_and_changes_no_score(monkeypatch):
+    from manifill.evaluation import learners
+
+    shapes, kernel = [], learners.rbf_kernel
+
+    def counted(X, *more, **options):
+        shapes.append(len(X))
+        return kernel(X, *more, **options)
+
+    monkeypatch.setattr(learners, "rbf_kernel", counted)
+    X, y = blobs((120, 45, 30), columns=70, gap=4)
+    stored = compare(X, y, [], SVC(C=2), 3, random_state=0)
+    assert sorted(shapes) == [65] * 3 + [130] * 3
+    monkeypatch.setattr(learners, "_MOST_STORED_VALUES", 0)
+    direct = compare(X, y, [], SVC(C=2), 3, random_state=0)
+    assert len(shapes) == 6
+    pd.testing.assert_frame_equal(stored.scores, direct.scores, atol=0.005)
+
+
+@pytest.mark.parametrize("model", [GaussianNB(), make_pipeline(StandardScaler(), GaussianNB())])
+def test_without_class_weight_the_control_uses_sample_weights(model):
+    X, y = blobs()
+    comparison = compare(X, y, [], model, FOLDS)
+    assert_scores_of(comparison, WEIGHTS, [GaussianNB(priors=[0.5, 0.5])], X, y, atol=1e-6)
+
+
+@pytest.mark.parametrize("counts", [(600, 40), (600, 50, 40)])
+def test_without_any_weights_the_threshold_is_still_tuned(counts):
+    comparison = compare(*blobs(counts, gap=1.2), [], KNeighborsClassifier(25), 3, random_state=0)
+    assert comparison.failures[WEIGHTS].startswith("not possible")
+    assert f"No scores for {WEIGHTS}" in comparison.summary()
+    tuned, plain = (column(comparison, name, "balanced_accuracy") for name in (THRESHOLD, NOTHING))
+    assert tuned.mean() > plain.mean() + 0.1
+
+
+def test_the_rare_class_is_the_positive_one_whatever_its_label():
+    X, y = blobs()
+    plain = compare(X, y, [], cv=FOLDS)
+    named = compare(X, np.where(y, "a", "b"), [SMOTE(sampling_strategy={"a": 99})], cv=FOLDS)
+    assert not named.failures
+    for metric in SCORERS:
+        found, expected = (column(each, WEIGHTS, metric) for each in (named, plain))
+        np.testing.assert_allclose(found, expected, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("samplers", "names"),
+    [
+        ("adasyn", ["ADASYN", "SMOTE"]),
+        (SMOTE(), ["SMOTE"]),
+        ([SMOTE(), imblearn.over_sampling.SMOTE()], ["SMOTE", "SMOTE (2)"]),
+        ({"k=3": SMOTE(k_neighbors=3), NOTHING: "SMOTEENN"}, ["k=3", "nothing (2)"]),
+    ],
+)
+def test_samplers_are_named(samplers, names):
+    methods = compare(*blobs(), samplers, cv=2).scores["method"].unique().tolist()
+    assert methods == [NOTHING, WEIGHTS, THRESHOLD, *names]
+
+
+def test_a_failure_is_reported_and_the_rest_go_on():
+    class Fussy:
+        def fit_resample(self, X, y):
+            assert len(X) % 2, "an even number of rows"
+            return X, y
+
+    comparison = compare(*blobs(), [Broken(), Fussy()], cv=FOLDS)
+    assert comparison.failures["Broken"] == "RuntimeError: out of ideas (in 3 of 3 folds)"
+    assert comparison.failures["Fussy"].endswith("(in 1 of 3 folds)")
+    assert set(comparison.scores["method"]) == {NOTHING, WEIGHTS, THRESHOLD, "SMOTE"}
+    assert "out of ideas" in comparison.summary()
+
+
+def mixed_table():
+    """Only the colour tells the classes apart."""
+    X, y = blobs(gap=0)
+    frame = pd.DataFrame({"size": X[:, 0], "count": (X[:, 1] * 5).astype(int)})
+    frame["colour"] = np.where(y, "red", np.where(X[:, 2] > 0, "green", "blue"))
+    frame.loc[::9, "size"] = np.nan
+    frame.loc[0, "colour"] = "seen once"
+    return frame, y
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_mixed_frames_go_in_and_their_kind_of_frame_comes_out(convert):
+    frame, y = mixed_table()
+    samplers = ["SMOTE", "local", SMOTENC(["colour"]), imblearn.over_sampling.SMOTE()]
+    comparison = compare(convert(frame), y, samplers, cv=2, random_state=0)
+    assert not comparison.failures
+    assert type(comparison.scores) is type(comparison.differences) is type(convert(frame))
+    assert np.min(np.asarray(comparison.scores["roc_auc"])) > 0.95
+
+
+def test_without_preprocessing_a_pipeline_gets_its_named_columns():
+    frame, y = mixed_table()
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour"]))
+    comparison = compare(frame, y, [], make_pipeline(encoder, SVC()), 2, preprocess=False)
+    assert not comparison.failures
+    assert comparison.scores["roc_auc"].min() > 0.95
+
+
+def test_sparse_rows_stay_sparse():
+    X, y = blobs(gap=4)
+    wide = sparse.hstack([sparse.csr_array(X.clip(0)), sparse.csr_array((200, 100_000))])
+    comparison = compare(wide, y, ["SMOTE", "PCASampler"], cv=2)
+    assert list(comparison.failures) == ["PCASampler"]
+    assert comparison.scores["roc_auc"].min() > 0.95
+
+
+def test_units_and_offsets_change_nothing():
+    X, y = blobs()
+    plain = compare(X, y, cv=2, random_state=0)
+    moved = compare(X * [1e6, 1, 1e-6, 1] + [0, 1e9, 0, 0], y, cv=2, random_state=0)
+    pd.testing.assert_frame_equal(plain.scores, moved.scores, atol=0.005)
+
+
+def test_a_seed_gives_the_same_scores_on_threads_and_on_dask():
+    from distributed import Client
+
+    def run(seed=0, **options):
+        samplers = ["SMOTE", imblearn.over_sampling.RandomOverSampler()]
+        return compare(*mixed_table(), samplers, cv=3, random_state=seed, **options).scores
+
+    serial = run(n_jobs=1)
+    assert serial.equals(run(n_jobs=3))
+    assert not serial.equals(run(seed=1))
+    client = Client(n_workers=1, host="127.0.0.1", dashboard_address=None)
+    with client, joblib.parallel_config("dask"):
+        assert serial.equals(run())
+        assert client.cluster.scheduler.n_tasks >= 1
+
+
+def test_folds_share_the_threads():
+    seen = []
+
+    class Counting(SpySampler):
+        def fit_resample(self, X, y):
+            pools = threadpoolctl.threadpool_info()
+            seen.append((threading.get_ident(), max(pool["num_threads"] for pool in pools)))
+            return X, y
+
+    before = threadpoolctl.threadpool_info()
+    compare(*blobs(), [Counting()], cv=4, n_jobs=2)
+    assert threading.get_ident() not in dict(seen)
+    assert {threads for _, threads in seen} == {1}
+    assert threadpoolctl.threadpool_info() == before
+
+
+def test_a_comparison_pickles():
+    comparison = compare(*blobs(), [], cv=2)
+    assert pickle.loads(pickle.dumps(comparison)).summary() == comparison.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"samplers": ["SMOT"]}, "SMOT"),
+        ({"samplers": [SMOTE]}, "samplers must be"),
+        ({"estimator": "forest"}, "estimator must be"),
+        ({"estimator": LinearRegression()}, "estimator must be"),
+        ({"estimator": SVC(kernel="precomputed")}, "precomputed"),
+        ({"estimator": SVC(C=-1)}, "fails without any sampler.*C must be"),
+        ({"cv": 1}, "cv must be at least 2"),
+        ({"cv": [([0, 1], [999])]}, "cv must give"),
+        ({"groups": [1, 2]}, "groups has shape"),
+        ({"groups": [np.nan, 1.0] * 100}, "groups has missing"),
+        ({"metric": "accuracy"}, "metric must be"),
+        ({"max_minority": 0}, "max_minority"),
+        ({"max_rows": "all"}, "max_rows"),
+        ({"y": np.zeros(200)}, "more than 1 class"),
+        ({"y": np.ones((200, 2))}, "multi-label"),
+        ({"X": np.ones((400, 2)), "y": np.arange(400) // 2}, "200 classes"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    X, y = blobs()
+    with pytest.raises((ValueError, TypeError), match=message):
+        compare(**{"X": X, "y": y, **options})
