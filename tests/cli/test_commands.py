@@ -1,8 +1,13 @@
+import io
+import queue
 import subprocess
 import sys
 
+import pytest
+
 import manifill
-from support.command import succeed
+from manifill.cli import console
+from support.command import fail, succeed
 
 
 def test_help_loads_no_heavy_library():
@@ -12,6 +17,23 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "polars", "pyarrow", "sklearn"}
+
+
+def test_unforeseen_failure_is_a_message_unless_a_traceback_is_asked_for(monkeypatch):
+    monkeypatch.setattr("manifill.cli.demo.demo", lambda seed: 1 / 0)
+    assert "ZeroDivisionError" in fail("demo")
+    monkeypatch.setenv("MANIFILL_TRACEBACK", "1")
+    with pytest.raises(ZeroDivisionError):
+        fail("demo")
+
+
+def test_long_step_is_named_in_a_log(monkeypatch):
+    told = queue.Queue()
+    monkeypatch.setattr(console, "tell", told.put)
+    monkeypatch.setattr(console, "_SECONDS_BEFORE_LOGGING", 0)
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    with console.step("Reading"):
+        assert told.get(timeout=60) == "Reading..."
 
 
 def test_version():

@@ -63,6 +63,7 @@ VARIANTS = {
     "separator line": "sep=;\n" + customers_text(";"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "spaces": customers_text(";").replace(";", " ; "),
+    "spaces before quotes": customers_text(";", csv.QUOTE_ALL).replace(";", "; "),
     "capital header": f"{TOP.upper()}\n{BODY}",
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "truth in capitals": customers_text(member=lambda flag: str(flag).upper()),

@@ -64,5 +64,5 @@ def fail(*arguments):
     """The message of a command that must fail."""
     outcome = run(*arguments)
     assert outcome.code == 1
-    assert outcome.err.count("Error: ") == 1
+    assert [line[:7] for line in outcome.err.splitlines()].count("Error: ") == 1
     return outcome.err

@@ -1,13 +1,20 @@
 """The `manifill` command."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command and exit, turning any failure that a user can cause into one message."""
+    """Run the command and exit, turning any failure into one message."""
+    if arguments is None:
+        _spare_the_collector()
     from manifill.cli import console
     from manifill.cli.commands import app
 
@@ -17,14 +24,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.tell(f"Warning: {message}")
             app(arguments, prog_name="manifill")
-    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+    except Exception as error:
+        if os.environ.get("MANIFILL_TRACEBACK"):
+            raise
         console.tell(f"Error: {_describe(error)}")
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, previous)
 
 
+def _spare_the_collector() -> None:
+    """Searching the libraries' modules for cycles takes a tenth of a short run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return str(error) or type(error).__name__
+    if isinstance(error, ValueError | TypeError | OSError | ImportError):
+        return str(error)
+    return f"{type(error).__name__}: {error}\nSet MANIFILL_TRACEBACK=1 to see where it arose."

@@ -83,7 +83,7 @@ def _manifill(
 
 @app.command()
 def demo(seed: Seed = 0) -> None:
-    """Balance a rare handwritten digit, and score an SVM before and after."""
+    """See what balancing does for a rare handwritten digit."""
     from manifill.cli.demo import demo
 
     demo(seed)
@@ -117,7 +117,7 @@ def resample(
     date_format: DateFormat = None,
     sheet: Sheet = None,
 ) -> None:
-    """Write IN's rows to OUT, followed by new rows that balance the classes."""
+    """Write a file's rows, and new rows that balance its classes."""
     from manifill.cli.resample import Request, resample
 
     source = _source(path, target, categorical, ignore, encoding, decimal, date_format, sheet)
@@ -148,3 +148,47 @@ def conformance(
 
     source = _source(path, target, categorical, ignore, encoding, decimal, date_format, sheet)
     conformance(source, method or (), max_factors, seed)
+
+
+@app.command()
+def compare(
+    path: In,
+    target: Target,
+    report: Annotated[
+        Path | None, _option("FILE.html", "Also write a self-contained page with pictures.")
+    ] = None,
+    sampler: Annotated[list[str] | None, _option("NAME", f"Repeatable. Any of {_SAMPLERS}")] = None,
+    estimator: Annotated[str, _option("rbf|linear", "The kernel of the SVM that judges.")] = "rbf",
+    metric: Annotated[
+        str, _option("NAME", "What decides, such as roc_auc, average_precision or f1.")
+    ] = "balanced_accuracy",
+    folds: Annotated[int | None, _option("N", "One round of N folds.", min=2)] = None,
+    group: Annotated[
+        str | None, _option("COLUMN", "Rows that share its value stay in the same fold.")
+    ] = None,
+    max_minority: Annotated[
+        int | None, _option("N", "Train on at most N rows of the rare class.", min=1)
+    ] = None,
+    seed: Seed = 0,
+    categorical: Categorical = None,
+    ignore: Ignore = None,
+    encoding: Encoding = "utf-8",
+    decimal: DecimalMark = None,
+    date_format: DateFormat = None,
+    sheet: Sheet = None,
+) -> None:
+    """Measure whether oversampling helps, and with which sampler."""
+    from manifill.cli.compare import compare
+
+    source = _source(path, target, categorical, ignore, encoding, decimal, date_format, sheet)
+    compare(
+        source,
+        sampler or (),
+        group,
+        report,
+        estimator=estimator,
+        metric=metric,
+        cv=folds,
+        max_minority=max_minority,
+        random_state=seed,
+    )

@@ -85,6 +85,8 @@ def _read_text(source: Source) -> Grid:
     cells = _split(memoryview(data)[start:], separator, len(header))
     if b'"' in data and any(column.str.contains("[\r\n]").any() for column in cells):
         _check_quotes(data, separator)
+    if f'{separator} "'.encode() in data:  # Arrow keeps the quotes that follow a space.
+        cells = cells.select(pl.all().str.replace(r'^ +"([^"]*)"$', "$1"))
     cells = _tidy(cells, header)
     return Grid(cells, cells.columns, separator, byte_order_mark=has_mark)
 

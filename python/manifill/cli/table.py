@@ -129,7 +129,9 @@ def _describe(table: Table) -> None:
     words = [name for name in schema if name not in numeric and name not in dates]
     unused = [name for name in table.grid.cells.columns if name not in schema]
     unused.remove(table.y.name)
-    console.show(f"Read {len(table.y):,} rows and {len(schema):,} features.")
+    console.show(
+        f"Read {len(table.y):,} rows and {len(schema):,} feature{'s' * (len(schema) > 1)}."
+    )
     groups: dict[str, Sequence[str]] = {"Categories": words, "Dates": dates, "Not used": unused}
     for title, columns in groups.items():
         if columns:

@@ -1,0 +1,38 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import manifill
+from support.command import fail, succeed
+from support.inputs import imbalanced
+
+
+@pytest.fixture
+def table(tmp_path):
+    X, y = imbalanced()
+    frame = pl.DataFrame(X + y[:, None], list("abcd"), orient="row").with_columns(
+        town=pl.Series(["01", "02"] * 125),
+        patient=pl.Series(np.arange(250) // 5).cast(pl.String),
+        y=pl.Series(np.where(y, "<b>ill", "well")),
+    )
+    frame.write_csv(tmp_path / "in.csv")
+    return tmp_path / "in.csv"
+
+
+def test_prints_the_librarys_summary_and_writes_the_report(table):
+    report = table.with_name("report.html")
+    options = ["--sampler", "pca", "--folds", 3, "--group", "Patient", "--metric", "f1"]
+    said = succeed("compare", table, "--target", "y", "--report", report, *options).out
+    frame = pl.read_csv(table, schema_overrides={"town": pl.String, "patient": pl.String})
+    X, y, groups = frame.drop("patient", "y"), frame["y"], frame["patient"]
+    expected = manifill.compare(X, y, ["pca"], cv=3, groups=groups, metric="f1", random_state=0)
+    assert str(expected.summary()) in said
+    page = report.read_text("utf-8")
+    assert "in.csv" in page
+    assert "<b>ill" not in page
+    assert set(table.parent.iterdir()) == {table, report}
+
+
+@pytest.mark.parametrize(("name", "cause"), [("in.csv", "in .html"), ("no/r.html", "Cannot write")])
+def test_bad_report_is_refused_before_reading(table, name, cause):
+    assert cause in fail("compare", table, "--target", "absent", "--report", table.parent / name)
