@@ -114,7 +114,17 @@ Doubles means_of_lists(const Doubles& values, const Array<Index>& positions, Job
   return result;
 }
 
+Array<float> sums_after_clipping(const Array<float>& values, const Array<float>& maps) {
+  const Matrix<const float> rows = matrix(values);
+  require(matrix(maps).rows == 4 && matrix(maps).columns == rows.columns,
+          "maps must be 4 x columns.");
+  Array<float> result({Index{3}, rows.columns});
+  clipped_sums(rows, matrix(maps), output_matrix(result));
+  return result;
+}
+
 const Bindings bindings([](py::module_& module) {
+  module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   bind_for<double>(module);

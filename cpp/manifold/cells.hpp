@@ -21,18 +21,20 @@ struct Cells {
     return values;
   }
 
-  template <class T>
-  void write(Of<double> values, T* row) const {
-    const Of<T> narrow = __builtin_convertvector(values, Of<T>);
-    std::memcpy(row + first, &narrow, sizeof narrow);
+  template <class Values, class T>
+  void write(Values values, T* row) const {
+    const Of<T> converted = __builtin_convertvector(values, Of<T>);
+    std::memcpy(row + first, &converted, sizeof converted);
   }
 
   // On (0, 1).
-  Of<double> uniform(Key key) const { return widen(signed_bits(key)) * 0x1p-32 + 0.5 + 0x1p-33; }
+  Of<double> uniform(Key key) const {
+    return __builtin_convertvector(signed_bits(key), Of<double>) * 0x1p-32 + (0.5 + 0x1p-33);
+  }
 
   // The normal quantile of a uniform x on (-1, 1) is x times a smooth function of log(1 - x * x)
   // (Giles, 2011). These least-squares fits give it to 0.2% up to 3.5 and 0.5% up to the end, 5.3.
-  Of<double> normal(Key key) const {
+  Of<float> normal(Key key) const {
     const Of<float> x = __builtin_convertvector(signed_bits(key) >> 7 | 1, Of<float>) * 0x1p-24f;
     const auto bits = (Of<std::int32_t>)((1 - x) * (1 + x));
     const Of<float> fraction = (Of<float>)((bits & 0x7fffff) | 0x3f800000) - 1;
@@ -41,30 +43,29 @@ struct Cells {
     const Of<float> square = w * w;
     const Of<float> tail =
         (7.2114686e-3f - 1.3256953e-3f * w) + square * (6.6057705e-5f - 1.1407986e-6f * w);
-    return widen(x * ((1.2524580f + 0.22954953f * w) + square * tail));
+    return x * ((1.2524580f + 0.22954953f * w) + square * tail);
   }
 
  private:
-  template <class Narrow>
-  static Of<double> widen(Narrow values) {
-    return __builtin_convertvector(values, Of<double>);
-  }
-
   Of<std::int32_t> signed_bits(Key key) const {
-    static constexpr std::uint32_t kSteps[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    static constexpr std::uint32_t kSteps[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
     Of<std::uint32_t> steps;
     std::memcpy(&steps, kSteps, sizeof steps);
     return (Of<std::int32_t>)cell_bits(key, steps + static_cast<std::uint32_t>(first));
   }
 };
 
-// Calls visit(cells) until the row is covered. The last run may overlap the one before it.
-template <int lanes = kLanes<double>, class Visit>
-inline void for_cells(Index columns, const Visit& visit) {
+// Standard normal numbers. The last run may overlap the one before it.
+template <int lanes = kLanes<float>>
+inline void write_normals(Key key, Index count, double* out) {
   if constexpr (lanes > 1) {
-    if (columns < lanes) return for_cells<lanes / 2>(columns, visit);
+    if (count < lanes) return write_normals<lanes / 2>(key, count, out);
   }
-  for (Index at = 0; at < columns; at += lanes) visit(Cells<lanes>{minimum(at, columns - lanes)});
+  for (Index at = 0; at < count; at += lanes) {
+    const Cells<lanes> cells{minimum(at, count - lanes)};
+    cells.write(cells.normal(key), out);
+  }
 }
 
 template <class Mask>

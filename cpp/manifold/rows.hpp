@@ -37,4 +37,25 @@ inline void list_means(Matrix<const double> rows, Matrix<const Index> lists, Mat
   });
 }
 
+// By column, of stretch * value + shift clipped to [low, high]: the sum, the sum of squares, and
+// how many needed no clipping. `maps` has those four rows, and `sums` these three.
+inline void clipped_sums(Matrix<const float> rows, Matrix<const float> maps, Matrix<float> sums) {
+  const float *stretch = maps.row(0), *shift = maps.row(1), *low = maps.row(2), *high = maps.row(3);
+  const auto add = [=](const float* row, float* __restrict sum, float* __restrict squares,
+                       float* __restrict inside) {
+    for (Index column = 0; column < rows.columns; ++column) {
+      const float moved = stretch[column] * row[column] + shift[column];
+      const float raised = moved > low[column] ? moved : low[column];
+      const float clipped = raised < high[column] ? raised : high[column];
+      sum[column] += clipped;
+      squares[column] += clipped * clipped;
+      inside[column] += clipped == moved;
+    }
+  };
+  std::fill(sums.row(0), sums.row(3), 0.0f);
+  for (Index row = 0; row < rows.rows; ++row) {
+    add(rows.row(row), sums.row(0), sums.row(1), sums.row(2));
+  }
+}
+
 }  // namespace manifill

@@ -9,7 +9,7 @@ import numpy as np
 from manifill._checks import check_choice, check_integer, check_number, import_extra
 from manifill._types import Floats, Indices
 from manifill.samplers.base import parameters
-from manifill.samplers.components import principal_components
+from manifill.samplers.components import blas_threads_for, principal_components
 from manifill.samplers.decoded import Decoded, normals
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -109,8 +109,9 @@ class DAESampler(ManifoldSampler):
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
         is_wide = rows.shape[1] > max(len(rows), _MOST_COLUMNS_AS_GIVEN)
-        axes = principal_components(rows)[1] if is_wide else None
-        points = rows if axes is None else rows @ axes.T
+        with blas_threads_for(rows):
+            axes = principal_components(rows)[1] if is_wide else None
+            points = rows if axes is None else rows @ axes.T
         deviations = points.std(axis=0)
         unit = float(np.sqrt(np.mean(deviations[deviations > 0] ** 2)))
         points /= unit
@@ -151,5 +152,5 @@ class _Denoiser:
         starts /= np.hypot(1, self.spread / _PULL)
         # Noise of one size would leave the middle of the class empty where columns are many.
         starts += 2 * self.spread * sizes[:, None] * normals(draw, starts.shape[1])
-        outputs = self.network(starts) * self.unit
+        outputs = self.network(starts) * np.float64(self.unit)
         return outputs if self.axes is None else outputs @ self.axes

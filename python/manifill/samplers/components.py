@@ -1,10 +1,19 @@
 """Principal components of a class."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
+from manifill._blas import one_blas_thread
 from manifill._types import Floats
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # as a share of the largest
+_WORK_FOR_THREADS = 10**9  # multiply-adds
+
+
+def blas_threads_for(rows: Floats) -> AbstractContextManager[None]:
+    """BLAS's threads spin on after a call, and would slow the drawing by more than they saved."""
+    return one_blas_thread() if rows.size * min(rows.shape) < _WORK_FOR_THREADS else nullcontext()
 
 
 def principal_components(rows: Floats) -> tuple[Floats, Floats]:

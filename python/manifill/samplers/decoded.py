@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from manifill import _core
+from manifill._blas import one_blas_thread
 from manifill._types import Floats
 from manifill.samplers.manifold import Space
 from manifill.samplers.model import Draw, Model
@@ -15,7 +16,7 @@ from manifill.samplers.population import Group
 Decoder: TypeAlias = Callable[[Draw], Floats]
 
 _BLOCK_ROWS = 128
-_TRIAL_ROWS, _TRIAL_CELLS = 2048, 1 << 22
+_TRIAL_ROWS, _TRIAL_CELLS = 1024, 1 << 22
 _HARMLESS_SPILL = 0.02  # the share of a column's cells that may simply be clipped
 _STRETCHING_ROUNDS = 2
 
@@ -31,26 +32,22 @@ class Decoded(Model):
     columns that spill in a trial draw are stretched and shifted instead, before they are clipped.
     """
 
+    @one_blas_thread()
     def __init__(self, decoder: Decoder, space: Space, group: Group) -> None:
         self.decoder, self.space = decoder, space
         columns = len(space.deviations)
         count = max(_BLOCK_ROWS, min(_TRIAL_ROWS, _TRIAL_CELLS // columns))
         seeds = _core.shuffled_cycles(group.key, len(group.rows), 0, count, group.n_jobs)
-        trial = decoder(Draw(seeds, group.key, 0, group.n_jobs)).astype(np.float32)
-        low, high = bounds = space.bounds.astype(np.float32)
-        varies = space.deviations > 0
-        spills = varies & (((trial < low) | (trial > high)).mean(axis=0) > _HARMLESS_SPILL)
-        stretch, shift = varies.astype(np.float64), np.zeros(columns)
+        trial = np.ascontiguousarray(decoder(Draw(seeds, group.key, 0, group.n_jobs)), np.float32)
         # Unseen rows lie farther from a small class's mean than its own rows do.
         unseen = space.deviations * ((len(group.rows) + 1) / (len(group.rows) - 1)) ** 0.5
-        stretch[spills], shift[spills] = _match_moments(
-            trial[:, spills], bounds[:, spills], unseen[spills]
-        )
+        stretch, shift = _stretch_and_shift(trial, space.bounds, unseen)
         origin, scale = space.units[:2]
         self.factor, self.offset = scale * stretch, origin + scale * shift
 
+    @one_blas_thread()
     def draw(self, draw: Draw, out: Floats) -> None:
-        # BLAS rounds a row according to its place in the matrix, so a new row always takes the
+        # BLAS rounds a row according to its place and thread, so a new row always takes the
         # same place in a block of the same size, whatever else is drawn with it.
         low, high = self.space.units[2:4]
         for first in range(-(draw.start % _BLOCK_ROWS), len(out), _BLOCK_ROWS):
@@ -62,26 +59,30 @@ class Decoded(Model):
         self.space.mark_missing(draw.seeds, out)
 
 
-def _match_moments(trial: Floats, bounds: Floats, deviations: Floats) -> tuple[Floats, Floats]:
-    """The stretch and shift after which clipped columns have mean 0 and about these deviations."""
-    stretch = np.ones(trial.shape[1], trial.dtype)
-    for _ in range(_STRETCHING_ROUNDS):
-        stretched = trial * stretch
-        clipped = (stretched + _centring_shift(stretched, bounds, 4)).clip(*bounds)
-        stretch *= deviations / np.maximum(clipped.std(axis=0), deviations / 2)
-        stretch = np.maximum(stretch, 1)
-    return stretch, _centring_shift(trial * stretch, bounds, 10)
+def _stretch_and_shift(trial: Floats, bounds: Floats, deviations: Floats) -> Floats:
+    """Those after which clipped columns have mean 0 and about these deviations, if they spill."""
+    maps = np.array([deviations > 0, np.zeros_like(deviations), *bounds], np.float32)
+    spills = _core.clipped_sums(trial, maps)[2] < (1 - _HARMLESS_SPILL) * len(trial)
+    if spills.any():
+        trial, spilling = trial.compress(spills, axis=1), maps.compress(spills, axis=1)
+        for _ in range(_STRETCHING_ROUNDS):
+            shortfall = _centre(trial, spilling, steps=4) / deviations[spills]
+            spilling[0] = np.maximum(1, spilling[0] / np.maximum(shortfall, 0.5))
+        _centre(trial, spilling, steps=10)
+        maps[:, spills] = spilling
+    return maps[:2]
 
 
-def _centring_shift(trial: Floats, bounds: Floats, steps: int) -> Floats:
-    """Newton's method, kept within a bracket: only the cells in range follow a shift."""
-    least, most = -trial.max(axis=0), -trial.min(axis=0)
-    shift: Floats = -trial.mean(axis=0)
+def _centre(trial: Floats, maps: Floats, steps: int) -> Floats:
+    """Set the shifts that give clipped columns a mean of 0, and return their deviations.
+
+    This is Newton's method, kept within a bracket: only the cells in range follow a shift.
+    """
+    stretch, shift = maps[:2]
+    least, most = -stretch * trial.max(axis=0), -stretch * trial.min(axis=0)
     for _ in range(steps):
-        moved = trial + shift
-        clipped = moved.clip(*bounds)
-        excess = clipped.sum(axis=0)
+        excess, squares, inside = _core.clipped_sums(trial, maps)
         least, most = np.where(excess < 0, shift, least), np.where(excess > 0, shift, most)
-        shift = shift - excess / np.maximum(np.count_nonzero(clipped == moved, axis=0), 1)
-        shift = np.where((least <= shift) & (shift <= most), shift, (least + most) / 2)
-    return shift
+        guess = shift - excess / np.maximum(inside, 1)
+        shift[:] = np.where((least <= guess) & (guess <= most), guess, (least + most) / 2)
+    return np.asarray(np.sqrt(np.maximum(squares - excess**2 / len(trial), 0) / len(trial)))

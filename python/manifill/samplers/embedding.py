@@ -10,7 +10,7 @@ from sklearn.base import clone
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Floats
 from manifill.samplers.base import parameters
-from manifill.samplers.components import principal_components
+from manifill.samplers.components import blas_threads_for, principal_components
 from manifill.samplers.decoded import Decoded, normals
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -33,11 +33,10 @@ class _ScoreSampler(ManifoldSampler):
         super()._check_parameters()
         check_spread(self.spread, "spread")
 
-    def _perturbation(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The centres of each row's new scores, and the noise's deviation for each score."""
-        spread = given_or(self.spread, min(0.6, 0.6 * (25 / len(scores)) ** 0.25))
-        mean = scores.mean(axis=0)
-        return mean + kept_share(spread) * (scores - mean), spread * scores.std(axis=0, ddof=1)
+    def _perturbation(self, variances: Floats, n_rows: int) -> tuple[float, Floats]:
+        """The factor on centred scores, and the deviations of the noise that is then added."""
+        spread = given_or(self.spread, 0.6 * min(1, 25 / n_rows) ** 0.25)
+        return kept_share(spread), spread * np.sqrt(variances * (n_rows / (n_rows - 1)))
 
 
 @parameters
@@ -87,12 +86,14 @@ class PCASampler(_ScoreSampler):
         self.n_components_: dict[Any, int] = {}
 
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
-        variances, axes = principal_components(rows)
-        axes = axes[: self._count(rows, variances, group.key)]
+        with blas_threads_for(rows):
+            variances, axes = principal_components(rows)
+            axes = axes[: self._count(rows, variances, group.key)]
+            kept, deviations = self._perturbation(variances[: len(axes)], len(rows))
+            centres = np.matmul(rows @ axes.T, kept * axes, out=rows)
+            directions = _evened(deviations[:, None] * axes)
         self.n_components_[group.label] = len(axes)
-        centres, deviations = self._perturbation(rows @ axes.T)
-        centres = space.settle(np.matmul(centres, axes, out=rows))
-        return Scattered(space, "draw_along", (centres, _evened(deviations[:, None] * axes)))
+        return Scattered(space, "draw_along", (space.settle(centres), directions))
 
     def _count(self, rows: Floats, variances: Floats, key: int) -> int:
         wanted = self.n_components
@@ -157,7 +158,9 @@ class EmbeddingSampler(_ScoreSampler):
                 embedding.set_params(**{name: group.key % 2**32})
         try:
             scores = np.asarray(embedding.fit_transform(rows), np.float64)
-            return Decoded(_Inverse(embedding, *self._perturbation(scores)), space, group)
+            kept, deviations = self._perturbation(scores.var(axis=0), len(rows))
+            centres = kept * scores + (1 - kept) * scores.mean(axis=0)
+            return Decoded(_Inverse(embedding, centres, deviations), space, group)
         except ValueError as error:
             raise ValueError(
                 f"embedding failed on class {group.label!r}, of {len(rows)} rows: {error}"

@@ -27,7 +27,7 @@ import numpy as np
 
 from manifill import _core
 from manifill._checks import check_integer, check_number
-from manifill._types import Floats, Indices
+from manifill._types import Floats, Indices, Mask
 from manifill.samplers.base import parameters
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -40,7 +40,8 @@ from manifill.samplers.manifold import (
 from manifill.samplers.model import Model
 from manifill.samplers.population import Group
 
-_OTHER_ROWS, _NEAREST_OTHERS = 256, 30  # a sample of the other classes, and a seed's part of it
+# Other classes are sampled: fewer rows for more seeds. A seed borrows from the nearest eighth.
+_MOST_OTHERS, _FEWEST_OTHERS, _NEAREST_OTHERS = 256, 64, 1 / 8
 _ALL_BORROW, _NONE_BORROW = 25, 300  # class sizes
 _OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
 _MOST_MAGNIFIED = 1.15  # a borrowed difference
@@ -118,7 +119,8 @@ class LocalManifoldSampler(ManifoldSampler):
     def _loan(
         self, rows: Floats, means: Floats, others: Floats, space: Space, group: Group
     ) -> _Loan:
-        lists = nearest(others, min(_NEAREST_OTHERS, len(others)), rows, group.n_jobs)
+        count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
+        lists = nearest(others, count, rows, group.n_jobs)
         other_means = _core.list_means(others, lists, group.n_jobs)
         # Mean squares, of: leave-one-out residuals, the others' spread, and the way to them.
         residual = _mean_square(rows - means) or _mean_square(rows)
@@ -128,14 +130,12 @@ class LocalManifoldSampler(ManifoldSampler):
         magnified = _root_ratio(residual, other_spread, _MOST_MAGNIFIED)
         reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + other_spread / 2, 1.0)
         lean = self.lean * reach * max(0.0, 1 - gap / residual)
-        leans = np.zeros(rows.shape[1])
-        if lean:
-            leans[~(_mostly_at_bounds(rows, space) | _mostly_at_bounds(others, space))] = lean
+        both = np.concatenate([rows, others])
         # The lean takes the place of the move to either side, and the noise grows with it.
         return _Loan(
-            np.concatenate([rows, others]),
+            both,
             lists + len(rows),
-            leans,
+            lean * ~_mostly_at_bounds(both, len(rows), space),
             _BORROWED_NOISE * magnified * (1 + lean),
             max(0.0, _BOUNDARY_NOISE * reach - 2 * lean),
         )
@@ -147,9 +147,10 @@ def borrowed_share(n_rows: int) -> float:
 
 def _other_rows(group: Group) -> Floats:
     population = group.population
-    count = min(population.n_rows, _OTHER_ROWS + len(group.rows))
+    wanted = min(_MOST_OTHERS, max(_FEWEST_OTHERS, _MOST_OTHERS * _ALL_BORROW // len(group.rows)))
+    count = min(population.n_rows, wanted + len(group.rows))
     positions = _core.shuffled_cycles(group.key, population.n_rows, 0, count, 1)
-    positions = positions[group.are_others(positions)][:_OTHER_ROWS]
+    positions = positions[group.are_others(positions)][:wanted]
     return np.asarray(population.rows(np.sort(positions)).numbers)
 
 
@@ -161,6 +162,8 @@ def _root_ratio(above: float, below: float, most: float) -> float:
     return math.sqrt(above / below) if above < most**2 * below else most
 
 
-def _mostly_at_bounds(rows: Floats, space: Space) -> Floats:
+def _mostly_at_bounds(both: Floats, n_own: int, space: Space) -> Mask:
+    """By column, whether that holds of the class's rows or of the others."""
     low, high = space.bounds
-    return np.asarray(((rows == low) | (rows == high)).mean(axis=0) > 0.5)
+    counts = np.add.reduceat((both == low) | (both == high), [0, n_own], dtype=np.int32)
+    return np.asarray((2 * counts[0] > n_own) | (2 * counts[1] > len(both) - n_own))

@@ -19,26 +19,33 @@ _WEIGHTS, _ORDER, _NOISE = range(3)
 
 class _Activation(NamedTuple):
     of_array: Callable[[Floats], Floats]
-    slope: Callable[[Any], Any]  # from a tensor of the activation's outputs
+    # Multiplies a tensor of errors by the activation's slope, in place, given its outputs.
+    backward: Callable[[Any, Any], Any]
 
 
-# The keys are also the names of torch's functions.
+# The keys are also the names of tensor methods.
 ACTIVATIONS = {
-    "tanh": _Activation(np.tanh, lambda output: 1 - output * output),
-    "sigmoid": _Activation(lambda x: (1 + np.tanh(x / 2)) / 2, lambda output: output - output**2),
-    "relu": _Activation(lambda x: np.maximum(x, 0), lambda output: output.sign()),
+    "tanh": _Activation(np.tanh, lambda error, y: error.addcmul_(error * y, y, value=-1)),
+    "sigmoid": _Activation(
+        lambda x: (1 + np.tanh(x / 2)) / 2, lambda error, y: error.mul_(y - y * y)
+    ),
+    "relu": _Activation(lambda x: np.maximum(x, 0), lambda error, y: error.mul_(y.sign())),
 }
 
 
 @dataclass
 class Network:
-    layers: list[Floats]  # each its weights, and then its biases as a last row
+    layers: list[
+        Floats
+    ]  # each its weights, a row for each output, with the biases as a last column
     activation: str
 
     def __call__(self, values: Floats) -> Floats:
-        for layer in self.layers[:-1]:
-            values = ACTIVATIONS[self.activation].of_array(values @ layer[:-1] + layer[-1])
-        return np.asarray(values @ self.layers[-1][:-1] + self.layers[-1][-1])
+        values = values.astype(np.float32)
+        for depth, layer in enumerate(self.layers):
+            inputs = ACTIVATIONS[self.activation].of_array(values) if depth else values
+            values = inputs @ layer[:, :-1].T + layer[:, -1]
+        return values
 
 
 @dataclass
@@ -62,13 +69,10 @@ class Training:
 
         weights = torch.from_numpy(self.first_weights(rows.shape[1])).to(self.device)
         gradient, mean, squares = (torch.zeros_like(weights) for _ in range(3))
-        layers, gradients = (
-            [(layer[:-1], layer[-1]) for layer in self._split(flat, rows.shape[1])]
-            for flat in (weights, gradient)
-        )
+        differentiate = self._differentiator(weights, gradient, rows)
         with torch.inference_mode(), torch.autocast(weights.device.type, enabled=False):
             for step, (noisy, clean) in enumerate(self.batches(rows), 1):
-                self._differentiate(layers, noisy, clean, gradients)
+                differentiate(noisy, clean)
                 mean.lerp_(gradient, 1 - _MOMENTUM)
                 squares.lerp_(gradient.square_(), 1 - _SQUARES_MOMENTUM)
                 rate = self.rate(step) * (1 - _SQUARES_MOMENTUM**step) ** 0.5
@@ -88,11 +92,11 @@ class Training:
         check_memory(32 * size, f"hidden_layers={self.hidden}")
         flat = _core.uniforms(_core.derive(self.key, _WEIGHTS), 0, 1, size, 1)[0] * 2 - 1
         for layer in self._split(flat, columns):
-            layer /= np.sqrt(len(layer) - 1)
+            layer /= np.sqrt(layer.shape[1] - 1)
         return np.asarray(flat, np.float32)
 
     def batches(self, rows: Floats) -> Iterator[tuple[Any, Any]]:
-        """For each step, noisy and clean rows on the device."""
+        """For each step, noisy and clean rows as columns, the noisy above a row of ones."""
         import torch
 
         size, columns = min(len(rows), BATCH_ROWS), rows.shape[1]
@@ -103,24 +107,36 @@ class Training:
             clean = rows[_core.shuffled_cycles(order_key, len(rows), start, count, 1)]
             normals = _core.normals(noise_key, start, count, 2 * columns, 1)
             clean += self.jitter * normals[:, :columns]
-            noisy = clean + self.noise * normals[:, columns:]
-            pair = torch.from_numpy(np.array([noisy, clean], np.float32)).to(self.device)
-            yield from zip(*pair.view(2, -1, size, columns), strict=True)
+            noisy = np.c_[clean + self.noise * normals[:, columns:], np.ones(count)]
+            tensors = [
+                torch.from_numpy(part.astype(np.float32)).to(self.device) for part in (noisy, clean)
+            ]
+            yield from zip(
+                *(part.view(count // size, size, -1).mT for part in tensors), strict=True
+            )
 
-    def _differentiate(self, layers: list[Any], noisy: Any, clean: Any, out: list[Any]) -> None:
+    def _differentiator(self, weights: Any, gradient: Any, rows: Floats) -> Any:
+        """A function of a batch that writes the gradient of half its summed squared error."""
         import torch
 
-        activate, slope = getattr(torch, self.activation), ACTIVATIONS[self.activation].slope
-        inputs = [noisy]
-        for weights, biases in layers[:-1]:
-            inputs.append(activate(biases.addmm(inputs[-1], weights)))
-        weights, biases = layers[-1]
-        error = biases.addmm(inputs[-1], weights).sub_(clean)
-        for depth in reversed(range(len(layers))):
-            torch.mm(inputs[depth].T, error, out=out[depth][0])
-            torch.sum(error, 0, out=out[depth][1])
-            if depth:
-                error = error.mm(layers[depth][0].T).mul_(slope(inputs[depth]))
+        layers, gradients = (self._split(flat, rows.shape[1]) for flat in (weights, gradient))
+        # A last row of ones carries the biases, and views are made once: each call costs time.
+        inputs = [weights.new_ones(width + 1, min(len(rows), BATCH_ROWS)) for width in self.hidden]
+        outputs, turned = [part[:-1] for part in inputs], [part.T for part in inputs]
+        back = [layer[:, :-1].T for layer in layers[1:]]
+        activate = getattr(torch.Tensor, f"{self.activation}_")
+        backward = ACTIVATIONS[self.activation].backward
+
+        def differentiate(noisy: Any, clean: Any) -> None:
+            for layer, source, output in zip(layers, [noisy, *inputs], outputs, strict=False):
+                activate(torch.mm(layer, source, out=output))
+            error = clean.addmm(layers[-1], inputs[-1], beta=-1)
+            for depth in reversed(range(len(inputs))):
+                torch.mm(error, turned[depth], out=gradients[depth + 1])
+                error = backward(back[depth].mm(error), outputs[depth])
+            torch.mm(error, noisy.T, out=gradients[0])
+
+        return differentiate
 
     def _shapes(self, columns: int) -> Iterator[tuple[int, int]]:
         return pairwise([columns, *self.hidden, columns])
@@ -129,6 +145,6 @@ class Training:
         """Views of an array or a tensor of all weights, one for each layer."""
         layers = []
         for inputs, outputs in self._shapes(columns):
-            layers.append(flat[: (inputs + 1) * outputs].reshape(inputs + 1, outputs))
+            layers.append(flat[: (inputs + 1) * outputs].reshape(outputs, inputs + 1))
             flat = flat[(inputs + 1) * outputs :]
         return layers
