@@ -31,6 +31,12 @@ def coded_table(container, rows, minority, columns, kind):
     return CONTAINERS[container](np.digitize(X, [-0.6, -0.2, 0.2, 0.6])), y
 
 
+def through_numpy(run, X, y):
+    """imbalanced-learn fails on a polars frame."""
+    X_new, y_new = run(X.to_numpy(order="c"), y)
+    return pl.DataFrame(X_new, X.schema), y_new
+
+
 def similar_counts(ours, theirs):
     """imbalanced-learn misses the count in some samplers, and cleaning follows random rows."""
     np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=0.05)
@@ -60,6 +66,8 @@ def race(name, goal=1, container="array", shape=None, kind="manifold", survey=Fa
     peers = {"imbalanced-learn": peer(**options).fit_resample}
     if plugged_in := intelex(name):
         peers["imbalanced-learn + intelex"] = peer(**options, **plugged_in).fit_resample
+    if container == "polars":
+        peers = {title: partial(through_numpy, run) for title, run in peers.items()}
     details = f", {kind}" + "".join(f", {value}" for value in options.values()) if survey else ""
     return Race(
         f"{name}, {rows:,} / {minority:,} / {columns}, {container}{details}",

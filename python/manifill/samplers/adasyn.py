@@ -56,4 +56,5 @@ class ADASYN(OverSampler):
         elif difficulty.min() == 1:
             group.warn_of_even_seeds("has only noise: rows whose neighbours are of other classes")
             difficulty = None
-        return Segments.to_neighbors(group.rows.numbers, group.neighbors(k, metric), difficulty)
+        neighbors = group.neighbors(k, metric, difficulty)
+        return Segments.to_neighbors(group.rows.numbers, neighbors, difficulty)

@@ -10,7 +10,7 @@ from manifill._checks import check_choice
 from manifill._types import Indices, Mask
 from manifill.samplers.base import Sampler, parameters
 from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.population import LocalPopulation, without_self
+from manifill.samplers.population import LocalPopulation, nearest_others
 from manifill.samplers.strategy import classes_to_clean
 from manifill.tables import Labels, Rows, Table
 from manifill.tables.distance import Metric
@@ -107,7 +107,7 @@ class EditedNearestNeighbours(Cleaner):
 
     def _misplaced(self, rows: Rows, classes: Indices, suspects: Indices, metric: Metric) -> Mask:
         k, metric.finder = neighbor_count(self.n_neighbors, "n_neighbors")
-        around = classes[_nearest_others(rows, min(k, len(rows) - 1), suspects, metric)]
+        around = classes[nearest_others(rows, min(k, len(rows) - 1), suspects, metric)]
         verdicts = around if self.kind_sel == "all" else _commonest(around)
         return np.asarray((verdicts != classes[suspects, None]).any(axis=1))
 
@@ -140,12 +140,6 @@ class TomekLinks(Cleaner):
         partners = nearest[suspects]
         is_mutual: Mask = nearest[partners] == suspects
         return is_mutual & np.not_equal(classes[partners], classes[suspects])
-
-
-def _nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:
-    if 2 * len(of) > len(rows):  # a self-search measures each pair only once
-        return metric.nearest(rows, k)[1][of]
-    return without_self(metric.nearest(rows, k + 1, rows[of])[1], of)
 
 
 def _commonest(classes: Indices) -> Indices:

@@ -103,16 +103,24 @@ class Group:
     def metric(self, standardize: bool, finder: Any = None) -> Metric:
         return self.population.metric(standardize, finder, self.rows, self.n_jobs)
 
-    def neighbors(self, k: int, metric: Metric) -> Indices:
-        """For each of the class's rows, up to k nearest others of the class."""
-        return metric.nearest(self.rows, min(k, len(self.rows) - 1))[1]
+    def neighbors(self, k: int, metric: Metric, weights: Floats | None = None) -> Indices:
+        """For each of the class's rows, up to k nearest others of the class.
+
+        Rows of weight 0 are never seeds, so their lists are left as zeros.
+        """
+        k = min(k, len(self.rows) - 1)
+        if weights is None:
+            return metric.nearest(self.rows, k)[1]
+        seeds, found = weights.nonzero()[0], np.zeros((len(self.rows), k), np.int64)
+        found[seeds] = nearest_others(self.rows, k, seeds, metric)
+        return found
 
     def neighbors_among_all(self, k: int, metric: Metric, of: Indices | None = None) -> Indices:
         """For the class's rows, or those numbered `of`, the positions of up to k nearest others."""
         queries = self.rows if of is None else self.rows[of]
         own = self.positions if of is None else self.positions[of]
         found = self.population.nearest(queries, min(k + 1, self.population.n_rows), metric)[1]
-        return without_self(found, own)
+        return _without_self(found, own)
 
     def are_others(self, positions: Indices) -> Mask:
         """Whether each position is a row of another class."""
@@ -125,7 +133,14 @@ class Group:
         warnings.warn(f"Class {self.label!r} {cause}", UserWarning, stacklevel=2)
 
 
-def without_self(found: Indices, own: Indices) -> Indices:
+def nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:
+    """For the rows numbered `of`, the k nearest other rows."""
+    if 2 * len(of) > len(rows):  # a self-search measures each pair only once
+        return metric.nearest(rows, k)[1][of]
+    return _without_self(metric.nearest(rows, k + 1, rows[of])[1], of)
+
+
+def _without_self(found: Indices, own: Indices) -> Indices:
     """Drop from each list of neighbours the row that it was made for."""
     is_self = found == own[:, None]
     is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list

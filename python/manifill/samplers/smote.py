@@ -64,7 +64,7 @@ class SMOTE(OverSampler):
         return self._segments(group)
 
     def _segments(self, group: Group, weights: Floats | None = None) -> Segments:
-        neighbors = group.neighbors(*self._search(group, "k_neighbors"))
+        neighbors = group.neighbors(*self._search(group, "k_neighbors"), weights)
         return Segments.to_neighbors(group.rows.numbers, neighbors, weights)
 
     def _search(self, group: Group, parameter: str) -> tuple[int, Metric]:
