@@ -1,6 +1,5 @@
 """The containers that users bring. A library's module is imported when its data first arrives."""
 
-from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -12,12 +11,14 @@ from manifill._types import Indices
 from manifill.tables.containers import numpy
 from manifill.tables.containers.frame import Frame
 
+_LIBRARIES: dict[type, ModuleType] = {np.ndarray: numpy, list: numpy, tuple: numpy}
+
 
 def library_of(data: Any) -> ModuleType:
     """The module with `frame_of`, `column_of` and `take` for a table or a column."""
-    if isinstance(data, np.ndarray | list | tuple):
-        return numpy
-    return _module("scipy" if is_sparse(data) else _library_name(data))
+    if type(data) not in _LIBRARIES:
+        _LIBRARIES[type(data)] = import_module(f"{__name__}.{_library_name(data)}")
+    return _LIBRARIES[type(data)]
 
 
 def frame_of(X: Any) -> Frame:
@@ -50,38 +51,33 @@ def indexed(grown: Any, index: Any) -> Any:
 
 
 def _library_name(data: Any) -> str:
+    if isinstance(data, np.ndarray):
+        return "numpy"
+    if is_sparse(data):
+        return "scipy"
+    import narwhals
     from narwhals import dependencies as known
 
-    if known.is_pandas_dataframe(data) or known.is_pandas_series(data):
+    pd, pl, pa = known.get_pandas(), known.get_polars(), known.get_pyarrow()
+    if pd and isinstance(data, pd.DataFrame | pd.Series | pd.api.extensions.ExtensionArray):
         return "pandas"
-    if known.is_polars_dataframe(data) or known.is_polars_series(data):
+    if pl and isinstance(data, pl.DataFrame | pl.Series):
         return "polars"
-    if known.is_narwhals_dataframe(data) or known.is_narwhals_series(data):
-        raise TypeError("A narwhals wrapper was passed. Pass its .to_native() instead.")
-    arrow = known.get_pyarrow()
-    if arrow and isinstance(
-        data, arrow.Table | arrow.RecordBatch | arrow.ChunkedArray | arrow.Array
-    ):
+    if pa and isinstance(data, pa.Table | pa.RecordBatch | pa.ChunkedArray | pa.Array):
         return "arrow"
-    if not known.is_pandas_index(data):
-        _refuse_lazy(data)
-    return "numpy"
-
-
-def _refuse_lazy(data: Any) -> None:
-    import narwhals
-
     if hasattr(data, "__dask_graph__"):
         raise TypeError(
             "A Dask collection was passed. Use manifill.dask, or call .compute() first."
         )
-    if isinstance(narwhals.from_native(data, pass_through=True), narwhals.LazyFrame):
+    wrapped = narwhals.from_native(data, pass_through=True)
+    if isinstance(wrapped, narwhals.LazyFrame):
         raise TypeError(
             f"A {type(data).__name__} is lazy, but its rows are needed in memory. "
             "Collect it first, for example with .collect()."
         )
-
-
-@cache
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
+    if isinstance(wrapped, narwhals.DataFrame):
+        raise TypeError(
+            f"A frame from {type(data).__module__.partition('.')[0]} would lose its types. "
+            "Convert it to pandas, polars or Arrow."
+        )
+    return "numpy"

@@ -14,9 +14,11 @@ from manifill._types import Indices, Mask
 from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run, largest_decimal
 from manifill.tables.levels import Coded, Codes, opaque, renumber
 
-_STORAGES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code).str for code in "?bBhHiIqQefd"}
+# Types are looked up by id, as they are slow to hash.
+_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "?bBhHiIqQefd")}
+_STORAGES = {kind: dtype.str for kind, dtype in _DTYPES.items()}
 # Arrow cannot gather from these types.
-_GATHERED_AS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_GATHERED_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 
 
 def frame_of(X: Any) -> Frame:
@@ -27,6 +29,8 @@ def frame_of(X: Any) -> Frame:
 
 def column_of(y: Any) -> Any:
     is_column = isinstance(y, pa.Array | pa.ChunkedArray)
+    if is_column and y.type.id in _DTYPES and not y.null_count:
+        return numbers(y)[0]
     return ArrowFrame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
 
 
@@ -56,7 +60,9 @@ class ArrowFrame(Frame):
     def output(self, new: NewColumns, grown: bool) -> Any:
         data, types = self.data, self.data.schema.types
         columns = {at: take(data.column(at), donors) for at, donors in new.donors.items()}
-        columns |= {at: column(values, nulls, types[at]) for at, values, nulls in new.numbers()}
+        for at, array, nulls in new.numbers(_array):
+            is_final = nulls is None and types[at].id in _DTYPES
+            columns[at] = array if is_final else column(_values(array), nulls, types[at])
         rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
         if not grown:
             return rows
@@ -64,15 +70,11 @@ class ArrowFrame(Frame):
 
 
 def storage(kind: Any) -> str | None:
-    if isinstance(kind, pa.BaseExtensionType):
-        return None
-    return _STORAGES.get(pa.float64() if pa.types.is_decimal(kind) else kind)
+    return _STORAGES.get(kind.id) or (np.dtype(float).str if pa.types.is_decimal(kind) else None)
 
 
 def numbers(array: Any) -> Piece:
     array = _one_chunk(array)
-    if pa.types.is_decimal(array.type):
-        array = array.cast(pa.float64())
     return _values(array), _values(array.is_null()) if array.null_count else None
 
 
@@ -97,9 +99,9 @@ def column(values: NDArray[Any], nulls: Mask | None, kind: Any) -> Any:
 
 
 def _gather(array: Any, indices: Any) -> Any:
-    if isinstance(array.type, pa.BaseExtensionType) or array.type not in _GATHERED_AS:
+    if array.type.id not in _GATHERED_AS:
         return array.take(indices)
-    return array.cast(_GATHERED_AS[array.type]).take(indices).cast(array.type)
+    return array.cast(_GATHERED_AS[array.type.id]).take(indices).cast(array.type)
 
 
 def _one_chunk(array: Any) -> Any:
@@ -114,9 +116,11 @@ def _codes(encoded: Any) -> Codes:
 
 
 def _values(array: Any) -> NDArray[Any]:
-    if pa.types.is_boolean(array.type):
+    dtype = _DTYPES.get(array.type.id)
+    if dtype is None:  # a decimal
+        return _values(array.cast(pa.float64()))
+    if dtype.kind == "b":
         return _values(array.cast(pa.uint8())).view(bool)
-    dtype = np.dtype(_STORAGES[array.type])
     if not len(array):
         return np.empty(0, dtype)
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)

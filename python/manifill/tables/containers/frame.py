@@ -14,6 +14,8 @@ from manifill.tables.levels import Coded
 # A column, or a matrix of adjacent ones, and where it has nulls if it has any.
 Piece: TypeAlias = tuple[NDArray[Any], Mask | None]
 
+_CELLS_WRAPPED_TOGETHER = 1 << 20
+
 
 class Run(NamedTuple):
     """Adjacent numeric columns that are stored alike."""
@@ -37,13 +39,21 @@ class NewColumns:
     def allocate(self, n_rows: int) -> list[NDArray[Any]]:
         return [np.empty((n_rows, run.stop - run.start), run.dtype, "F") for run in self.runs]
 
-    def numbers(self) -> Iterator[tuple[int, NDArray[Any], Mask | None]]:
-        """Draw the numeric columns, and give each one's position, values and nulls."""
-        matrices = self.allocate(self.count)
-        nulls = self.write(matrices)
+    def numbers(
+        self, wrap: Callable[[NDArray[Any]], Any]
+    ) -> Iterator[tuple[int, Any, Mask | None]]:
+        """Draw the numeric columns, and give each one's position, values and nulls.
+
+        Values are slices of `wrap(cells)`: making a library's array costs several times as much
+        as slicing one, so short columns are wrapped together.
+        """
+        matrices, count = self.allocate(self.count), self.count
+        nulls, together = self.write(matrices), max(1, _CELLS_WRAPPED_TOGETHER // max(1, count))
         for run, matrix in zip(self.runs, matrices, strict=True):
-            for position, values in enumerate(matrix.T, run.start):
-                yield position, values, nulls.get(position)
+            for column, position in enumerate(range(run.start, run.stop)):
+                if column % together == 0:
+                    cut = wrap(matrix[:, column : column + together].ravel("F")).slice
+                yield position, cut(column % together * count, count), nulls.get(position)
 
 
 class Frame(ABC):

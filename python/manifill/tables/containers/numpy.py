@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from manifill.tables.blocks import copy_rows, rows_of
 from manifill.tables.containers import objects
 from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
 from manifill.tables.levels import Coded, encode, opaque
+
+_CHANGEABLE = (list, np.ndarray)
 
 
 def frame_of(X: Any) -> Frame:
@@ -32,9 +35,7 @@ def column_of(y: Any) -> NDArray[Any]:
 
 def take(data: Any, positions: Indices) -> Any:
     if isinstance(data, list | tuple):
-        rows = map(data.__getitem__, positions.tolist())
-        is_flat = not data or np.isscalar(data[0])
-        return _like(data, list(rows if is_flat else map(copy, rows)))
+        return _like(data, _copies(list(map(data.__getitem__, positions.tolist()))))
     values = np.asanyarray(data)
     return values[positions] if _keeps_its_class(values) else rows_of(np.asarray(values), positions)
 
@@ -92,13 +93,15 @@ class _ArrayFrame(Frame):
         return np.ma.MaskedArray(out, mask, fill_value=self.data.fill_value)
 
     def _write_numbers(self, new: NewColumns, out: NDArray[Any]) -> dict[int, Mask]:
-        all_nulls = {}
-        for position, values, nulls in new.numbers():
-            column = self._column(out, position)
-            column[...] = objects.column(values, nulls) if column.dtype == object else values
-            if nulls is not None:
-                all_nulls[position] = nulls
-        return all_nulls
+        matrices = new.allocate(new.count)
+        nulls = new.write(matrices)
+        for run, matrix in zip(new.runs, matrices, strict=True):
+            for at, values in enumerate(matrix.T, run.start):
+                cells = self._column(out, at)
+                cells[...] = (
+                    objects.column(values, nulls.get(at)) if cells.dtype == object else values
+                )
+        return nulls
 
 
 class MatrixFrame(_ArrayFrame):
@@ -144,11 +147,7 @@ class ListFrame(Frame):
     def __init__(self, rows: Sequence[Any]) -> None:
         self.data, self.n_rows = rows, len(rows)
         self._row_type = type(rows[0]) if rows else list
-        are_arrays = all(isinstance(row, np.ndarray) for row in rows)
-        widths = {len(row) for row in rows if isinstance(row, list | tuple | np.ndarray)}
-        if len(widths) > 1:
-            raise ValueError(f"The rows of X have different lengths: {sorted(widths)}.")
-        self._cells: Frame = MatrixFrame(np.array(rows, None if are_arrays else object))
+        self._cells: Frame = MatrixFrame(_matrix_of(rows))
         self.names = self._cells.names
 
     def storages(self) -> list[str | None]:
@@ -171,7 +170,28 @@ class ListFrame(Frame):
         rows = list(cells) if issubclass(self._row_type, np.ndarray) else cells.tolist()
         if issubclass(self._row_type, tuple):
             rows = list(map(getattr(self._row_type, "_make", tuple), rows))
-        return _like(self.data, [*map(copy, self.data), *rows] if grown else rows)
+        return _like(self.data, _copies(list(self.data)) + rows if grown else rows)
+
+
+def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:
+    kinds = set(map(type, rows))
+    if not (kinds and all(issubclass(kind, list | tuple | np.ndarray) for kind in kinds)):
+        return np.array(rows, object)
+    widths = set(map(len, rows))
+    if len(widths) > 1:
+        raise ValueError(f"The rows of X have different lengths: {sorted(widths)}.")
+    if kinds == {np.ndarray}:
+        return np.array(rows)
+    are_floats = set(map(type, chain.from_iterable(rows))) == {float}
+    cells = np.fromiter(chain.from_iterable(rows), float if are_floats else object)
+    return cells.reshape(len(rows), widths.pop())
+
+
+def _copies(rows: list[Any]) -> list[Any]:
+    """So that a change to an output row reaches neither the input nor another row."""
+    if rows and not isinstance(rows[0], _CHANGEABLE):
+        return rows
+    return [row.copy() if isinstance(row, _CHANGEABLE) else row for row in rows]
 
 
 def _storage(values: NDArray[Any], nulls: Mask | None) -> str | None:

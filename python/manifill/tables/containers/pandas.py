@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,20 @@ from manifill.tables.levels import Coded, encode
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
+_FEWEST_COLUMNS_OF_A_BLOCK = 8  # a block costs as much to add to a frame as this many columns
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
 
 def frame_of(X: Any) -> Frame:
-    if isinstance(X, pd.Series):
-        raise ValueError("X must be 2-D, rows by columns, but is a Series. Use X.to_frame().")
+    if not isinstance(X, pd.DataFrame):
+        raise ValueError(f"X must be 2-D, rows by columns, but is a single {type(X).__name__}.")
     return PandasFrame(X)
 
 
 def column_of(y: Any) -> Any:
     if isinstance(y, pd.DataFrame):
         return PandasFrame(y)
-    return y.to_numpy() if _is_plain(y.dtype) else PandasFrame(y.to_frame())
+    return y.to_numpy() if _is_plain(y.dtype) else PandasFrame(pd.DataFrame(y))
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -37,6 +39,11 @@ def take(data: Any, positions: Indices) -> Any:
 
 
 def repeat(data: Any, positions: Indices) -> Any:
+    if not isinstance(data, pd.Series | pd.DataFrame):
+        return data.take(positions)
+    if type(data) is pd.Series:  # y, for which this is several times quicker
+        values = data.array.take(positions)
+        return pd.Series(values, dtype=data.dtype, copy=False).__finalize__(data)
     rows = data.copy(deep=False)
     rows.index, rows.flags.allows_duplicate_labels = pd.RangeIndex(len(data)), True
     rows = rows.take(positions)
@@ -44,8 +51,8 @@ def repeat(data: Any, positions: Indices) -> Any:
     return rows.__finalize__(data)
 
 
-def index_of(data: Any) -> RowIndex:
-    return RowIndex(data.index)
+def index_of(data: Any) -> RowIndex | None:
+    return RowIndex(data.index) if isinstance(data, pd.Series | pd.DataFrame) else None
 
 
 def sparse_rows(data: pd.DataFrame) -> Any:
@@ -126,30 +133,38 @@ class PandasFrame(Frame):
 
     def output(self, new: NewColumns, grown: bool) -> Any:
         kept = self.n_rows if grown else 0
-        index = pd.RangeIndex(kept + new.count)
-        columns = {
-            at: self._series[at].array.take(np.concatenate([np.arange(kept), donors]))
-            for at, donors in new.donors.items()
-        }
-        # Runs of NumPy columns become blocks as they are, so they get room for the input rows.
-        blocks, targets = {}, new.allocate(new.count)
-        for number, run in enumerate(new.runs):
-            if all(map(_is_plain, self._dtypes[run.start : run.stop])):
-                block = np.empty((len(index), run.stop - run.start), run.dtype, "F")
-                copy_columns([values for values, _ in self.numbers(run)], block[:kept], new.n_jobs)
-                blocks[run.start], targets[number] = block, block[kept:]
+        index, arrays = pd.RangeIndex(kept + new.count), self._numeric_arrays(new, kept)
+        for at, donors in new.donors.items():
+            arrays[at] = self._series[at].array.take(np.concatenate([np.arange(kept), donors]))
+        parts = []
+        for is_block, starts in groupby(sorted(arrays), lambda at: arrays[at].ndim == 2):
+            if is_block:
+                parts += [pd.DataFrame(arrays[at], index, copy=False) for at in starts]
+            else:
+                columns = {at: _uninferred(arrays[at], self._dtypes[at]) for at in starts}
+                parts.append(pd.DataFrame(columns, index, copy=False))
+        return dressed_like(self.data, parts)
+
+    def _numeric_arrays(self, new: NewColumns, kept: int) -> dict[int, Any]:
+        """The first `kept` rows and the new ones, as columns and blocks by their positions."""
+        arrays, targets, others = {}, [], []
+        for run in new.runs:
+            is_plain = all(map(_is_plain, self._dtypes[run.start : run.stop]))
+            # NumPy columns go into the frame as they are, so they get room for the input rows.
+            room, width = kept if is_plain else 0, run.stop - run.start
+            block = np.empty((room + new.count, width), run.dtype, "F")
+            targets.append(block[room:])
+            if not is_plain:
+                others += enumerate(block.T, run.start)
+                continue
+            copy_columns([values for values, _ in self.numbers(run)], block[:room], new.n_jobs)
+            is_block = width >= min(_FEWEST_COLUMNS_OF_A_BLOCK, len(self.names))
+            arrays.update([(run.start, block)] if is_block else enumerate(block.T, run.start))
         nulls = new.write(targets)
-        for run, target in zip(new.runs, targets, strict=True):
-            for at, values in enumerate(() if run.start in blocks else target.T, run.start):
-                columns[at] = _extended(
-                    self._series[at].array[:kept], values, nulls.get(at), self._dtypes[at]
-                )
-        parts = {at: pd.DataFrame(block, index, copy=False) for at, block in blocks.items()}
-        parts |= {
-            at: pd.Series(array, index, self._dtypes[at], copy=False)
-            for at, array in columns.items()
-        }
-        return dressed_like(self.data, [parts[at] for at in sorted(parts)])
+        for at, values in others:
+            old = self._series[at].array[:kept]
+            arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
+        return arrays
 
     @cached_property
     def _matrix(self) -> NDArray[Any] | None:
@@ -163,16 +178,20 @@ class PandasFrame(Frame):
             return None
         return np.asarray(data.to_numpy())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"data": self.data, "names": self.names, "n_rows": self.n_rows}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PandasFrame, (self.data,)
 
 
 def dressed_like(data: pd.DataFrame, parts: list[Any]) -> pd.DataFrame:
-    """Put frames and series side by side, under the column labels and attributes of `data`."""
-    is_whole = len(parts) == 1 and isinstance(parts[0], pd.DataFrame)
-    out = parts[0] if is_whole else pd.concat(parts, axis=1, ignore_index=True)
+    """Put frames side by side, under the column labels and attributes of `data`."""
+    out = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, ignore_index=True)
     out.columns = data.columns
     return (out if type(data) is pd.DataFrame else data._constructor(out)).__finalize__(data)
+
+
+def _uninferred(array: Any, dtype: Any) -> Any:
+    """A frame would turn a bare array of objects into strings or dates."""
+    return pd.Series(array, dtype=object, copy=False) if _holds_objects(dtype) else array
 
 
 def _arrow() -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
 from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run, largest_decimal
@@ -27,14 +26,18 @@ def frame_of(X: Any) -> Frame:
 def column_of(y: Any) -> Any:
     if isinstance(y, pl.DataFrame):
         return PolarsFrame(y)
-    is_plain = (y.dtype.is_integer() and type(y.dtype) in _STORAGES) or y.dtype.is_float()
-    return y.to_numpy() if is_plain and not y.null_count() else PolarsFrame(y.to_frame())
+    return y.to_numpy() if _is_plain(y) else PolarsFrame(y.to_frame())
 
 
 def take(data: Any, positions: Indices) -> Any:
     if not len(positions):
         return data.clear()
-    return data.gather(positions) if isinstance(data, pl.Series) else data[positions]
+    if isinstance(data, pl.DataFrame):
+        return data[positions]
+    # Series.gather starts the query engine, which takes longer than a small SMOTE.
+    if _is_plain(data):
+        return pl.Series(data.name, data.to_numpy().take(positions))
+    return data.to_frame()[positions].to_series()
 
 
 class PolarsFrame(Frame):
@@ -45,14 +48,18 @@ class PolarsFrame(Frame):
     def _dtypes(self) -> list[Any]:
         return list(self.data.dtypes)
 
+    @cached_property
+    def _series(self) -> list[pl.Series]:
+        return self.data.get_columns()
+
     def storages(self) -> list[str | None]:
         return [_STORAGES.get(type(dtype)) for dtype in self._dtypes]
 
     def numbers(self, run: Run) -> list[Piece]:
-        return [_numbers(self.data.to_series(at), self._dtypes[at]) for at in range(*run[:2])]
+        return [_numbers(self._series[at], self._dtypes[at]) for at in range(run.start, run.stop)]
 
     def levels(self, position: int) -> Coded:
-        series = self.data.to_series(position)
+        series = self._series[position]
         if series.dtype == pl.Object:
             return encode(np.fromiter(series.to_list(), object, len(series)))
         if series.dtype.is_nested() or series.dtype == pl.Null:
@@ -63,32 +70,39 @@ class PolarsFrame(Frame):
         codes, distinct = encode(*_numbers(keys, keys.dtype))
         examples = np.empty(len(distinct) + 1, np.int64)  # the last is for the nulls' code
         examples[codes] = np.arange(len(codes))
-        levels = series.gather(examples[:-1])
+        levels = take(series, examples[:-1])
         return codes, levels.cast(pl.String) if levels.dtype.is_integer() else levels
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PolarsFrame, (self.data,)
 
     def take(self, positions: Indices) -> Frame:
         return PolarsFrame(take(self.data, positions))
 
     def output(self, new: NewColumns, grown: bool) -> Any:
-        columns = {at: take(self.data.to_series(at), donors) for at, donors in new.donors.items()}
-        for at, values, nulls in new.numbers():
-            columns[at] = _column(self.names[at], values, nulls, self._dtypes[at])
+        columns = {at: take(self._series[at], donors) for at, donors in new.donors.items()}
+        for at, values, nulls in new.numbers(pl.Series):
+            columns[at] = _finished(values.alias(self.names[at]), nulls, self._dtypes[at])
         rows = pl.DataFrame([columns[at] for at in range(len(self.names))])
         return self.data.vstack(rows) if grown else rows
 
 
+def _is_plain(series: pl.Series) -> bool:
+    """Whether NumPy can hold it as it is."""
+    kind = type(series.dtype)
+    return kind in _STORAGES and kind is not pl.Decimal and not series.null_count()
+
+
 def _numbers(series: pl.Series, dtype: Any) -> Piece:
-    if isinstance(dtype, pl.Decimal):
+    if type(dtype) is pl.Decimal:
         series = series.cast(pl.Float64)
     if not series.null_count():
         return series.to_numpy(), None
     return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
 
 
-def _column(name: str, values: NDArray[Any], nulls: Mask | None, dtype: Any) -> pl.Series:
-    if isinstance(dtype, pl.Decimal):
+def _finished(series: pl.Series, nulls: Mask | None, dtype: Any) -> pl.Series:
+    if type(dtype) is pl.Decimal:
         largest = largest_decimal(dtype.precision or 38, dtype.scale)
-        series = pl.Series(name, np.nan_to_num(values).clip(-largest, largest)).cast(dtype)
-    else:
-        series = pl.Series(name, values)
+        series = series.fill_nan(None).clip(-largest, largest).cast(dtype)
     return series if nulls is None else series.set(pl.Series(nulls), None)

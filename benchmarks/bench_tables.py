@@ -1,0 +1,131 @@
+"""SMOTE through every kind of table, against imbalanced-learn on the same one."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from imblearn import over_sampling
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearnex.neighbors import NearestNeighbors
+
+import manifill
+from inputs import imbalanced
+from races import Race, as_test
+
+SIZES = {
+    (200_000, 20_000, 32): 12,
+    (50_000, 5_000, 784): 7,
+    (284_807, 492, 30): 8,
+    (1_000, 100, 20): 10,
+}
+TEXT_COLUMNS = [12, 13, 14, 15]
+
+
+def named(X):
+    return {f"x{at}": column for at, column in enumerate(X.T.copy())}
+
+
+def words(X, y):
+    """Documents of 150 words from a Zipf vocabulary of 30,000."""
+    rng, rows = np.random.default_rng(0), np.arange(len(y), dtype=np.int32).repeat(150)
+    columns = (30_000 ** rng.random(len(rows))).astype(np.int32)
+    return sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), (len(y), 30_000)), y
+
+
+def numbers_of_three_types(X):
+    columns = named(X)
+    for at, name in enumerate(columns):
+        columns[name] = (columns[name] * 100).astype([np.float64, np.int64, np.float32][at % 3])
+    return columns
+
+
+def with_text(X):
+    levels = np.array(["lowest", "low", "middle", "high", "highest"])
+    bins = np.digitize(X, [-0.6, -0.2, 0.2, 0.6])
+    return named(X) | {f"x{at}": levels[bins[:, at]] for at in TEXT_COLUMNS}
+
+
+TABLES = {
+    "pandas": lambda X, y: (pd.DataFrame(named(X)), pd.Series(y)),
+    "polars": lambda X, y: (pl.DataFrame(named(X)), pl.Series("y", y)),
+    "Arrow": lambda X, y: (pa.table(named(X)), pa.array(y)),
+    "pandas, three dtypes": lambda X, y: (pd.DataFrame(numbers_of_three_types(X)), pd.Series(y)),
+    "pandas with text": lambda X, y: (pd.DataFrame(with_text(X)), pd.Series(y)),
+    "polars with text": lambda X, y: (pl.DataFrame(with_text(X)), pl.Series("y", y)),
+    "uint8": lambda X, y: ((X * 100 + 128).clip(0, 255).astype(np.uint8), y),
+    "int64": lambda X, y: ((X * 100).astype(np.int64), y),
+    "Fortran order": lambda X, y: (np.asfortranarray(X), y),
+    "string labels": lambda X, y: (X, np.array(["genuine", "fraud"])[y]),
+    "lists": lambda X, y: (X.tolist(), y.tolist()),
+    "sparse counts": words,
+    "sparse weights": lambda X, y: (normalize(words(X, y)[0]), y),
+}
+
+
+def through_numpy(sampler, X, y):
+    """imbalanced-learn fails on polars and Arrow, so their users convert there and back."""
+    if not isinstance(X, pl.DataFrame | pa.Table):
+        return sampler.fit_resample(X, y)
+    frame = X if isinstance(X, pl.DataFrame) else pl.from_arrow(X)
+    values, labels = sampler.fit_resample(frame.to_numpy(), y.to_numpy())
+    if values.dtype == object:
+        return pl.DataFrame(values.T.tolist(), frame.schema), pl.Series("y", labels)
+    return pl.from_numpy(values, frame.columns, orient="row"), pl.Series("y", labels)
+
+
+def same_counts(ours, theirs):
+    assert np.shape(ours[0]) == np.shape(theirs[0])
+    np.testing.assert_equal(*(np.unique(out[1], return_counts=True) for out in (ours, theirs)))
+
+
+def race(table, size, goal=1, survey=False):
+    name, options = ("SMOTENC", [TEXT_COLUMNS]) if "text" in table else ("SMOTE", [])
+
+    def peer(neighbors):
+        sampler = getattr(over_sampling, name)(*options, k_neighbors=neighbors, random_state=0)
+        return partial(through_numpy, sampler)
+
+    columns = 30_000 if "sparse" in table else size[2]
+    return Race(
+        f"{name}, {size[0]:,} / {size[1]:,} / {columns:,}, {table}",
+        lambda: TABLES[table](*imbalanced(*size)),
+        getattr(manifill, name)(*options, random_state=0).fit_resample,
+        {
+            "imbalanced-learn": peer(5),
+            "imbalanced-learn + intelex": peer(NearestNeighbors(n_neighbors=6)),
+        },
+        same_counts,
+        goal,
+        survey,
+    )
+
+
+test_tables = as_test(
+    [
+        *(race(table, *sized) for table in ("pandas", "polars") for sized in SIZES.items()),
+        *(
+            race(f"{library} with text", (20_000, 2_000, 16), 20)
+            for library in ("pandas", "polars")
+        ),
+        race("sparse counts", (20_000, 2_000, 4), 4),
+        race("uint8", (50_000, 5_000, 784), 7),
+        *(
+            race(table, size, survey=True)
+            for table in (
+                "Arrow",
+                "pandas, three dtypes",
+                "int64",
+                "Fortran order",
+                "string labels",
+            )
+            for size in SIZES
+        ),
+        race("lists", (1_000, 100, 20), survey=True),
+        race("lists", (20_000, 2_000, 32), survey=True),
+        race("sparse counts", (1_000, 100, 4), survey=True),
+        race("sparse weights", (20_000, 5_000, 4), survey=True),
+    ]
+)
