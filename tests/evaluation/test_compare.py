@@ -1,5 +1,7 @@
 import pickle
 import threading
+import warnings
+from contextlib import ExitStack
 
 import imblearn.over_sampling
 import imblearn.pipeline
@@ -21,6 +23,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from manifill import SMOTE, SMOTENC, SVC, compare
+from manifill.evaluation import learners
+from manifill.evaluation.running import collected_warnings
 from support.comparing import NOTHING, THRESHOLD, WEIGHTS, Broken, SpySampler, blobs, column
 
 SCORERS = ["roc_auc", "average_precision", "balanced_accuracy", "f1", "recall"]
@@ -60,8 +64,6 @@ def test_the_built_in_svms_score_as_scikit_learns(kernel, columns):
 
 
 def test_the_stored_kernel_is_computed_once_a_fold_and_changes_no_score(monkeypatch):
-    from manifill.evaluation import learners
-
     shapes, kernel = [], learners.rbf_kernel
 
     def counted(X, *more, **options):
@@ -236,3 +238,12 @@ def test_bad_input_is_named(options, message):
     X, y = blobs()
     with pytest.raises((ValueError, TypeError), match=message):
         compare(**{"X": X, "y": y, **options})
+
+
+def test_overlapping_calls_leave_later_warnings_visible():
+    with warnings.catch_warnings(record=True) as shown:
+        first, second = collected_warnings(), collected_warnings()
+        with ExitStack() as later, first:
+            later.enter_context(second)
+        warnings.warn("afterwards", stacklevel=1)
+    assert len(shown) == 1

@@ -53,6 +53,11 @@ class Data:
         """The class with the fewest rows; of equals, the last, as 1 is the positive of 0 and 1."""
         return len(self.counts) - 1 - int(self.counts[::-1].argmin())
 
+    @property
+    def unit(self) -> str:
+        """What a split keeps whole."""
+        return "row" if self.groups is None else "group"
+
     def name(self, number: int) -> str:
         return repr(self.classes[number].item())
 

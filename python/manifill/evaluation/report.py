@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-import warnings
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from manifill.dimension import THRESHOLDS, Conformance, conformance_all
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.metrics import with_other_kind
 from manifill.evaluation.plots import draw_new_rows, size_of
+from manifill.evaluation.running import collected_warnings
 from manifill.plot import scree
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: 
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
         source
     )
-    with draft_of(Path(path)) as draft, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The samplers' warnings are among the notes already.
+    # The samplers' warnings are among the notes already.
+    with draft_of(Path(path)) as draft, collected_warnings():
         scores = _figure(*size_of(comparison._results, with_other_kind(comparison.metric)))
         fold = comparison._first_fold
         page = template.render(

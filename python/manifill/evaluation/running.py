@@ -4,7 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -41,6 +41,27 @@ def _on_threads(task: Callable[[], _Result], threads: int) -> _Result:
         return task()
 
 
+@contextmanager
+def collected_warnings() -> Iterator[set[str]]:
+    """Gather the warnings of all threads, which would otherwise be shown again for each fold."""
+    messages: set[str] = set()
+    show, is_open = warnings.showwarning, True
+
+    def collect(message: Any, *details: Any) -> None:
+        # Another thread's catch_warnings can put this back in place after its time.
+        if is_open:
+            messages.add(str(message))
+        else:
+            show(message, *details)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = collect  # type: ignore[assignment]
+        try:
+            yield messages
+        finally:
+            is_open = False
+
+
 def run_all(
     tasks: Iterable[Callable[[], _Result]], n_tasks: int, n_jobs: int | None, progress: bool
 ) -> tuple[list[_Result], list[str]]:
@@ -48,14 +69,10 @@ def run_all(
     workers, threads = _share_threads(n_jobs, n_tasks)
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
-    with (
-        one_blas_thread() if workers > 1 else nullcontext(),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.simplefilter("always")
+    with one_blas_thread() if workers > 1 else nullcontext(), collected_warnings() as messages:
         results = parallel(delayed(_on_threads)(task, threads) for task in tasks)
         finished = list(_shown(results, n_tasks, workers) if progress else results)
-    return finished, sorted({str(warning.message) for warning in caught})
+    return finished, sorted(messages)
 
 
 def _shown(results: Iterable[_Result], n_tasks: int, workers: int) -> Iterator[_Result]:

@@ -79,8 +79,7 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
     wanted = _FOLDS if cv is None else check_integer(cv, "cv", 2)
     units = units_by_class(data.codes, data.groups)
     n_folds = min(wanted, int(units.min()))
-    unit = "row" if data.groups is None else "group"
-    scarce = f"Class {data.name(int(units.argmin()))} has only {n_folds} {unit}"
+    scarce = f"Class {data.name(int(units.argmin()))} has only {n_folds} {data.unit}"
     if n_folds < 2:
         raise ValueError(f"{scarce}, so it cannot be both trained on and tested. Drop or merge it.")
     repeats = 3 if len(data.codes) <= _MOST_ROWS_FOR_THREE_REPEATS else 2
@@ -105,8 +104,7 @@ def _given_splits(data: Data, cv: Any) -> Splits:
             raise ValueError(f"cv must give pairs of row positions: {error}") from None
         units = rows if data.groups is None else data.groups
         if np.isin(units[test], units[train]).any():
-            unit = "row" if data.groups is None else "group"
-            raise ValueError(f"cv puts a {unit} among both training and test rows.")
+            raise ValueError(f"cv puts a {data.unit} among both training and test rows.")
         pairs.append((train, test))
     return Splits(pairs, type(cv).__name__ if hasattr(cv, "split") else "the given splits")
 
