@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_chunked
 
+from manifill._blas import one_blas_thread
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Indices
 from manifill.samplers.base import parameters
@@ -126,7 +127,8 @@ class KMeansSMOTE(SMOTE):
         """In logarithms, as the power overflows in large clusters."""
         count = features.shape[0]
         chunks = pairwise_distances_chunked(features, working_memory=_CHUNK_MEGABYTES)
-        mean = sum(chunk.sum(dtype=np.float64) for chunk in chunks) / (count * (count - 1))
+        with one_blas_thread():  # its idle threads would spin against the next search
+            mean = sum(chunk.sum(dtype=np.float64) for chunk in chunks) / (count * (count - 1))
         exponent = self.density_exponent
         if exponent == "auto":
             exponent = 0.16 * math.log(count, 1.6) ** 1.8
