@@ -1,0 +1,201 @@
+"""Balanced training batches for PyTorch, with fresh synthetic rows each epoch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from manifill import _core
+from manifill._checks import check_integer, import_extra, is_sparse
+from manifill._random import resolve_key
+from manifill._types import Indices
+from manifill.samplers.stream import interleave
+from manifill.tables.labels import read_labels
+from manifill.tables.table import BLOCK_CELLS
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = import_extra("torch", "torch", "manifill.torch")
+
+_MOST_WORKERS = 1024
+_Batch = tuple["torch.Tensor", "torch.Tensor"]
+
+
+@dataclass
+class _Class:
+    """An endless stream of one class: its real rows, reshuffled each epoch, among new ones."""
+
+    label: Any
+    members: Indices
+    n_new: int
+    key: int
+
+
+class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
+    """Batches of real and synthetic rows, for ``DataLoader(dataset, batch_size=None)``.
+
+    An epoch holds each real row once, and as many new rows as `fit_resample` would add, spread
+    evenly over the batches. Each pass over the dataset is the next epoch, with other new rows.
+
+    Parameters
+    ----------
+    sampler : a sampler with `sample`
+        A copy is fitted once, on X's rows flattened.
+    X : tensor or array of shape (rows, ...)
+        Batches keep its trailing shape and dtype. It is read in place, so leave it unchanged.
+    y : tensor or array of numbers
+        Class numbers, one-hot rows or multi-label flags.
+    batch_size : int, default=64
+    drop_last : bool, default=False
+        Leave out an epoch's last batch if it is short.
+    seed : int, default=0
+        For the order of the real rows, and for the sampler if it has no `random_state`.
+    rank, world_size : int, default=None
+        This process's share of each epoch. By default, as `torch.distributed` says.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from manifill import SMOTE
+    >>> from manifill.torch import BalancedBatches
+    >>> images, y = torch.rand(100, 8, 8), (torch.arange(100) < 10).long()
+    >>> dataset = BalancedBatches(SMOTE(), images, y, batch_size=20)
+    >>> batch, labels = next(iter(torch.utils.data.DataLoader(dataset, batch_size=None)))
+    >>> tuple(batch.shape), labels.bincount().tolist()
+    ((20, 8, 8), [10, 10])
+    """
+
+    def __init__(
+        self,
+        sampler: Any,
+        X: Any,
+        y: Any,
+        batch_size: int = 64,
+        *,
+        drop_last: bool = False,
+        seed: int = 0,
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> None:
+        if not hasattr(sampler, "sample"):
+            raise TypeError(f"sampler must draw rows with `sample`; {sampler!r} cannot.")
+        self.batch_size = check_integer(batch_size, "batch_size")
+        self.rank, self.world_size = _place_in_job(rank, world_size)
+        key = resolve_key(check_integer(seed, "seed", 0))
+        (values, self._X_dtype), (self._y, self._y_dtype) = _as_array(X, "X"), _as_array(y, "y")
+        self._row_shape = values.shape[1:]
+        self._X = values.reshape(len(values), int(np.prod(self._row_shape)))
+        self.sampler = clone(sampler)
+        if self.sampler.random_state is None:
+            self.sampler.set_params(random_state=seed)
+        plan = self.sampler.fit(self._X, self._y).sampling_strategy_
+        self._classes = _classes_of(self._y, plan, key)
+        self._shares = [len(each.members) + each.n_new for each in self._classes]
+        # Ranks get equal shares, since one that ran out of batches would leave the others waiting.
+        self._n_rows = sum(self._shares) // self.world_size
+        if drop_last:
+            self._n_rows -= self._n_rows % self.batch_size
+        # Workers get copies of the dataset, so the count of epochs is in shared memory. Each
+        # worker advances its own entries, and no lock is needed.
+        self._epochs = torch.zeros(_MOST_WORKERS, dtype=torch.int64)
+        self._epochs.share_memory_()  # type: ignore[no-untyped-call]
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next pass that epoch, to resume or repeat training."""
+        self._epochs.fill_(check_integer(epoch, "epoch", 0))
+
+    def __len__(self) -> int:
+        return -(-self._n_rows // self.batch_size)
+
+    def __iter__(self) -> Iterator[_Batch]:
+        info = torch.utils.data.get_worker_info()
+        worker, n_workers = (0, 1) if info is None else (info.id, info.num_workers)
+        epoch = int(self._epochs[worker])
+        self._epochs[worker::n_workers] = epoch + 1
+        origin = epoch * sum(self._shares) + self.rank * self._n_rows
+        start, stop = (
+            origin + min(self._n_rows, len(self) * share // n_workers * self.batch_size)
+            for share in (worker, worker + 1)
+        )
+        return self._batches(start, stop)
+
+    def _batches(self, start: int, stop: int) -> Iterator[_Batch]:
+        # A call to the sampler has a fixed cost, which a block of many batches shares.
+        size = self.batch_size
+        step = size * max(1, BLOCK_CELLS // (size * self._X.shape[1]))
+        for first in range(start, stop, step):
+            X, y = self._rows(first, min(stop, first + step))
+            X = X.reshape(len(X), *self._row_shape)
+            for at in range(0, len(X), size):
+                yield (
+                    _as_tensor(X[at : at + size], self._X_dtype),
+                    _as_tensor(y[at : at + size], self._y_dtype),
+                )
+
+    def _rows(self, start: int, stop: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Rows `start` to `stop` of the endless series of epochs."""
+        sources = np.zeros(stop - start, np.int64)
+        wanted = []
+        by_class = _split(self._shares, range(start, stop), np.arange(stop - start))
+        for each, (rows, slots) in zip(self._classes, by_class, strict=True):
+            size = len(each.members)
+            (real, real_slots), (new, new_slots) = _split([size, each.n_new], rows, slots)
+            shuffled = _core.shuffled_cycles(each.key, size, real.start, len(real), 1)
+            sources[real_slots] = each.members[shuffled]
+            if new:
+                wanted.append((each.label, new, new_slots))
+        X, y = self._X.take(sources, axis=0), self._y.take(sources, axis=0)
+        for label, new, slots in wanted:
+            X[slots], y[slots] = self.sampler.sample(len(new), label, new.start)
+        return X, y
+
+
+def _split(shares: list[int], rows: range, slots: Indices) -> list[tuple[range, Indices]]:
+    """Each stream's rows within `rows` of their merger, and the slots that they go to."""
+    stretches, order = interleave(shares, rows.start, rows.stop)
+    end_to_end = np.empty_like(slots)
+    end_to_end[slice(None) if order is None else order] = slots
+    ends = np.cumsum([len(stretch) for stretch in stretches])
+    return list(zip(stretches, np.split(end_to_end, ends[:-1]), strict=True))
+
+
+def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int) -> list[_Class]:
+    labels = read_labels(y, len(y))
+    if labels.multilabel:  # Labels overlap, so all rows count as one class.
+        return [_Class(None, np.arange(len(y)), sum(plan.values()), key)]
+    return [
+        _Class(label, labels.members(number), plan.get(label, 0), _core.derive(key, number))
+        for number, label in enumerate(labels.classes)
+    ]
+
+
+def _place_in_job(rank: int | None, world_size: int | None) -> tuple[int, int]:
+    if rank is None and world_size is None:
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return torch.distributed.get_rank(), torch.distributed.get_world_size()
+        return 0, 1
+    rank, world_size = check_integer(rank, "rank", 0), check_integer(world_size, "world_size")
+    if rank >= world_size:
+        raise ValueError(f"rank must be below world_size, but is {rank} of {world_size}.")
+    return rank, world_size
+
+
+def _as_array(data: Any, name: str) -> tuple[NDArray[Any], "torch.dtype | None"]:
+    """The values, and their dtype if NumPy lacks it."""
+    if isinstance(data, torch.Tensor):
+        if data.dtype == torch.bfloat16:
+            return data.float().numpy(force=True), data.dtype
+        data = data.numpy(force=True)
+    values = np.asarray(data)
+    if is_sparse(data) or values.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be a dense array of numbers to become tensors.")
+    return np.ascontiguousarray(values, values.dtype.newbyteorder("=")), None
+
+
+def _as_tensor(values: NDArray[Any], dtype: "torch.dtype | None") -> "torch.Tensor":
+    tensor = torch.from_numpy(values)
+    return tensor if dtype is None else tensor.to(dtype)
