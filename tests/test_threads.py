@@ -1,0 +1,79 @@
+"""Thread limits, fork, concurrent callers and Ctrl-C."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
+
+from manifill import SMOTE, SVC, _core, knn, rbf_kernel
+from support.samplers import classes
+
+needs_openmp = pytest.mark.skipif(_core.thread_count(2) == 1, reason="built without OpenMP")
+
+
+def job(_=None):
+    X, y = classes(4000, 1500, columns=24)
+    rows = SMOTE(random_state=0, n_jobs=2).fit_resample(X, y)[0]
+    return np.concatenate([rows.ravel(), rbf_kernel(X[:600], n_jobs=2).ravel()])
+
+
+def printed_by(code, **environment):
+    command = [sys.executable, "-c", f"from manifill import _core; print({code})"]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    return (done.stdout + done.stderr).strip()
+
+
+@needs_openmp
+def test_threads_follow_n_jobs_then_threadpoolctl_then_the_environment():
+    with threadpool_limits(3, "openmp"):
+        assert [_core.thread_count(n_jobs) for n_jobs in (None, 2, -1, -2, -9)] == [3, 2, 3, 2, 1]
+    assert printed_by("_core.thread_count(None)", OMP_NUM_THREADS="5") == "5"
+
+
+def test_the_environment_can_choose_the_instruction_set():
+    assert printed_by("_core.active_instruction_set()", MANIFILL_SIMD="baseline") == "baseline"
+    assert "MANIFILL_SIMD is 'mmx'" in printed_by("1", MANIFILL_SIMD="mmx")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_can_use_threads_after_its_parent():
+    expected = job()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(job).get(timeout=120), expected)
+    assert_array_equal(job(), expected)
+
+
+def test_concurrent_callers_get_the_same_answer():
+    expected = job()
+    with ThreadPoolExecutor(4) as pool:
+        for result in pool.map(job, range(8)):
+            assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X, y: knn(X, 5),
+        lambda X, y: SMOTE(sampling_strategy="all").fit(X, y),
+        lambda X, y: SVC().fit(X, y),
+    ],
+    ids=["knn", "SMOTE", "SVC"],
+)
+def test_ctrl_c_stops_a_long_call(call):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((400_000, 64), np.float32), rng.uniform(size=400_000) < 0.1
+    threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
+    started = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        call(X, y)
+    # Loose, for busy machines: the whole call would take many times as long.
+    assert time.monotonic() - started < 5
