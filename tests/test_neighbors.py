@@ -1,5 +1,16 @@
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,7 +60,7 @@ def make(kind, rows, columns, seed=0):
         case "huge column":
             X[:, 0] *= 1e6
         case "many scales":
-            X *= 10.0 ** rng.integers(-15, 15, (rows, 1))
+            X *= 1e4 ** rng.integers(-3, 1, (rows, 1))
     return X.astype(np.float64)
 
 
@@ -90,3 +101,170 @@ def test_sizes_that_use_trees_and_threads(instruction_set, kind, rows, columns):
     assert_exact(X, 5, checked=30)
     queries = make(kind, rows // 7, columns, seed=1)
     assert_exact(X.astype(np.float32), 12, queries.astype(np.float32), checked=20)
+
+
+@pytest.mark.parametrize("k", [1, 16, 17, 100, 129, 700])
+@pytest.mark.parametrize(("kind", "columns"), [("noise", 2), ("noise", 30), ("lattice", 30)])
+def test_short_and_long_lists(instruction_set, kind, columns, k):
+    assert_exact(make(kind, 3000, columns), k, checked=20)
+
+
+@pytest.mark.parametrize("name", far_from_origin())
+def test_far_from_the_origin(instruction_set, name):
+    X = far_from_origin()[name]
+    assert_exact(X, 5, checked=len(X))
+    assert_exact(X[::2], 5, X[1::2])
+
+
+@pytest.mark.parametrize("name", extreme_scales())
+def test_squares_that_overflow_or_underflow(instruction_set, name):
+    X = extreme_scales()[name]
+    scale = 2.0 ** np.frexp(X[0, 0])[1]
+    expected, positions = brute_force(X.astype(np.float64) / scale, 5)
+    distances, indices = knn(X, 5)
+    np.testing.assert_array_equal(indices, positions)
+    np.testing.assert_array_equal(distances, expected * scale)
+
+
+@pytest.mark.parametrize(("columns", "n_queries"), [(3, None), (40, None), (40, 2)])
+@pytest.mark.parametrize(("dtype", "power"), [("f8", 900), ("f8", -900), ("f4", 120), ("f4", -100)])
+def test_a_power_of_two_only_scales_the_distances(columns, n_queries, dtype, power):
+    X = make("manifold", 6000, columns).astype(dtype)
+    distances, indices = knn(X, 5, n_queries and X[:n_queries])
+    scaled = np.ldexp(X, power)
+    scaled_distances, scaled_indices = knn(scaled, 5, n_queries and scaled[:n_queries])
+    np.testing.assert_array_equal(scaled_indices, indices)
+    np.testing.assert_array_equal(scaled_distances, np.ldexp(distances, power))
+
+
+def test_distances_beyond_float64_are_infinite():
+    X = np.repeat([[1.7e308], [-1.7e308]], 6, axis=0)
+    distances, indices = knn(X, 7)
+    assert distances[0].tolist() == [0] * 5 + [np.inf] * 2
+    assert indices[0].tolist() == [1, 2, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("offset", [0, 0.5, 2**40])
+def test_whole_numbers_among_a_few_fractions(instruction_set, offset):
+    X = make("binary", 1500, 600) + offset
+    X[::97, 3] += 2.0**-11
+    assert_exact(X, 5, checked=100)
+
+
+@pytest.mark.parametrize("k", [3, 9, 12])
+def test_a_repeated_row_is_left_out_by_index(instruction_set, k):
+    X = np.tile(gaussian(), (10, 1))
+    assert_exact(X, k)
+    assert knn(X, k)[1][507, :3].tolist() == [7, 1007, 1507]
+
+
+def test_a_million_copies_are_not_compared_in_pairs():
+    X = np.zeros((1_000_000, 2))
+    X[1::2] = 1
+    distances, indices = knn(X, 2)
+    assert not distances.any()
+    assert indices[[0, 2, 4, -2, -1]].tolist() == [[2, 4], [0, 4], [0, 2], [0, 2], [1, 3]]
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_queries_far_from_all_rows(instruction_set, columns):
+    queries = make("manifold", 900, columns, seed=1)
+    queries[::3] *= 1e5
+    assert_exact(make("manifold", 5000, columns), 5, queries)
+
+
+def test_tens_of_thousands_of_columns(instruction_set):
+    assert_exact(make("noise", 70, 30_001).astype(np.float32), 3, checked=5)
+
+
+@pytest.mark.parametrize("kind", ["manifold", "noise", "binary", "halves"])
+def test_threads_and_other_queries_change_nothing(kind):
+    X = make(kind, 4000, 24)
+    distances, indices = knn(X, 6, n_jobs=1)
+    for n_jobs in (2, 3, 7, -1):
+        np.testing.assert_equal(knn(X, 6, n_jobs=n_jobs), (distances, indices))
+    together = knn(X, 6, X, n_jobs=1)
+    for count in (1, 5, 40, 700):
+        np.testing.assert_equal(knn(X, 6, X[:count], n_jobs=3), [a[:count] for a in together])
+
+
+def test_layouts(tmp_path):
+    X = gaussian()
+    for given_X in layouts(X, tmp_path).values():
+        np.testing.assert_equal(knn(given_X, 5), brute_force(X, 5))
+        np.testing.assert_equal(knn(X, 5, given_X), brute_force(X, 5, X))
+        np.testing.assert_array_equal(given_X, X)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u4", "?", "f2", "f4"])
+def test_other_types_beside_float64(dtype):
+    X = np.random.default_rng(0).integers(256, size=(200, 9)).astype(dtype)
+    assert_exact(X, 4)
+    assert_exact(X, 4, gaussian()[:30, :9])
+    assert_exact(gaussian()[:, :9], 4, X)
+
+
+ROWS = np.arange(8.0).reshape(4, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ((ROWS, 4), ValueError, "k is 4, but each row of X has only 3 other rows"),
+        ((ROWS, 5, ROWS), ValueError, "k is 5, but X has only 4 rows"),
+        ((ROWS, 0), ValueError, "k must be at least 1"),
+        ((ROWS, 1.5), TypeError, "k must be an integer"),
+        ((ROWS[:0], 1), ValueError, "X has no rows"),
+        ((ROWS[:, :0], 1), ValueError, "X has no columns"),
+        ((ROWS[0], 1), ValueError, "X must be 2-D"),
+        ((ROWS, 1, ROWS[:0]), ValueError, "queries has no rows"),
+        ((ROWS, 1, ROWS[:, :1]), ValueError, "queries has 1 columns, but X has 2"),
+        ((ROWS, 1, [[0, np.inf]]), ValueError, "queries contains infinity in column 1"),
+        ((pd.DataFrame({"age": [1, np.nan]}), 1), ValueError, "NaN in column 'age'"),
+        ((scipy.sparse.eye(4), 1), TypeError, "X is sparse"),
+        ((ROWS, 1, None, 0), ValueError, "n_jobs"),
+        ((np.zeros((10**6, 1)), 10**6 - 1), ValueError, "k=999999 .* GB of memory"),
+    ],
+)
+def test_bad_input(arguments, error, message):
+    with pytest.raises(error, match=message):
+        knn(*arguments)
+
+
+def test_several_python_threads():
+    inputs = [make(kind, 3000, 20) for kind in KINDS[:4]]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda X: assert_exact(X, 5), inputs))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_fork():
+    X = make("noise", 3000, 20)
+    expected = knn(X, 5, n_jobs=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_equal(pool.apply_async(knn, (X, 5, None, 2)).get(60), expected)
+
+
+@pytest.mark.parametrize(("rows", "columns", "k"), [(300_000, 24, 5), (600_000, 8, 20)])
+def test_ctrl_c_stops_a_long_search(rows, columns, k):
+    X = np.random.default_rng(0).standard_normal((rows, columns), dtype=np.float32)
+    sent = []
+
+    def interrupt():
+        sent.append(time.process_time())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    timer = threading.Timer(0.3, interrupt)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            knn(X, k, n_jobs=2)
+    finally:
+        timer.cancel()
+    # Processor time, of two threads, so that a busy machine does not fail the test.
+    assert time.process_time() - sent[0] < 2 * 0.2
+
+
+def test_import_is_light():
+    code = "import sys, manifill.neighbors; assert not {'scipy', 'sklearn'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -75,6 +75,9 @@ class Frame {
                                                      float bound) const {
     Vector<T> parts[kLanes<float> / kLanes<T>];
     for (Vector<T>& part : parts) {
+      // Rows are mostly read in order, with too much work between loads for the processor to run
+      // ahead.
+      __builtin_prefetch(reinterpret_cast<const char*>(row + column) + 2048);
       part = (load_first(row + column, columns_ - column) - load(&centre_[column])) * scale_;
       column += kLanes<T>;
     }

@@ -66,7 +66,7 @@ class Grid {
   }
 
   // An integer row is stored as `stride` values, of which the first `pairs` pairs count.
-  Index stride() const { return round_up(columns_, kLanes<float>); }
+  Index stride() const { return round_up(columns_, std::max(8, kLanes<float>)); }
   Index pairs() const { return divide_up(columns_, 2); }
   Index run_pairs() const { return run_columns_ / 2; }
   // A run's dot product enters the score shifted right by this.

@@ -65,8 +65,8 @@ class PrunedSearch {
     Index axis_vectors, cycles_left;
     float limit = HUGE_VALF;
 
-    void open_node() { spend(60 + 2 * axis_vectors); }
-    void open_leaf() { spend(20 + 3 * axis_vectors); }
+    void open_node() { spend(80 + 3 * axis_vectors); }
+    void open_leaf() { spend(20 + 4 * axis_vectors); }
 
     __attribute__((always_inline)) void expect(Index row) const { prefetch_row(problem.rows, row); }
 
@@ -76,7 +76,7 @@ class PrunedSearch {
       if (nearest.offer({distance(query, problem.rows.row(row), columns), row})) {
         limit = bound.squared_limit(nearest.radius());
       }
-      spend(60 + columns * static_cast<Index>(sizeof(T)) / 6);
+      spend(70 + columns * static_cast<Index>(sizeof(T)) / 6);
     }
 
     void spend(Index cycles) {

@@ -19,37 +19,54 @@ inline std::int32_t pair_at(const std::int16_t* row, Index pair) {
   return both;
 }
 
-// Some integer rows. Each tile's rows lie side by side, one pair of columns at a time.
+// Copies four pairs of each of four rows, negated, so that each pair's copies lie side by side.
+inline void transpose_negated(const std::int16_t* const (&rows)[4], Index pair,
+                              std::int32_t* target) {
+  using Four = Vector<std::int32_t, 4>;
+  Four values[4];
+  for (int row = 0; row < 4; ++row) {
+    Vector<std::int16_t, 8> halves;
+    std::memcpy(&halves, rows[row] + 2 * pair, sizeof halves);
+    values[row] = (Four)(-halves);
+  }
+  for (int pass = 0; pass < 2; ++pass) {
+    const Four a = values[0], b = values[1], c = values[2], d = values[3];
+    values[0] = Four{a[0], c[0], a[1], c[1]};
+    values[1] = Four{a[2], c[2], a[3], c[3]};
+    values[2] = Four{b[0], d[0], b[1], d[1]};
+    values[3] = Four{b[2], d[2], b[3], d[3]};
+  }
+  for (int at = 0; at < 4; ++at)
+    std::memcpy(target + (pair + at) * kTileRows, &values[at], sizeof(Four));
+}
+
+// Some integer rows, negated so that their dot products are added to the squares. Each tile's rows
+// lie side by side, one pair of columns at a time.
 class Block {
  public:
-  Block(Index most_rows, Index pairs)
-      : pairs_(pairs), values_(round_up(most_rows, kTileRows) * pairs) {}
+  Block(Index most_rows, Index stride)
+      : depth_(stride / 2),
+        values_(round_up(most_rows, kTileRows) * depth_),
+        scratch_(4 * stride) {}
 
-  // source(position) gives a pointer to each integer row, and its GridRow.
+  // source(position, scratch space for a row) gives each integer row and its GridRow.
   template <class Source>
   void fill(Index rows, const Source& source) {
     rows_ = rows;
-    const Index pairs = pairs_;
-    for (Index start = 0; start < rows; start += kTileRows) {
-      std::int32_t* const tile = &values_[start * pairs];
-      if (start + kTileRows > rows) {
-        std::fill_n(tile, kTileRows * pairs, 0);
-        std::fill_n(squares_ + start, kTileRows, 0);
-        std::fill_n(floors_ + start, kTileRows, kNoScore);
-      }
-      for (Index position = start; position < std::min(rows, start + kTileRows); ++position) {
-        const auto [row, facts] = source(position);
-        std::int32_t* const target = tile + (position - start);
-#pragma GCC unroll 4
-        for (Index pair = 0; pair < pairs; ++pair) target[pair * kTileRows] = pair_at(row, pair);
+    for (Index start = 0, depth = depth_; start < round_up(rows, kTileRows); start += 4) {
+      const std::int16_t* four[4];
+      for (Index position = start; position < start + 4; ++position) {
+        // The last row fills the last tile.
+        const auto [row, facts] =
+            source(std::min(position, rows - 1), &scratch_[position % 4 * 2 * depth]);
+        four[position % 4] = row;
         squares_[position] = facts.square;
-        floors_[position] = facts.bent ? kNoScore : kLowestScore;
+        floors_[position] = facts.bent || position >= rows ? kNoScore : kLowestScore;
         exact_[position] = facts.exact;
       }
-      // With one side negated, the dot products are added to the squares.
-      for (std::int32_t* at = tile; at < tile + kTileRows * pairs; at += kLanes<Score>) {
-        store(at, (Integers)(-(Vector<std::int16_t>)load(at)));
-      }
+      std::int32_t* const target =
+          &values_[start / kTileRows * kTileRows * depth + start % kTileRows];
+      for (Index pair = 0; pair < depth; pair += 4) transpose_negated(four, pair, target);
     }
   }
 
@@ -66,11 +83,11 @@ class Block {
   template <class T>
   void score(const Grid<T>& grid, const std::int16_t* queries, const GridRow* facts,
              Score* scores) const {
-    Strip strip{queries, grid.stride(), pairs_, grid.shift(), facts};
+    Strip strip{queries, grid.stride(), grid.pairs(), grid.shift(), facts};
     if (grid.shift() == 0) return score_run<Run::only>(strip, values_.data(), scores);
-    for (Index start = 0; start < pairs_; start += grid.run_pairs()) {
+    for (Index start = 0; start < grid.pairs(); start += grid.run_pairs()) {
       strip.queries = queries + 2 * start;
-      strip.pairs = std::min(grid.run_pairs(), pairs_ - start);
+      strip.pairs = std::min(grid.run_pairs(), grid.pairs() - start);
       if (start == 0) {
         score_run<Run::first>(strip, values_.data(), scores);
       } else {
@@ -93,8 +110,8 @@ class Block {
   __attribute__((noinline)) void score_run(Strip strip, const std::int32_t* values,
                                            Score* scores) const {
     constexpr int lanes = kLanes<Score>;
-    for (Index start = 0, rows = rows_, pairs = pairs_; start < rows; start += kTileRows) {
-      const std::int32_t* tile = values + start * pairs;
+    for (Index start = 0, rows = rows_, depth = depth_; start < rows; start += kTileRows) {
+      const std::int32_t* tile = values + start * depth;
       const auto squares = [&](int query, int part) {
         return load(squares_ + start + part * lanes) + strip.facts[query].square;
       };
@@ -129,9 +146,11 @@ class Block {
 
   alignas(64) Score squares_[kBlockRows], floors_[kBlockRows];
   bool exact_[kBlockRows];
-  Index pairs_;
+  Index depth_;  // The pairs stored for each row.
+
   Index rows_ = 0;
   Buffer<std::int32_t> values_;
+  Buffer<std::int16_t> scratch_;
 };
 
 }  // namespace

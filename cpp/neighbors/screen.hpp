@@ -77,13 +77,11 @@ class Screen {
   using StripHits = Hits<std::uint64_t, kStripQueries * kBlockRows>;
 
   struct Workspace {
-    Workspace(Index rows, const Grid<T>& grid)
-        : block(rows, grid.pairs()), rounded(grid.stride()) {}
+    Workspace(Index rows, const Grid<T>& grid) : block(rows, grid.stride()) {}
 
     Block block;
     Index first_row = 0;
     alignas(64) Score scores[kStripQueries * kBlockRows] = {};
-    Buffer<std::int16_t> rounded;
   };
 
   // A block should stay in the second-level cache. Threads that write to blocks need two each.
@@ -159,11 +157,10 @@ class Screen {
     Workspace& work = *workspaces_[thread];
     work.first_row = block * block_rows_;
     work.block.fill(std::min(block_rows_, problem_.rows.rows - work.first_row),
-                    [&](Index position) {
+                    [&](Index position, std::int16_t* scratch) {
                       const Index row = work.first_row + position;
                       if (rows_are_asked_) return std::pair(rounded(row), facts_[row]);
-                      return std::pair(work.rounded.data(),
-                                       grid_.round(problem_.rows.row(row), work.rounded.data()));
+                      return std::pair(scratch, grid_.round(problem_.rows.row(row), scratch));
                     });
     return work;
   }

@@ -14,8 +14,8 @@ template <class T>
 double screen_cycles(const Problem<T>& problem, Index k) {
   const double rows = problem.rows.rows, columns = problem.rows.columns;
   const double pairs = problem.self ? rows / 2 : rows;
-  return pairs * (2.5 + columns / 3.5) / kLanes<float> +
-         k * (70 * std::log(2 + rows / kBlockRows) + 100 + columns / 2);
+  return pairs * (2.5 + columns / 3.2) / kLanes<float> + 300 +
+         k * (70 * std::log(2 + rows / kBlockRows) + 70 + columns / 2);
 }
 
 // Says which queries were answered; none are where a tree cannot repay its building.
@@ -25,11 +25,12 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
   double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
   if (columns <= kFewAxes) {
-    if (cycles > 400 * columns && total > 300.0 * rows) {
+    if (cycles > 300 * columns && total > 300.0 * rows) {
       const Rescaling<T> sketch(problem.rows);
       return PrunedSearch(problem, sketch, found, team).run(cycles);
     }
-  } else if (cycles > 4000 + 10 * columns && total > rows * (600.0 + 4 * columns) + 2e4 * columns) {
+  } else if (cycles > 2500 + 8 * columns &&
+             total > rows * (600.0 + 4 * columns) + 1e4 * columns + 1e6) {
     const Projection<T> sketch(problem.rows);
     if (sketch.share_kept() > 0.8) return PrunedSearch(problem, sketch, found, team).run(cycles);
   }

@@ -1,0 +1,118 @@
+from functools import partial
+
+import faiss
+import numpy as np
+import pykdtree.kdtree
+import scipy.spatial
+import sklearn.neighbors
+import sklearnex.neighbors
+import torch
+
+from inputs import KINDS, matrix
+from manifill import knn
+from races import Race, as_test
+
+
+def scikit_learn(module, algorithm, X, k, queries):
+    # Only the trees need n_jobs; brute force uses every OpenMP thread without it.
+    n_jobs = -1 if algorithm == "kd_tree" else None
+    model = module.NearestNeighbors(n_neighbors=k, algorithm=algorithm, n_jobs=n_jobs)
+    return model.fit(X).kneighbors(queries)[0]
+
+
+def with_faiss(X, k, queries):
+    return np.sqrt(faiss.knn(queries, X, k)[0])
+
+
+def with_torch(X, k, queries):
+    rows = torch.from_numpy(X)
+    batches = torch.from_numpy(queries).split(256)
+    return np.vstack([torch.cdist(batch, rows).topk(k, largest=False)[0] for batch in batches])
+
+
+def with_pykdtree(X, k, queries):
+    return pykdtree.kdtree.KDTree(X).query(queries, k)[0].reshape(-1, k)
+
+
+def with_scipy(X, k, queries):
+    tree = scipy.spatial.cKDTree(X, balanced_tree=False)
+    return tree.query(queries, k, workers=-1)[0].reshape(-1, k)
+
+
+BRUTE_FORCE = {
+    "scikit-learn": partial(scikit_learn, sklearn.neighbors, "brute"),
+    "intelex": partial(scikit_learn, sklearnex.neighbors, "brute"),
+    "faiss": with_faiss,  # It converts float64 to float32, and so solves an easier problem.
+    "torch": with_torch,
+}
+TREES = {
+    "scikit-learn tree": partial(scikit_learn, sklearn.neighbors, "kd_tree"),
+    "pykdtree": with_pykdtree,
+    "scipy": with_scipy,
+}
+
+
+def peer_runner(search):
+    def run(X, k, queries):
+        # Asking for one more and dropping the row itself is each peer's fastest self-search.
+        return search(X, k + 1, X)[:, 1:] if queries is None else search(X, k, queries)
+
+    return run
+
+
+def same_distances(ours, theirs):
+    # The brute-force peers expand the square, often in float32, so only rough agreement is due.
+    np.testing.assert_allclose(theirs**2, ours**2, rtol=1e-3, atol=2e-3)
+
+
+def peers_for(pairs, columns):
+    """Leave out those that are hopelessly slow for this shape."""
+    peers = dict(TREES) if columns <= 12 else {}
+    if columns > 12 or pairs <= 4e8:
+        peers |= {name: BRUTE_FORCE[name] for name in ("intelex", "faiss")}
+    if columns > 12 and pairs <= 1e8:
+        peers |= BRUTE_FORCE
+    return {name: peer_runner(search) for name, search in peers.items()}
+
+
+def race(rows, columns, kind="manifold", dtype="float32", k=5, queries=0, goal=None):
+    def data():
+        asked = matrix(queries, columns, kind, dtype, seed=1) if queries else None
+        return matrix(rows, columns, kind, dtype), k, asked
+
+    job = f"{queries:,} queries in" if queries else "self,"
+    return Race(
+        f"knn, {job} {rows:,} x {columns:,}, k={k}, {kind}, {dtype}",
+        data,
+        lambda X, k, asked: knn(X, k, asked)[0],
+        peers_for(rows * (queries or rows), columns),
+        same_distances,
+        goal=goal or 1,
+        survey=goal is None,
+    )
+
+
+WIDE = [(20_000, 32), (20_000, 128), (10_000, 784)]
+
+test_knn = as_test(
+    [
+        *(race(*shape, goal=8) for shape in WIDE),
+        *(race(*shape, dtype="float64", goal=10) for shape in WIDE),
+        *(race(*shape, "noise", goal=4) for shape in WIDE),
+        race(100_000, 3, dtype="float64", goal=2.5),
+        race(50_000, 8, dtype="float64", goal=2.5),
+        race(500, 30, dtype="float64", goal=5),
+        *(race(*shape, queries=5_000, goal=4) for shape in WIDE),
+        *(race(10_001, 33, kind) for kind in KINDS),
+        *(race(30_001, 5, kind, "float64") for kind in KINDS),
+        *(race(10_001, 33, kind, k=k) for kind in ("manifold", "noise") for k in (1, 20, 100)),
+        *(race(200_000, 32, queries=count) for count in (1, 4, 20, 100)),
+        *(race(10_000, 784, queries=count) for count in (1, 10, 100)),
+        race(20_000, 32, "noise", queries=5_000),
+        race(200_000, 32, k=40, queries=2_000),
+        race(50, 32, k=1, queries=100_000),
+        race(100, 20, dtype="float64"),
+        race(300, 10_000, "noise"),
+        race(1_000_000, 3, dtype="float64"),
+    ]
+)
