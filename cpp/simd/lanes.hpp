@@ -30,7 +30,9 @@ inline Vector<double> load_double(const double* source) { return load(source); }
 
 inline Vector<double> load_double(const float* source) {
   // gcc 12 converts in two halves unless it is given the instruction.
-#if defined(MANIFILL_AVX2)
+#if defined(MANIFILL_AVX512)
+  return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(source));
+#elif defined(MANIFILL_AVX2)
   return _mm256_cvtps_pd(_mm_loadu_ps(source));
 #else
   Vector<float, kLanes<double> > narrow;

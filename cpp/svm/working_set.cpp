@@ -20,7 +20,9 @@ void add_violators(const Dual& dual, Positions active, double direction, Index c
   for (const Index position : active) {
     const Variable& variable = dual.variables[position];
     candidates[found] = {direction * dual.gradient[position], position};
-    found += !taken[position] & (direction > 0 ? variable.can_rise() : variable.can_fall());
+    const bool can_move = direction > 0 ? variable.can_rise() : variable.can_fall();
+const bool is_new = !taken[position];
+found += can_move & is_new;
   }
   count = std::min(count, found);
   std::nth_element(candidates.begin(), candidates.begin() + count, candidates.begin() + found);
@@ -40,8 +42,9 @@ std::vector<Index> find_active(const Dual& dual, Extremes extremes) {
     const Variable& variable = dual.variables[position];
     const double gradient = dual.gradient[position];
     active[found] = position;
-    found += (variable.can_rise() & (gradient >= extremes.lowest - margin)) |
-             (variable.can_fall() & (gradient <= extremes.highest + margin));
+    // Without branches, which could not be predicted.
+const bool rises = variable.can_rise(), falls = variable.can_fall();
+found += (rises & (gradient >= extremes.lowest - margin)) | (falls & (gradient <= extremes.highest + margin));
   }
   active.resize(found);
   return active;
