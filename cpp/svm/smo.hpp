@@ -9,7 +9,7 @@ namespace manifill {
 constexpr Index kSmoPadding = 16;
 
 // Moves pairs of weights until the gap is at most `target`, and returns the number of steps. The
-// dual's gradient is left as it was.
+// dual's gradient follows, as well as T can hold it.
 template <InstructionSet, class T>
 Index optimise_pairs(Dual&, Matrix<const T> kernel, double target, Index most_steps);
 

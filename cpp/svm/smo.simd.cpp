@@ -50,9 +50,9 @@ class PairOptimiser {
     std::fill(gradient_, no_rise_, 0);
     std::fill_n(no_rise_, 2 * count_, kInfinity<T>);
     // Only differences of gradients matter, and floats keep them best near zero.
-    const double middle = dual.extremes().middle();
+    middle_ = dual.extremes().middle();
     for (Index position = 0; position < dual.size(); ++position) {
-      gradient_[position] = dual.gradient[position] - middle;
+      gradient_[position] = dual.gradient[position] - middle_;
       diagonal_[position] = kernel.row(position)[position];
       note_bounds(position);
     }
@@ -71,6 +71,11 @@ class PairOptimiser {
       riser = shift_gradient(riser.position, faller, step);
     }
     return steps;
+  }
+
+  void copy_gradient(Dual& dual) const {
+    for (Index position = 0; position < dual.size(); ++position)
+      dual.gradient[position] = gradient_[position] + middle_;
   }
 
  private:
@@ -127,6 +132,7 @@ class PairOptimiser {
   Variable* variables_;
   Matrix<const T> kernel_;
   Index count_;
+  double middle_;
   Buffer<T> memory_;
   T* gradient_;
   T* diagonal_;
@@ -139,7 +145,10 @@ class PairOptimiser {
 template <InstructionSet, class T>
 Index optimise_pairs(Dual& dual, Matrix<const T> kernel, double target, Index most_steps) {
   static_assert(kSmoPadding % kLanes<T> == 0);
-  return PairOptimiser<T>(dual, kernel).run(target, most_steps);
+  PairOptimiser<T> optimiser(dual, kernel);
+  const Index steps = optimiser.run(target, most_steps);
+  optimiser.copy_gradient(dual);
+  return steps;
 }
 
 template Index optimise_pairs<kCompiledSet>(Dual&, Matrix<const float>, double, Index);

@@ -11,6 +11,7 @@
 
 #include "svm/cache.hpp"
 #include "svm/hard_margin.hpp"
+#include "svm/newton.hpp"
 #include "svm/smo.hpp"
 #include "svm/working_set.hpp"
 
@@ -20,9 +21,12 @@ namespace {
 // A part is solved to this share of the whole's gap, as the weights outside it have yet to move.
 constexpr double kGapShare = 0.1;
 // Timings are flat within a factor of two of these.
-constexpr Index kStepsPerWeight = 16;
+constexpr Index kStepsPerWeight = 8;
+constexpr Index kNewtonEagerness = 4;
 constexpr Index kShrinkFactor = 4;
 constexpr Index kCostWorthMirroring = 96;
+// More would keep Ctrl-C waiting.
+constexpr Index kMostForNewton = 400;
 
 // This balances a round's own kernel matrix against its passes over all rows.
 Index working_set_size(Index rows) {
@@ -107,10 +111,26 @@ class Solver {
     fill_matrix(gram, chosen, chosen, gram.cost() > kCostWorthMirroring, kernel, team_);
     for (Index row = 0; row < chosen.size; ++row)
       std::fill(kernel.row(row) + chosen.size, kernel.row(row + 1), 0);
-    const Index most_steps =
-        std::min<Index>(kStepsPerWeight * chosen.size, settings_.most_steps - steps_);
-    steps_ += dispatch(
-        [&](auto set) { return optimise_pairs<set, T>(part, kernel, target, most_steps); });
+
+    const Index patience = kStepsPerWeight * chosen.size;
+    const Index allowed = std::min(patience, settings_.most_steps - steps_);
+    const Index steps =
+        dispatch([&](auto set) { return optimise_pairs<set, T>(part, kernel, target, allowed); });
+    steps_ += steps;
+    if (steps == patience) relieve_zigzag(part, kernel, steps);
+  }
+
+  // Takes Newton steps once pairwise ones have fallen short for about as long as those would take.
+  void relieve_zigzag(Dual& part, Matrix<const T> kernel, Index steps) {
+    std::vector<Index> free;
+    for (Index position = 0; position < part.size(); ++position) {
+      if (part.variables[position].is_free()) free.push_back(position);
+    }
+    zigzag_work_ += steps * part.size();
+    const Index count = free.size();
+    if (count > kMostForNewton || count * count * count > kNewtonEagerness * zigzag_work_) return;
+    zigzag_work_ = 0;
+    dispatch([&](auto set) { optimise_free<set>(part, span_of(free), kernel); });
   }
 
   // Lets solve_part move the weights at `positions`, and says whether it did.
@@ -144,6 +164,7 @@ class Solver {
   Settings settings_;
   Index steps_;
   Team& team_;
+  Index zigzag_work_ = 0;
 };
 
 // Whether sums of weighted kernel values stay far from T's overflow.

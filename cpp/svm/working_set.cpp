@@ -21,8 +21,8 @@ void add_violators(const Dual& dual, Positions active, double direction, Index c
     const Variable& variable = dual.variables[position];
     candidates[found] = {direction * dual.gradient[position], position};
     const bool can_move = direction > 0 ? variable.can_rise() : variable.can_fall();
-const bool is_new = !taken[position];
-found += can_move & is_new;
+    const bool is_new = !taken[position];
+    found += can_move & is_new;
   }
   count = std::min(count, found);
   std::nth_element(candidates.begin(), candidates.begin() + count, candidates.begin() + found);
@@ -43,8 +43,9 @@ std::vector<Index> find_active(const Dual& dual, Extremes extremes) {
     const double gradient = dual.gradient[position];
     active[found] = position;
     // Without branches, which could not be predicted.
-const bool rises = variable.can_rise(), falls = variable.can_fall();
-found += (rises & (gradient >= extremes.lowest - margin)) | (falls & (gradient <= extremes.highest + margin));
+    const bool rises = variable.can_rise(), falls = variable.can_fall();
+    found += (rises & (gradient >= extremes.lowest - margin)) |
+             (falls & (gradient <= extremes.highest + margin));
   }
   active.resize(found);
   return active;

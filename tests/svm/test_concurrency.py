@@ -46,7 +46,7 @@ def long_prediction():
     "prepare",
     [
         lambda: long_fit(200_000, 2),
-        lambda: long_fit(600, 4, kernel="linear", C=1e8),
+        lambda: long_fit(3000, 4, C=1e9, gamma=0.002),
         long_prediction,
     ],
     ids=["many rows", "many steps in several pairs", "prediction"],

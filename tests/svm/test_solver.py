@@ -80,3 +80,20 @@ def test_hard_margin_names_the_classes_that_share_a_row():
 def test_hard_margin_gives_up_on_a_margin_too_thin_to_find():
     with pytest.raises(ValueError, match="cannot be separated"):
         SVC(C=np.inf).fit(*overlapping(500, 2))
+
+
+def test_columns_of_unlike_scales_do_not_stall_the_linear_kernel(instruction_set):
+    X, y = overlapping(500, 8)
+    X *= np.logspace(-1, 3, 8)
+    # Pairwise steps alone need many millions.
+    svc = SVC(kernel="linear", max_iter=300_000).fit(X, y)
+    assert gap(svc, gram(svc, X), y, 1) <= svc.tol
+
+
+def test_hard_margin_finds_a_thin_one():
+    X, _ = overlapping(2000, 10)
+    signs = np.sign(X[:, 0])
+    X[:, 0] *= 0.1
+    svc = SVC(kernel="linear", C=np.inf).fit(X, signs)
+    assert svc.margin_width_[0] < 0.003
+    assert (signs * svc.decision_function(X)).min() == pytest.approx(1, abs=svc.tol)

@@ -86,7 +86,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_weight : dict or "balanced", optional
         Multiplies C for each class.
     max_iter : int, default=-1
-        The most steps for each pair of classes, or -1 for no limit.
+        The most pairwise steps for each pair of classes, or -1 for no limit.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
         With more than two classes: a column for each class, or for each pair.
     break_ties : bool, default=False
