@@ -10,9 +10,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from manifill import SMOTE, SMOTEENN, ResampledClassifier
@@ -94,6 +95,18 @@ def test_several_classes_get_their_prevalence_and_a_threshold_each(estimator):
     ratios = probabilities / model.threshold_
     chosen = ratios[np.arange(len(ratios)), model.classes_.searchsorted(model.predict(X_test))]
     assert_allclose(chosen, ratios.max(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tied_vote_lies_on_the_threshold(seed):
+    X, y = overlapping(200, 40, seed=seed)
+    model = resampled(KNeighborsClassifier(4), cv=2).fit(X, y)
+    assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] > model.threshold_)
+
+
+def test_scores_for_pairs_of_classes_are_not_taken_for_classes():
+    with pytest.raises(ValueError, match="decision_function_shape"):
+        resampled(SVC(decision_function_shape="ovo")).fit(*overlapping(30, 10, 10))
 
 
 def test_weights_shift_the_calibrated_prevalence():

@@ -52,7 +52,9 @@ class Calibration:
         return min(fits, key=lambda fit: fit.loss)
 
     def probabilities(self, scores: Floats) -> Floats:
-        return np.asarray(softmax(self.slope * _logits(scores, self.floor) + self.offsets, axis=1))
+        logits = _logits(scores, self.floor)
+        logits = logits - logits.max(axis=1, keepdims=True)  # so that a tie is on the threshold
+        return np.asarray(softmax(self.slope * logits + self.offsets, axis=1))
 
     def thresholds(self) -> Floats:
         return np.asarray(softmax(self.offsets))

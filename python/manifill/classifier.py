@@ -165,6 +165,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             hasattr(self.estimator_, name) for name in ("decision_function", "predict_proba")
         ):
             raise TypeError("estimator has no scores to calibrate; pass calibrate=False.")
+        if len(self.classes_) > 2 and _scores_pairs(self.estimator_):
+            raise ValueError("Calibration needs the estimator's decision_function_shape='ovr'.")
         tests, scores = [], []
         for train, test in _folds(self.cv, data.labels, groups):
             model = data.fit_fold(self.sampler, self.estimator, train)
@@ -172,8 +174,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             scores.append(scores_of(model, data.table.take(test).data))
         if any(part.shape[1] != len(data.labels.classes) for part in scores):
             raise ValueError(
-                "Calibration needs a score for each class, but the sampler removed a class, or the "
-                "estimator's decision_function has another shape. Pass calibrate=False."
+                "Calibration needs a score for each class, but the sampler removed a whole class "
+                "from a fold. Clean less, or pass calibrate=False."
             )
         held_out = np.concatenate(tests)
         return Calibration.fit(
@@ -248,6 +250,14 @@ def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices
         warnings.filterwarnings("ignore", "The least populated class")
         splits = check_cv(cv).split(classes[:, None], classes, groups)
         return [(train, test) for train, test in splits if len(test)]
+
+
+def _scores_pairs(estimator: Any) -> bool:
+    """Three classes have three pairs, so the width of the scores would not tell."""
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in estimator.get_params().items()
+    )
 
 
 def _takes_groups(estimator: Any) -> bool:
