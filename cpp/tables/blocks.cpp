@@ -12,6 +12,7 @@ namespace {
 // A transposition keeps one cache line for each row of a tile in the first-level cache.
 constexpr Index kTileRows = 256;
 constexpr Index kFewestColumnsByRow = 8;
+constexpr Index kFewestCellsByVector = 256;
 constexpr Index kCellsPerScan = 1 << 16;
 
 template <class T>
@@ -142,15 +143,16 @@ std::vector<Strip> strips_of(const Blocks& sources, const Index* positions, Inde
 
 template <class T>
 NonFinite scan_line(const char* cells, Index step, Index count) {
-  if (step == sizeof(T) && reinterpret_cast<std::uintptr_t>(cells) % sizeof(T) == 0) {
+  if (count >= kFewestCellsByVector && step == sizeof(T) &&
+      reinterpret_cast<std::uintptr_t>(cells) % sizeof(T) == 0) {
     Team alone(1);
     const Span<const T> values{reinterpret_cast<const T*>(cells), count};
     return dispatch([&](auto set) { return find_non_finite<set>(values, alone); });
   }
   NonFinite found;
   for (Index at = 0; at < count; ++at) {
-    found.missing |= std::isnan(read<T>(cells + at * step));
-    found.infinite |= std::isinf(read<T>(cells + at * step));
+    const T value = read<T>(cells + at * step);
+    if (!std::isfinite(value)) (std::isnan(value) ? found.missing : found.infinite) = true;
   }
   return found;
 }

@@ -44,6 +44,7 @@ _ARROW = {
     "dictionary": ("text", pa.dictionary(pa.int8(), pa.string())),
     "date": ("date", pa.date32()),
     "zoned": ("huge", pa.timestamp("ns", "Asia/Tokyo")),
+    "time": ("int", pa.time64("us")),
     "duration": ("span", pa.duration("us")),
     "decimal": ("decimal", pa.decimal128(5, 2)),
     "list": ("list", pa.list_(pa.int64())),

@@ -191,6 +191,14 @@ def test_decimals_at_their_limit(convert, digits, scale):
     assert min(values) * Decimal(1 - 1e-14) <= min(amounts) <= max(amounts) <= max(values)
 
 
+def test_polars_objects():
+    rows = mixed_rows()
+    data = pl.DataFrame(rows)
+    grown = smote(data.with_columns(colour=pl.Series(data["colour"].to_list(), dtype=pl.Object)))
+    assert grown.schema["colour"] == pl.Object
+    assert grown.rows() == smote(rows)
+
+
 def test_arrow_slices_and_metadata():
     rows = mixed_rows()
     padded = pa.Table.from_pylist([row._asdict() for row in rows[:3] + rows], metadata={"a": "b"})
@@ -222,6 +230,16 @@ def test_many_levels_take_no_more_memory_than_two():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize("container", [np.asfortranarray, *FRAMES.values()])
+def test_floats_are_written_once(container):
+    data, y = container(np.tile(X, (240, 16))), np.arange(60_000) % 100 == 0
+    tracemalloc.start()
+    grown = smote(data, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * len(grown) * 64 * 8
 
 
 @pytest.mark.parametrize("container", [np.asarray, np.ndarray.tolist, *FRAMES.values()])

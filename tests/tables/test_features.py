@@ -1,4 +1,6 @@
 import pickle
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -41,6 +43,20 @@ def test_a_samplers_output_is_read_like_its_input(library):
     grown = features.transform(SMOTE(random_state=0).fit_resample(X, np.arange(40) < 10)[0])
     assert np.isfinite(grown).all()
     np.testing.assert_array_equal(grown[:40], Features(table).transform(table), strict=True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda day: date(2020, 1, 1 + day),
+        lambda day: datetime(2020, 1, 1 + day, tzinfo=UTC),
+        timedelta,
+        Decimal,
+    ],
+)
+def test_objects_on_a_scale_become_numbers(make):
+    features = Features(read_table([[make(0)], [make(2)]]))
+    np.testing.assert_allclose(features.transform([[make(5)], [None]]), [[4], [0]])
 
 
 def test_sparse_stays_sparse():

@@ -13,6 +13,7 @@ from manifill.samplers.model import Draw, Model
 
 # Each use of randomness has a key of its own, derived from the class's.
 FITTING, _SEEDS, _NUMBERS, _ROUNDING, _DONORS, _TIES = range(6)
+_SLOTS_LISTED_PER_SEARCH = 8  # listing this many slots' seeds costs about one binary search
 
 
 def allocate(weights: Floats, total: int, key: int) -> Indices:
@@ -41,7 +42,11 @@ class Stream:
         """The rows of the class that new rows `start` to `stop` grow from."""
         key = _core.derive(self.key, _SEEDS)
         slots = _core.shuffled_cycles(key, self._cycle, start, stop - start, n_jobs)
-        return slots if self._ends is None else self._ends.searchsorted(slots, side="right")
+        if self._ends is None:
+            return slots
+        if _SLOTS_LISTED_PER_SEARCH * len(slots) < self._cycle:
+            return self._ends.searchsorted(slots, side="right")
+        return np.arange(len(self._ends)).repeat(np.diff(self._ends, prepend=0)).take(slots)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from manifill._checks import check_memory, is_sparse
-from manifill._types import Floats, Indices
+from manifill._types import Floats, Indices, Mask
 from manifill.neighbors import search
 from manifill.tables.features import with_indicators
 from manifill.tables.levels import encode
@@ -14,7 +14,7 @@ from manifill.tables.search import search_mixed, search_sparse
 from manifill.tables.statistics import Statistics
 from manifill.tables.table import Rows
 
-_BYTES_PER_NEIGHBOR = 32
+_BYTES_PER_NEIGHBOR = 16  # a distance and an index
 _MOST_DENSE_INDICATORS = 256
 
 
@@ -77,9 +77,15 @@ class Metric:
         distances, found = np.asarray(distances, np.float64), np.asarray(found, np.int64)
         if queries is not None:
             return distances, found
-        is_self = found == np.arange(len(rows))[:, None]
-        is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
-        return distances[~is_self].reshape(-1, k), found[~is_self].reshape(-1, k)
+        others = not_self(found, np.arange(len(rows)))
+        return distances[others].reshape(-1, k), found[others].reshape(-1, k)
+
+
+def not_self(found: Indices, own: Indices) -> Mask:
+    """Marks all but one entry of each list of neighbours: the row that it was made for."""
+    others: Mask = found != own[:, None]
+    others[:, -1] &= ~others.all(axis=1)  # its duplicates may crowd a row out of its own list
+    return others
 
 
 def _stacked(first: Rows, second: Rows) -> Rows:

@@ -1,6 +1,8 @@
 """Turns any table into the matrix that a classifier or a plot needs."""
 
 from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -20,20 +22,20 @@ _LARGEST_FEATURE = 1e15  # its square fits in float32, which trees and networks 
 class Features:
     """A standardised, finite float64 view of rows, learnt from the rows of `table` alone.
 
-    Numbers come first, with gaps at the mean; sparse ones are scaled but not centred. Dates and
-    durations follow, as numbers. Last, each other column has a 0/1 column for each of its
-    `most_levels` commonest levels that occur twice or more, so an identifier has none.
+    Numbers come first, with gaps at the mean; sparse ones are scaled but not centred. Dates,
+    durations and decimal objects follow, as numbers. Last, each other column has a 0/1 column for
+    each of its `most_levels` commonest levels that occur twice or more, so an identifier has none.
     """
 
     def __init__(self, table: Table, most_levels: int = MOST_LEVELS) -> None:
         self._encoding, self._roles, self._n_jobs = table.encoding(), table.roles, table.n_jobs
         self._standard = table.statistics
-        self._dated = [np.asarray(levels).dtype.kind in "mM" for levels in table.levels]
-        self._time_standard = Statistics.of(self._times(table), table.n_jobs)
+        self._are_scales = [_is_scale(np.asarray(levels)) for levels in table.levels]
+        self._scale_standard = Statistics.of(self._scales(table), table.n_jobs)
         self._kept = {
             group: _commonest(codes, most_levels)
             for group, codes in enumerate(table.codes.T)
-            if not self._dated[group]
+            if not self._are_scales[group]
         }
 
     def transform(self, data: Any) -> Any:
@@ -43,8 +45,8 @@ class Features:
             container = data.data if isinstance(data, Table) else data
             table = read_table(container, self._roles, self._n_jobs, self._encoding)
         numbers = _finite(self._standard, table.rows().numbers)
-        if any(self._dated):
-            numbers = np.hstack([numbers, _finite(self._time_standard, self._times(table))])
+        if any(self._are_scales):
+            numbers = np.hstack([numbers, _finite(self._scale_standard, self._scales(table))])
         groups = []
         for group, kept in self._kept.items():
             places = np.full(len(table.levels[group]) + 1, -1, np.int32)  # the last is for gaps
@@ -52,14 +54,12 @@ class Features:
             groups.append((places[table.codes[:, group]], len(kept)))
         return with_indicators(numbers, groups, 1.0)
 
-    def _times(self, table: Table) -> Floats:
-        times = np.empty((table.n_rows, sum(self._dated)))
-        for column, group in enumerate(np.flatnonzero(self._dated)):
-            levels = np.asarray(table.levels[group])
-            spans = levels - np.datetime64(0, "s") if levels.dtype.kind == "M" else levels
-            seconds = np.append(spans / np.timedelta64(1, "s"), np.nan)
-            times[:, column] = seconds[table.codes[:, group]]
-        return times
+    def _scales(self, table: Table) -> Floats:
+        scales = np.empty((table.n_rows, sum(self._are_scales)))
+        for column, group in enumerate(np.flatnonzero(self._are_scales)):
+            amounts = np.append(_amounts(np.asarray(table.levels[group])), np.nan)
+            scales[:, column] = amounts[table.codes[:, group]]
+        return scales
 
 
 def with_indicators(
@@ -86,6 +86,32 @@ def with_indicators(
     )
     flags = sparse.csr_array(cells, (n_rows, firsts[-1]))
     return sparse.hstack([sparse.csr_array(numbers), flags], "csr")
+
+
+def _is_scale(levels: NDArray[Any]) -> bool:
+    """Whether levels are times or decimals, which have an order and distances."""
+    if levels.dtype != object:
+        return levels.dtype.kind in "mM"
+    return len(levels) > 0 and all(
+        isinstance(level, date | timedelta | Decimal) for level in levels
+    )
+
+
+def _amounts(levels: NDArray[Any]) -> Floats:
+    if levels.dtype == object:
+        return np.array([_amount(level) for level in levels], np.float64)
+    spans = levels - np.datetime64(0, "s") if levels.dtype.kind == "M" else levels
+    return np.asarray(spans / np.timedelta64(1, "s"))
+
+
+def _amount(level: Any) -> float:
+    if isinstance(level, datetime):
+        level -= datetime(1970, 1, 1, tzinfo=level.tzinfo and UTC)
+    elif isinstance(level, date):
+        level -= date(1970, 1, 1)
+    if isinstance(level, timedelta):
+        return level.total_seconds()
+    return float(level) if isinstance(level, Decimal) and level.is_finite() else np.nan
 
 
 def _commonest(codes: Codes, most: int) -> NDArray[np.intp]:

@@ -35,18 +35,25 @@ def column_of(y: Any) -> Any:
 
 
 def take(data: Any, positions: Indices) -> Any:
-    return data.take(positions)
+    taken = data.take(positions)
+    # pandas 2 widens sparse integers as it takes them.
+    if data.ndim == 1:
+        return taken if taken.dtype == data.dtype else taken.astype(data.dtype)
+    for at, dtype in enumerate(data.dtypes.tolist() if len(positions) else ()):
+        if isinstance(dtype, pd.SparseDtype) and dtype.kind in "iu":
+            taken.isetitem(at, taken.iloc[:, at].array.astype(dtype))
+    return taken
 
 
 def repeat(data: Any, positions: Indices) -> Any:
     if not isinstance(data, pd.Series | pd.DataFrame):
-        return data.take(positions)
+        return take(data, positions)
     if type(data) is pd.Series:  # y, for which this is several times quicker
-        values = data.array.take(positions)
+        values = take(data.array, positions)
         return pd.Series(values, dtype=data.dtype, copy=False).__finalize__(data)
     rows = data.copy(deep=False)
     rows.index, rows.flags.allows_duplicate_labels = pd.RangeIndex(len(data)), True
-    rows = rows.take(positions)
+    rows = take(rows, positions)
     rows.index = pd.RangeIndex(len(rows))
     return rows.__finalize__(data)
 
@@ -70,12 +77,16 @@ def sparse_rows(data: pd.DataFrame) -> Any:
 
 
 def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
-    out, dtype = pd.DataFrame.sparse.from_spmatrix(matrix), data.dtypes.iloc[0]
-    if out.dtypes.iloc[0] != dtype:  # pandas 3 fills float columns with NaN
-        arrays = [series.array for _, series in out.items()]
-        filled = [pd.arrays.SparseArray(a.sp_values, a.sp_index, dtype=dtype) for a in arrays]
-        out = pd.DataFrame(dict(enumerate(filled)), copy=False)
-    return dressed_like(data, [out])
+    by_column, dtype = matrix.tocsc(), data.dtypes.iloc[0]
+    values = np.split(by_column.data, by_column.indptr[1:-1])
+    # pandas picks the fill value itself, so it is asked only for the positions.
+    by_column.data = np.ones(by_column.nnz, np.int8)
+    positions = pd.DataFrame.sparse.from_spmatrix(by_column)
+    columns = {
+        at: pd.arrays.SparseArray(values[at], series.array.sp_index, dtype=dtype)
+        for at, series in positions.items()
+    }
+    return dressed_like(data, [pd.DataFrame(columns, copy=False)])
 
 
 class PandasFrame(Frame):
@@ -129,13 +140,13 @@ class PandasFrame(Frame):
         return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
 
     def take(self, positions: Indices) -> Frame:
-        return PandasFrame(self.data.take(positions))
+        return PandasFrame(take(self.data, positions))
 
     def output(self, new: NewColumns, grown: bool) -> Any:
         kept = self.n_rows if grown else 0
         index, arrays = pd.RangeIndex(kept + new.count), self._numeric_arrays(new, kept)
         for at, donors in new.donors.items():
-            arrays[at] = self._series[at].array.take(np.concatenate([np.arange(kept), donors]))
+            arrays[at] = take(self._series[at].array, np.concatenate([np.arange(kept), donors]))
         parts = []
         for is_block, starts in groupby(sorted(arrays), lambda at: arrays[at].ndim == 2):
             if is_block:
@@ -147,7 +158,9 @@ class PandasFrame(Frame):
 
     def _numeric_arrays(self, new: NewColumns, kept: int) -> dict[int, Any]:
         """The first `kept` rows and the new ones, as columns and blocks by their positions."""
-        arrays, targets, others = {}, [], []
+        arrays: dict[int, Any] = {}
+        others: list[tuple[int, NDArray[Any]]] = []
+        targets = []
         for run in new.runs:
             is_plain = all(map(_is_plain, self._dtypes[run.start : run.stop]))
             # NumPy columns go into the frame as they are, so they get room for the input rows.

@@ -50,7 +50,7 @@ class PolarsFrame(Frame):
 
     @cached_property
     def _series(self) -> list[pl.Series]:
-        return self.data.get_columns()
+        return list(self.data.get_columns())
 
     def storages(self) -> list[str | None]:
         return [_STORAGES.get(type(dtype)) for dtype in self._dtypes]

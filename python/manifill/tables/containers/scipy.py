@@ -8,7 +8,9 @@ from manifill._types import Indices
 
 
 def column_of(y: Any) -> Any:
-    return y.toarray()
+    matrix = sparse_rows(y)
+    are_flags = matrix.ndim == 2 and matrix.shape[1] > 1 and (matrix.data == 1).all()
+    return (matrix.astype(bool) if are_flags else matrix).toarray()
 
 
 def take(data: Any, positions: Indices) -> Any:
