@@ -19,7 +19,7 @@ SAMPLERS = {
 }
 CURVED = {
     'DAESampler(start="between", ...)': manifill.DAESampler(
-        start="between", hidden_layers=(64, 64), training_noise=0.3, steps=2000
+        hidden_layers=(32,) * 4, start="between", training_noise=0.15, jitter=0, steps=2000
     )
 }
 

@@ -84,17 +84,24 @@ void bind_for(py::module_& module) {
         return DirectionNoise{drawing.rows(centres), drawing.rows(directions)};
       },
       "centres"_a, "directions"_a);
-  bind_source<T, Doubles, Doubles, Array<Index>, Array<Index>, Doubles, double, double, double,
+  using Lists = Array<Index>;
+  bind_source<T, Doubles, Doubles, Lists, Lists, Doubles, Doubles, Doubles, double, double, double,
               double>(
       module, "draw_locally",
-      [](const Drawing<T>& drawing, const Doubles& rows, const Doubles& means,
-         const Array<Index>& own, const Array<Index>& borrowed, const Doubles& lean,
+      [](const Drawing<T>& drawing, const Doubles& rows, const Doubles& means, const Lists& own,
+         const Lists& borrowed, const Doubles& upward, const Doubles& downward, const Doubles& lean,
          auto... amounts) {
-        return Neighborhoods{drawing.rows(rows), drawing.rows(means),     matrix(own),
-                             matrix(borrowed),   drawing.by_column(lean), amounts...};
+        return Neighborhoods{drawing.rows(rows),
+                             drawing.rows(means),
+                             matrix(own),
+                             matrix(borrowed),
+                             drawing.by_column(upward),
+                             drawing.by_column(downward),
+                             drawing.by_column(lean),
+                             amounts...};
       },
-      "rows"_a, "means"_a, "own"_a, "borrowed"_a, "lean"_a, "borrowed_share"_a, "own_noise"_a,
-      "borrowed_noise"_a, "boundary_noise"_a);
+      "rows"_a, "means"_a, "own"_a, "borrowed"_a, "upward"_a, "downward"_a, "lean"_a,
+      "borrowed_share"_a, "own_noise"_a, "borrowed_noise"_a, "boundary_noise"_a);
 }
 
 Doubles normals(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
@@ -105,12 +112,15 @@ Doubles normals(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
   return result;
 }
 
-Doubles means_of_lists(const Doubles& values, const Array<Index>& positions, Jobs n_jobs) {
+Doubles means_of_lists(const Doubles& values, const Array<Index>& positions,
+                       const std::optional<Doubles>& floors, Jobs n_jobs) {
   const Matrix<const double> rows = matrix(values);
   const Matrix<const Index> lists = matrix(positions);
   Doubles result({lists.rows, rows.columns});
-  without_gil(n_jobs,
-              [&, out = output_matrix(result)](Team& team) { list_means(rows, lists, out, team); });
+  require(!floors || floors->size() == result.size(), "floors must have a row for each list.");
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    list_means(rows, lists, floors ? floors->data() : nullptr, out, team);
+  });
   return result;
 }
 
@@ -125,7 +135,7 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
 
 const Bindings bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
-  module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a);
+  module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "floors"_a, "n_jobs"_a);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   bind_for<double>(module);
   bind_for<float>(module);

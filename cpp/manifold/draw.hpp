@@ -39,15 +39,16 @@ struct DirectionNoise {
 
 // LocalManifoldSampler, whose module explains the steps.
 struct Neighborhoods {
-  Matrix<const double> rows;     // the class's, then rows of other classes
-  Matrix<const double> means;    // for each seed, of its neighbours
-  Matrix<const Index> own;       // for each seed, its neighbours in the class
-  Matrix<const Index> borrowed;  // and its nearest rows of other classes
-  const double* lean;            // by column
-  double borrowed_share;         // of the new rows
-  double own_noise;              // times a difference of two neighbours
-  double borrowed_noise;         // times a difference of two borrowed rows
-  double boundary_noise;         // times the way to their midpoint
+  Matrix<const double> rows;        // the class's, then rows of other classes
+  Matrix<const double> means;       // for each seed, of its neighbours
+  Matrix<const Index> own;          // for each seed, its neighbours in the class
+  Matrix<const Index> borrowed;     // and its nearest rows of other classes
+  const double *upward, *downward;  // by column, factors on the way to a neighbour
+  const double* lean;               // by column
+  double borrowed_share;            // of the new rows
+  double own_noise;                 // times a difference of two neighbours
+  double borrowed_noise;            // times a difference of two borrowed rows
+  double boundary_noise;            // times the way to their midpoint
 };
 
 template <InstructionSet, class Source, class T>

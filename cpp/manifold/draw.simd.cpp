@@ -99,13 +99,16 @@ class Maker<Neighborhoods> {
     const double rough = minimum(1.0, kRoughness * boldness);
     const double along = 2 * boldness * (borrows ? source_.borrowed_noise : source_.own_noise);
     const double across = borrows ? source_.boundary_noise * (2 * uniform() - 1) : 0;
-    return [=, lean = source_.lean](auto cells) {
-      const auto from = cells(start), to = cells(neighbor);
-      const auto smooth = from + step * (cells(mean) - from);
-      const auto noise = along * (cells(first) - cells(second));
-      if (!borrows) return Point{smooth + rough * (from + step * (to - from) - smooth), noise};
-      const auto centre = smooth + rough * ((cells.uniform(key) < step ? to : from) - smooth);
-      const auto middle = 0.5 * (cells(first) + cells(second));
+    return [=, upward = source_.upward, downward = source_.downward,
+            lean = source_.lean](auto cells) {
+      using V = decltype(cells(start));
+      const V from = cells(start), gap = cells(neighbor) - from;
+      const V way = gap * (gap > 0 ? cells(upward) : cells(downward));
+      const V smooth = from + step * (cells(mean) - from);
+      const V noise = along * (cells(first) - cells(second));
+      if (!borrows) return Point{smooth + rough * (from + step * way - smooth), noise};
+      const V centre = smooth + rough * ((cells.uniform(key) < step ? from + way : from) - smooth);
+      const V middle = 0.5 * (cells(first) + cells(second));
       return Point{centre + cells(lean) * (middle - smooth), noise + across * (middle - centre)};
     };
   }

@@ -21,17 +21,21 @@ void standardise(Matrix<const T> rows, const double* origin, const double* scale
   });
 }
 
-// The mean of the rows in each list.
-inline void list_means(Matrix<const double> rows, Matrix<const Index> lists, Matrix<double> out,
-                       Team& team) {
+// The mean of the rows in each list. With `floors`, a list's rows are first raised to its row
+// there.
+inline void list_means(Matrix<const double> rows, Matrix<const Index> lists, const double* floors,
+                       Matrix<double> out, Team& team) {
   team.for_ranges(lists.rows, rows.columns * lists.columns / 2, [&](Index start, Index stop) {
     const double share = 1.0 / lists.columns;
     for (Index list = start; list < stop; ++list) {
       double* __restrict mean = out.row(list);
+      const double* floor = floors ? floors + list * rows.columns : nullptr;
       std::fill_n(mean, rows.columns, 0.0);
       for (Index entry = 0; entry < lists.columns; ++entry) {
         const double* row = rows.row(lists.row(list)[entry]);
-        for (Index column = 0; column < rows.columns; ++column) mean[column] += share * row[column];
+        for (Index at = 0; at < rows.columns; ++at) {
+          mean[at] += share * (floor ? std::max(row[at], floor[at]) : row[at]);
+        }
       }
     }
   });

@@ -54,7 +54,7 @@ class DAESampler(ManifoldSampler):
     spread : float or "auto", default="auto"
         The typical deviation of the Gaussian noise on start points, in the units of
         `training_noise`. The larger it is, the more they are first drawn toward the class's mean.
-        "auto" is 2.2 up to 10 rows and less for more, or 0 for start="between".
+        "auto" falls from 2.2 at 10 rows to `training_noise`, and is 0 for start="between".
     steps : int or None, default=None
         Adam steps, on up to 128 rows each. None stops early for a small class: it takes 4 for each
         row, but from 100 to 2,000.
@@ -130,7 +130,8 @@ class DAESampler(ManifoldSampler):
             partners = nearest(points, min(_START_NEIGHBORS, len(rows) - 1), None, group.n_jobs)
             spread = given_or(self.spread, 0.0)
         else:
-            partners, spread = None, given_or(self.spread, 2.2 * scarcity)
+            partners = None
+            spread = given_or(self.spread, max(2.2 * scarcity, self.training_noise))
         return Decoded(_Denoiser(network, points, partners, spread, axes, unit), space, group)
 
 

@@ -106,22 +106,26 @@ class LocalManifoldSampler(ManifoldSampler):
 
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         own = nearest(rows, min(self.k_neighbors, len(rows) - 1), None, group.n_jobs)
-        means = _core.list_means(rows, own, group.n_jobs)
+        means = _core.list_means(rows, own, None, group.n_jobs)
+        sparse = _mostly_at_bounds(rows, space)
         share = given_or(self.borrow, borrowed_share(len(rows)))
         if share and len(others := _other_rows(group)) > 1:
-            loan = self._loan(rows, means, space.standardise(others, group.n_jobs), space, group)
+            others = space.standardise(others, group.n_jobs)
+            movable = ~(sparse | _mostly_at_bounds(others, space))
+            loan = self._loan(rows, means, others, movable, group.n_jobs)
         else:
             share, loan = 0.0, _Loan(rows, own, np.zeros(rows.shape[1]))
         noises = [self.spread * size for size in (_OWN_NOISE, loan.noise, loan.boundary_noise)]
-        arguments = loan.rows, means, own, loan.lists, loan.lean, share, *noises
+        dampings = _balance_steps(rows, own, means, sparse, group.n_jobs)
+        arguments = loan.rows, means, own, loan.lists, *dampings, loan.lean, share, *noises
         return Scattered(space, "draw_locally", arguments)
 
     def _loan(
-        self, rows: Floats, means: Floats, others: Floats, space: Space, group: Group
+        self, rows: Floats, means: Floats, others: Floats, movable: Mask, n_jobs: int | None
     ) -> _Loan:
         count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
-        lists = nearest(others, count, rows, group.n_jobs)
-        other_means = _core.list_means(others, lists, group.n_jobs)
+        lists = nearest(others, count, rows, n_jobs)
+        other_means = _core.list_means(others, lists, None, n_jobs)
         # Mean squares, of: leave-one-out residuals, the others' spread, and the way to them.
         residual = _mean_square(rows - means) or _mean_square(rows)
         lengths = np.einsum("ij,ij->i", others, others)
@@ -130,12 +134,11 @@ class LocalManifoldSampler(ManifoldSampler):
         magnified = _root_ratio(residual, other_spread, _MOST_MAGNIFIED)
         reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + other_spread / 2, 1.0)
         lean = self.lean * reach * max(0.0, 1 - gap / residual)
-        both = np.concatenate([rows, others])
         # The lean takes the place of the move to either side, and the noise grows with it.
         return _Loan(
-            both,
+            np.concatenate([rows, others]),
             lists + len(rows),
-            lean * ~_mostly_at_bounds(both, len(rows), space),
+            lean * movable,
             _BORROWED_NOISE * magnified * (1 + lean),
             max(0.0, _BOUNDARY_NOISE * reach - 2 * lean),
         )
@@ -162,8 +165,25 @@ def _root_ratio(above: float, below: float, most: float) -> float:
     return math.sqrt(above / below) if above < most**2 * below else most
 
 
-def _mostly_at_bounds(both: Floats, n_own: int, space: Space) -> Mask:
-    """By column, whether that holds of the class's rows or of the others."""
+def _mostly_at_bounds(rows: Floats, space: Space) -> Mask:
     low, high = space.bounds
-    counts = np.add.reduceat((both == low) | (both == high), [0, n_own], dtype=np.int32)
-    return np.asarray((2 * counts[0] > n_own) | (2 * counts[1] > len(both) - n_own))
+    some = rows[:: 1 + len(rows) // 512]
+    return np.asarray(((some == low) | (some == high)).sum(axis=0) > len(some) // 2)
+
+
+def _balance_steps(
+    rows: Floats, own: Indices, means: Floats, sparse: Mask, n_jobs: int | None
+) -> Floats:
+    """Return factors on steps up and down that keep sparse columns' means; apply them to `means`.
+
+    Rows with many zeros are everyone's neighbours, so plain steps would thin such columns out.
+    """
+    factors = np.ones((2, len(sparse)))
+    if sparse.any():
+        rises = _core.list_means(rows, own, rows, n_jobs)
+        falls = rises - means
+        rises -= rows
+        totals = np.array([rises.sum(axis=0), falls.sum(axis=0)]).clip(0)
+        np.divide(totals[::-1], totals, out=factors, where=sparse & (totals > totals[::-1]))
+        means += (factors[0] - 1) * rises - (factors[1] - 1) * falls
+    return factors

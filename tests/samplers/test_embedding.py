@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA, FastICA, KernelPCA
+from sklearn.manifold import Isomap
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.random_projection import GaussianRandomProjection
+
+from manifill import EmbeddingSampler, PCASampler
+from support.samplers import classes
+
+
+def factor_data(rows, columns, factors=3, noise=0.3):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2 * rows + 1, factors)) @ rng.normal(size=(factors, columns))
+    return X + noise * rng.normal(size=X.shape), np.repeat([1, 0], [rows, rows + 1])
+
+
+@pytest.mark.parametrize(("rows", "columns", "count"), [(60, 9, 2), (14, 50, 5), (80, 30, 21)])
+@pytest.mark.parametrize("generic", [False, True])
+def test_rows_have_the_span_and_covariance_of_the_leading_components(rows, columns, count, generic):
+    X, y = factor_data(rows, columns)
+    sampler = EmbeddingSampler(PCA(count)) if generic else PCASampler(n_components=count)
+    sampler.set_params(spread=0.8, bounded=False, random_state=0)
+    new = sampler.fit(X, y).sample(30_000)[0] / X.std(axis=0)
+    pca = PCA(count).fit(X[y == 1] / X.std(axis=0))
+    assert_allclose(pca.inverse_transform(pca.transform(new)), new, atol=1e-9)
+    whitened = pca.transform(new) / np.sqrt(pca.explained_variance_)
+    assert_allclose(np.cov(whitened.T), np.eye(count), atol=0.06)
+
+
+def test_no_spread_gives_the_projected_seeds():
+    X, y = factor_data(30, 6)
+    sampler = PCASampler(n_components=2, spread=0, bounded=False, sampling_strategy={1: 50})
+    new = sampler.fit_resample(X, y)[0][len(y) :] / X.std(axis=0)
+    pca = PCA(2).fit(X[y == 1] / X.std(axis=0))
+    seeds = X[sampler.sample_indices_[len(y) :]] / X.std(axis=0)
+    assert_allclose(new, pca.inverse_transform(pca.transform(seeds)), atol=1e-9)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.9, 0.98])
+def test_a_share_keeps_as_many_components_as_scikit_learn(share):
+    X, y = factor_data(100, 20)
+    expected = PCA(share).fit(X[y == 1] / X.std(axis=0)).n_components_
+    assert PCASampler(n_components=share).fit(X, y).n_components_ == {1: expected}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "rows", "columns", "expected"),
+    [
+        *((method, 200, 20, 3) for method in ("comp", "pa", "map")),
+        ("bic", 50, 2, 2),  # too few columns to count factors
+        ("comp", 2, 20, 1),
+        (99, 5, 20, 4),
+        (1.0, 50, 6, 6),
+    ],
+)
+def test_component_counts(wanted, rows, columns, expected):
+    sampler = PCASampler(n_components=wanted, random_state=0).fit(*factor_data(rows, columns))
+    assert sampler.n_components_ == {1: expected}
+
+
+@pytest.mark.parametrize("wanted", [0, 0.0, 1.5, True, "mle", None])
+def test_a_bad_count_is_named(wanted):
+    with pytest.raises((TypeError, ValueError), match="n_components"):
+        PCASampler(n_components=wanted).fit(*classes(9, 4))
+
+
+def test_kernel_pca_keeps_to_a_ring_that_pca_fills():
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 80)
+    X = np.vstack([np.c_[np.cos(angles), np.sin(angles)], rng.uniform(-2, 2, (200, 2))])
+    y = np.repeat([1, 0], [80, 200])
+    kernel_pca = KernelPCA(2, kernel="rbf", gamma=1, fit_inverse_transform=True, alpha=1e-3)
+
+    def error(sampler):
+        new = sampler.set_params(spread=0.3, random_state=0).fit(X, y).sample(1000)[0]
+        return np.abs(np.linalg.norm(new, axis=1) - 1).mean()
+
+    assert error(EmbeddingSampler(kernel_pca)) < error(PCASampler())
+
+
+@pytest.mark.filterwarnings("ignore:FastICA did not converge")
+@pytest.mark.parametrize("embedding", [FastICA(2), make_pipeline(GaussianRandomProjection(2))])
+def test_a_random_embedding_follows_the_seed_and_is_left_unfitted(embedding):
+    X, y = classes(60, 30)
+    before = repr(vars(embedding))
+    first, second = (
+        EmbeddingSampler(embedding, random_state=0).fit_resample(X, y)[0] for _ in range(2)
+    )
+    assert_array_equal(first, second)
+    assert repr(vars(embedding)) == before
+
+
+@pytest.mark.parametrize(
+    ("embedding", "message"),
+    [
+        (Isomap(), "inverse_transform"),
+        (PCA, "transformer"),
+        (KernelPCA(), "class 1.*fit_inverse_transform"),
+        (PCA(4), "class 1, of 3 rows"),
+        (FunctionTransformer(inverse_func=lambda x: x * np.nan, check_inverse=False), "NaN"),
+    ],
+)
+def test_an_unusable_embedding_is_explained(embedding, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        EmbeddingSampler(embedding).fit(*classes(9, 3))

@@ -1,0 +1,132 @@
+"""What all manifold samplers promise: ranges, means, units and awkward classes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from manifill import _core
+from support.samplers import MANIFOLD, classes, each, make
+
+BOUNDABLE = each(MANIFOLD, but=["AutoSampler"])
+
+
+def drawn(name, X, y, count, **parameters):
+    return make(name, **parameters).fit(X, y).sample(count)[0]
+
+
+def sparse_counts(rows, columns=40):
+    """Float counts that are nearly nine tenths zeros, and busier in class 0."""
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1], [400, rows])
+    present = rng.random((len(y), columns)) < np.where(y, 0.12, 0.2)[:, None]
+    return present * (1.0 + rng.poisson(5, present.shape)), y
+
+
+@each(MANIFOLD)
+@pytest.mark.parametrize("rows", [12, 60, 350])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_mostly_zero_columns_keep_their_range_mean_and_zeros(name, rows, sign):
+    X, y = sparse_counts(rows)
+    new, real = sign * drawn(name, sign * X, y, 8000), X[y == 1]
+    assert new.min() == 0
+    assert (new <= X.max(axis=0)).all()
+    assert new.mean() == pytest.approx(real.mean(), rel=0.06)
+    assert np.abs(new.mean(axis=0) - real.mean(axis=0)).mean() < 0.15 * real.mean()
+    assert new.std(axis=0).mean() > 0.5 * real.std(axis=0).mean()
+    assert (new == 0).mean() > 0.15
+
+
+@each(["KDESampler", "PCASampler"])
+def test_plain_clipping_would_have_moved_the_mean(name):
+    X, y = sparse_counts(12)
+    free = drawn(name, X, y, 8000, bounded=False)
+    assert free.clip(0).mean() > 1.1 * X[y == 1].mean()
+    assert free.mean() == pytest.approx(X[y == 1].mean(), rel=0.03)
+
+
+@BOUNDABLE
+def test_the_range_is_that_of_all_classes_and_can_be_left(name):
+    X, y = classes(200, 12, columns=6)
+    new, real = drawn(name, X, y, 3000), X[y == 1]
+    assert (X.min(axis=0) <= new).all()
+    assert (new <= X.max(axis=0)).all()
+    assert (new < real.min(axis=0)).any()
+    assert (drawn(name, X, y, 3000, bounded=False) > X.max(axis=0)).any()
+
+
+@each(MANIFOLD)
+@pytest.mark.parametrize(("rows", "columns"), [(15, 5), (8, 200), (320, 3)])
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_column_in_other_units_gives_the_same_rows_in_those_units(name, rows, columns, tied):
+    X, y = classes(330, rows, columns=columns)
+    X = X.round() if tied else X
+    units = np.ones(columns)
+    units[:2] = 1e6, 3e-5
+    assert_allclose(drawn(name, X * units, y, 100) / units, drawn(name, X, y, 100), atol=1e-6)
+
+
+@each(MANIFOLD)
+def test_constant_and_empty_columns_stay_so(name):
+    X, y = classes(50, 9, columns=5)
+    X[:, 0], X[:, 1] = 0.1, np.nan
+    X[y == 1, 2] = np.nan
+    new = drawn(name, X, y, 50)
+    assert (new[:, 0] == 0.1).all()
+    assert np.isnan(new[:, 1:3]).all()
+    assert (new[:, 3:].std(axis=0) > 0.1).all()
+
+
+@each(MANIFOLD)
+def test_rows_that_differ_only_in_their_gaps_are_copied(name):
+    X, y = classes(20, 4, columns=2)
+    X[y == 1] = [[1, 2], [1, np.nan], [np.nan, 2], [1, 2]]
+    sampler = make(name)
+    assert_array_equal(sampler.fit_resample(X, y)[0], X[sampler.sample_indices_])
+
+
+@each(MANIFOLD)
+def test_a_distant_tight_class_stays_where_it_is(name):
+    X, y = classes(200, 12)
+    X[y == 1] = 50 + 1e-3 * X[y == 1]
+    new = drawn(name, X, y, 500)
+    assert np.abs(new - X[y == 1].mean(axis=0)).max() < 0.02
+    assert new.std(axis=0).min() > 3e-4
+
+
+@each(MANIFOLD)
+def test_a_class_of_fifty_thousand_keeps_its_covariance(name):
+    X, y = classes(50_001, 50_000, columns=3)
+    X = X @ [[1, 0.8, 0], [0, 0.6, 0], [0, 0, 5]]
+    new, real = drawn(name, X, y, 20_000), X[y == 1]
+    assert_allclose(np.corrcoef(new.T), np.corrcoef(real.T), atol=0.05)
+    assert_allclose(new.std(axis=0), real.std(axis=0), rtol=0.06)
+
+
+@BOUNDABLE
+def test_bounded_must_be_a_flag(name):
+    with pytest.raises(TypeError, match="bounded"):
+        make(name, bounded="no").fit(*classes(9, 4))
+
+
+def test_the_noise_is_standard_normal_and_independent():
+    noise = _core.normals(7, 0, 50_000, 21, None)
+    assert stats.kstest(noise.ravel(), "norm").statistic < 0.002
+    assert (np.abs(noise) > 3).mean() == pytest.approx(2 * stats.norm.sf(3), rel=0.07)
+    with_next_row = np.hstack([noise[:-1], noise[1:]])
+    assert_allclose(np.cov(with_next_row.T), np.eye(42), atol=0.025)
+
+
+@given(st.integers(1, 35), st.sampled_from(["KDESampler", "PCASampler", "LocalManifoldSampler"]))
+def test_every_width_gives_the_same_bits_on_every_instruction_set(columns, name):
+    X, y = classes(60, 40, columns=columns)
+    sampler, before = make(name).fit(np.tanh(X), y), _core.active_instruction_set()
+    expected = sampler.sample(50)[0]
+    try:
+        for instruction_set in _core.supported_instruction_sets():
+            _core.use_instruction_set(instruction_set)
+            assert_array_equal(sampler.sample(50)[0], expected)
+    finally:
+        _core.use_instruction_set(before)
