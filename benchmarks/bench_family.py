@@ -38,7 +38,7 @@ def through_numpy(run, X, y):
 
 
 def similar_counts(ours, theirs):
-    """imbalanced-learn misses the count in some samplers, and cleaning follows random rows and ties."""
+    """imbalanced-learn misses some counts, and cleaning depends on random rows and on ties."""
     np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=0.15)
 
 
@@ -63,9 +63,11 @@ def race(name, goal=1, container="array", shape=None, kind="manifold", survey=Fa
     make = {"SMOTENC": mixed_table, "SMOTEN": coded_table}.get(name, table)
     options |= {"categorical_features": CATEGORICAL} if name == "SMOTENC" else {}
     peer = partial(getattr(combine, name, None) or getattr(over_sampling, name), random_state=0)
-    peers = {"imbalanced-learn": peer(**options).fit_resample}
+    peers = {}
     if plugged_in := intelex(name):
         peers["imbalanced-learn + intelex"] = peer(**options, **plugged_in).fit_resample
+    if survey or not plugged_in:  # at the full size, intelex wins wherever it plugs in
+        peers["imbalanced-learn"] = peer(**options).fit_resample
     if container == "polars":
         peers = {title: partial(through_numpy, run) for title, run in peers.items()}
     details = f", {kind}" + "".join(f", {value}" for value in options.values()) if survey else ""

@@ -4,6 +4,7 @@ import pytest
 from imblearn import over_sampling
 from imblearn.metrics.pairwise import ValueDifferenceMetric
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from manifill import SMOTEN, SMOTENC
 from support.brute_force import brute_force
@@ -81,3 +82,12 @@ def test_smoten_votes_among_the_nearest_by_value_difference():
     voters = np.argsort(ValueDifferenceMetric().fit(X, y).pairwise(X[:90]))[seeds, :6]
     for column in range(6):
         assert_commonest(new[:, column], X[voters, column])
+
+
+def test_smoten_says_that_it_works_on_sparse_input_densely():
+    X, y = mixed()
+    with pytest.warns(UserWarning, match="dense"):
+        X_new = SMOTEN(random_state=0).fit_resample(sparse.csr_array(X[:, 3:]), y)[0]
+    assert_array_equal(X_new.toarray(), SMOTEN(random_state=0).fit_resample(X[:, 3:], y)[0])
+    with pytest.raises(ValueError, match="GB"):
+        SMOTEN().fit_resample(sparse.eye_array(10**6), np.arange(10**6) % 2)

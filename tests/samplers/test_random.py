@@ -51,3 +51,17 @@ def test_noise_is_normal_and_as_large_as_imbalanced_learns(shrinkage):
 def test_noise_on_sparse_input_is_refused():
     with pytest.raises(TypeError, match="dense"):
         RandomOverSampler(shrinkage=1).fit_resample(sparse.eye_array(8), Y)
+    with pytest.raises(TypeError, match="dense"):
+        RandomOverSampler(shrinkage=1).fit(
+            pd.DataFrame(np.eye(8), dtype=pd.SparseDtype(float, 0)), Y
+        )
+
+
+def test_a_frame_that_is_sparse_in_name_only_takes_noise():
+    X, y = overlapping(30, 10)
+    frame = pd.DataFrame(X, np.arange(40) + 100, dtype=pd.SparseDtype(float, 0))
+    sampler = RandomOverSampler(shrinkage=1, random_state=0)
+    X_new, y_new = sampler.fit_resample(frame, pd.Series(y, frame.index))
+    assert X_new.dtypes.equals(frame.dtypes)
+    assert X_new.index.equals(y_new.index)
+    assert_array_equal(X_new.to_numpy(), sampler.fit_resample(X, y)[0])

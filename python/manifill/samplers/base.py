@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags, TargetTags
 
-from manifill._checks import check_jobs
-from manifill.tables import Labels, Roles, Table, read_labelled
+from manifill._checks import check_jobs, is_sparse
+from manifill.tables import Labels, Roles, Table, containers, read_labelled
+from manifill.tables.mixed import MixedTable
 
 _Class = TypeVar("_Class")
 
@@ -56,7 +57,11 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
         self._check_parameters()
-        table, labels = read_labelled(X, y, roles or self._roles(), check_jobs(self.n_jobs))
+        roles, n_jobs = roles or self._roles(), check_jobs(self.n_jobs)
+        table, labels = read_labelled(X, y, roles, n_jobs)
+        if table.columns.sparse and not self._accepts_sparse and _is_mostly_stored(X):
+            table = MixedTable(containers.frame_of(X), roles, n_jobs, None)
+            table.index = labels.index
         self._accept(table, labels)
         return table, labels
 
@@ -92,3 +97,8 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             target_tags=TargetTags(required=True),
             input_tags=_InputTags(sparse=self._accepts_sparse, allow_nan=True, string=True),
         )
+
+
+def _is_mostly_stored(X: Any) -> bool:
+    """Whether a pandas frame is sparse in name only, so that its dense form costs no more."""
+    return not is_sparse(X) and bool(X.sparse.density >= 0.5)

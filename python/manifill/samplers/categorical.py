@@ -1,11 +1,13 @@
 """SMOTE-NC and SMOTE-N (Chawla, Bowyer, Hall and Kegelmeyer, 2002, section 6)."""
 
+import math
+import warnings
 from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from manifill._checks import check_choice
+from manifill._checks import check_choice, check_memory, is_sparse
 from manifill._types import Floats
 from manifill.samplers.base import parameters
 from manifill.samplers.model import Model
@@ -15,6 +17,8 @@ from manifill.samplers.smote import SMOTE
 from manifill.samplers.votes import VotedSegments
 from manifill.tables import Labels, Roles, Rows, Table
 from manifill.tables.distance import Metric
+
+_BYTES_PER_CELL = 16  # its code, a working copy, and a donor for a new row
 
 
 @parameters
@@ -119,6 +123,13 @@ class SMOTEN(SMOTE):
 
     def _roles(self) -> Roles:
         return Roles("all", self.one_hot_groups)
+
+    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
+        if is_sparse(X):
+            job = "SMOTEN holds a level for every cell of sparse X, zeros included"
+            check_memory(math.prod(X.shape) * _BYTES_PER_CELL, f"{job}, which")
+            warnings.warn(f"{job}, so it needs as much memory as for dense X.", stacklevel=3)
+        return super()._read(X, y, roles)
 
     def _prepare(self, population: Population, labels: Labels, key: int) -> None:
         codes = population.rows(np.arange(population.n_rows)).codes

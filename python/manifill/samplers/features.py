@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from manifill._checks import is_sparse
 from manifill.samplers.population import Population
 from manifill.tables import Statistics
 from manifill.tables.distance import Metric
@@ -16,7 +18,12 @@ _ORDINARY_UNITS = 1e-12, 1e12
 def feature_matrix(population: Population, standardize: bool, n_jobs: int | None) -> Any:
     rows = population.rows(np.arange(population.n_rows))
     metric = population.metric(standardize, None, rows, n_jobs)
-    return steadied(metric, population.statistics).embedded(rows)
+    points = steadied(metric, population.statistics).embedded(rows)
+    if is_sparse(points) and max(points.nnz, *points.shape) < 2**31:
+        # scikit-learn takes only 32-bit indices
+        indices, starts = points.indices.astype(np.int32), points.indptr.astype(np.int32)
+        return csr_array((points.data, indices, starts), points.shape)
+    return points
 
 
 def steadied(metric: Metric, statistics: Statistics) -> Metric:
