@@ -5,11 +5,13 @@ import inspect
 import numpy as np
 import pytest
 from imblearn import combine, over_sampling, under_sampling
+from imblearn.utils.estimator_checks import estimator_checks_generator
 from numpy.testing import assert_array_equal
 from sklearn.neighbors import NearestNeighbors
 
 import manifill
 from support.family import far_apart, grow, lost, overlapping
+from support.samplers import CLEANING, COMBINED, FAMILY, each, make
 
 PEERS = [
     *(getattr(module, name) for module in (over_sampling, combine) for name in module.__all__),
@@ -23,6 +25,14 @@ def test_parameters_equal_imbalanced_learns(peer):
     ours = inspect.signature(getattr(manifill, peer.__name__)).parameters
     for name, theirs in inspect.signature(peer).parameters.items():
         assert (ours[name].default, ours[name].kind) == (theirs.default, theirs.kind)
+
+
+@each([*FAMILY, *CLEANING, *COMBINED, "MLSMOTE"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_imbalanced_learns_checks(name):
+    for sampler, check in estimator_checks_generator(make(name)):
+        if (name, check.func.__name__) != ("MLSMOTE", "check_target_type"):  # refuses multi-label
+            check(sampler)
 
 
 @pytest.mark.parametrize(
