@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from manifill import knn
 from support.brute_force import brute_force
+from support.inputs import extreme_scales, far_from_origin, gaussian, layouts
 
 
 def assert_exact(X, k, queries=None, n_jobs=None, checked=60):
