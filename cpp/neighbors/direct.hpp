@@ -1,4 +1,4 @@
-// The search for so few queries that preparing a row would cost more than comparing it with each.
+// The search that prepares nothing, for a few queries, and for those that no grid resolves.
 #pragma once
 
 #include <functional>
@@ -50,25 +50,36 @@ void offer_rows(const Problem<T>& problem, Index query, Index start, Index stop,
 
 // Threads share out the rows, and their lists are merged at the end.
 template <class T>
-void search_directly(const Problem<T>& problem, Neighbors found, Team& team) {
-  const Index rows = problem.rows.rows, queries = problem.queries.rows;
+void search_together(const Problem<T>& problem, Span<const Index> asked, Neighbors found,
+                     Team& team) {
+  const Index rows = problem.rows.rows;
   // Every query reads a batch of rows while it is in the first-level cache.
   const Index batch = divide_up(2048, problem.rows.columns), step = 32 * batch;
-  NearestLists nearest(team.size() * queries, found.indices.columns);
-  for (Index list = 0; list < team.size() * queries; ++list) nearest.start(list);
+  NearestLists nearest(team.size() * asked.size, found.indices.columns);
+  for (Index list = 0; list < team.size() * asked.size; ++list) nearest.start(list);
   team.for_each(divide_up(rows, step), [&](Index task, int thread) {
     for (Index start = task * step; start < std::min(rows, (task + 1) * step); start += batch) {
-      for (Index query = 0; query < queries; ++query) {
-        offer_rows(problem, query, start, std::min(rows, start + batch),
-                   nearest[thread * queries + query]);
+      for (Index at = 0; at < asked.size; ++at) {
+        offer_rows(problem, asked[at], start, std::min(rows, start + batch),
+                   nearest[thread * asked.size + at]);
       }
     }
   });
-  for (Index query = 0; query < queries; ++query) {
+  for (Index at = 0; at < asked.size; ++at) {
     for (int thread = 1; thread < team.size(); ++thread) {
-      for (const Neighbor met : nearest[thread * queries + query].held()) nearest[query].offer(met);
+      for (const Neighbor met : nearest[thread * asked.size + at].held()) nearest[at].offer(met);
     }
-    nearest[query].write(found, query);
+    nearest[at].write(found, asked[at]);
+  }
+}
+
+template <class T>
+void search_directly(const Problem<T>& problem, const Positions& asked, Neighbors found,
+                     Team& team) {
+  constexpr Index kTogether = 16;
+  for (Index start = 0, count = static_cast<Index>(asked.size()); start < count;
+       start += kTogether) {
+    search_together(problem, {&asked[start], std::min(kTogether, count - start)}, found, team);
   }
 }
 

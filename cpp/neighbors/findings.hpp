@@ -17,8 +17,6 @@
 namespace manifill {
 namespace {
 
-using Positions = std::vector<Index>;
-
 // Queries are numbered by their place in `asked`. Threads must not work on one query at once.
 template <class T>
 class Findings {
@@ -27,13 +25,13 @@ class Findings {
   static constexpr Index kWordLimits = 64;
 
   Findings(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, Index k,
-           bool may_give_up, int threads)
+           int threads)
       : problem_(problem),
         asked_(asked),
         grid_(grid),
         k_(k),
         queries_(static_cast<Index>(asked.size())),
-        may_give_up_(may_give_up),
+
         limits_(round_up(queries_, kWordLimits), kNoLimit),
         misses_(queries_, kNotStarted),
         shortlists_(queries_, k),
@@ -41,6 +39,9 @@ class Findings {
 
   const Score* limits() const { return limits_.data(); }
   bool gave_up(Index query) const { return limits_[query] == kGaveUp; }
+
+  // Whether a query that gave up has neighbours too close for the grid to tell apart.
+  bool is_blurred(Index query) { return grid_.blurs(nearest_[query].radius()); }
 
   // At least k unbent rows have no higher score than this, with an unbent query.
   void note_kth_score(Index query, Score score) {
@@ -115,23 +116,18 @@ class Findings {
     const Neighbor met = measure(query, candidate);
     if (nearest.offer(met)) {
       lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (met.distance > nearest.radius()) {
-      count_miss(query, nearest.radius());
+    } else if (met.distance > nearest.radius() &&
+               ++misses_[query] > k_ + 32 + problem_.rows.rows / 64) {
+      // By now the misses have cost as much as a new search will.
+      limits_[query] = kGaveUp;
     }
-  }
-
-  // A new search costs about as much as measuring one row in 16. Where rounding blurs the
-  // neighbourhood, misses are sure to go on, so far fewer are enough to tell.
-  void count_miss(Index query, double radius) {
-    const Index allowed = k_ + 32 + problem_.rows.rows / (grid_.blurs(radius) ? 512 : 16);
-    if (++misses_[query] > allowed && may_give_up_) limits_[query] = kGaveUp;
   }
 
   const Problem<T>& problem_;
   const Positions& asked_;
   const Grid<T>& grid_;
   const Index k_, queries_;
-  const bool may_give_up_;
+
   std::vector<Score> limits_;
   std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.
   Shortlists shortlists_;

@@ -1,11 +1,9 @@
 // The search that looks at all pairs: integer scores rule out most, and distances decide the rest.
 //
-// A task takes a block of rows past a group of queries, one strip of queries at a time. A large
-// self-search scores each pair once, for both of its rows. Queries that give up are searched again,
-// on grids made for queries like them.
+// A block of rows meets the queries one strip at a time. A large self-search scores each pair once,
+// for both of its rows.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <mutex>
 #include <thread>
@@ -29,11 +27,17 @@ class alignas(64) SpinLock {
   std::atomic<bool> held_{false};
 };
 
+// The queries that gave up.
+struct Unanswered {
+  Positions misplaced;   // A grid made for them would do better.
+  Positions unresolved;  // Too many rows are almost equally far from these.
+};
+
 template <class T>
 class Screen {
  public:
-  Screen(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, bool may_give_up,
-         Neighbors found, Team& team)
+  Screen(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, Neighbors found,
+         Team& team)
       : problem_(problem),
         asked_(asked),
         grid_(grid),
@@ -44,17 +48,15 @@ class Screen {
         // In a small search, scoring each pair twice costs less than starting from poor limits.
         symmetric_(rows_are_asked_ && queries_ * grid.pairs() > 12000),
         threaded_(queries_ * (problem.rows.rows + 500.0) * (grid.pairs() + 16) > 4e6),
+        groups_(symmetric_ ? count_paired_groups() : count_groups()),
         block_rows_(choose_block_rows()),
-        group_queries_(symmetric_ ? block_rows_ : choose_group_queries()),
-        groups_(divide_up(queries_, group_queries_)),
         rounded_((queries_ + kStripQueries) * grid.stride()),
         facts_(queries_ + kStripQueries),
-        findings_(problem, asked, grid, found.indices.columns, may_give_up, team.size()),
-        locks_(groups_),
+        findings_(problem, asked, grid, found.indices.columns, team.size()),
+
         workspaces_(team.size()) {}
 
-  // Returns the queries that gave up.
-  Positions run() {
+  Unanswered run() {
     for_queries([&](Index query, int) {
       facts_[query] = grid_.round(problem_.queries.row(asked_[query]), rounded(query));
     });
@@ -65,9 +67,11 @@ class Screen {
     for_queries([&](Index query, int thread) {
       if (!findings_.gave_up(query)) findings_.write(query, found_, thread);
     });
-    Positions unanswered;
+    Unanswered unanswered;
     for (Index query = 0; query < queries_; ++query) {
-      if (findings_.gave_up(query)) unanswered.push_back(asked_[query]);
+      if (!findings_.gave_up(query)) continue;
+      const bool misplaced = facts_[query].bent || findings_.is_blurred(query);
+      (misplaced ? unanswered.misplaced : unanswered.unresolved).push_back(asked_[query]);
     }
     return unanswered;
   }
@@ -84,21 +88,27 @@ class Screen {
     alignas(64) Score scores[kStripQueries * kBlockRows] = {};
   };
 
-  // A block should stay in the second-level cache. Threads that write to blocks need two each.
+  // A block should stay in the second-level cache.
   Index choose_block_rows() const {
-    Index rows = std::clamp<Index>((1 << 16) / grid_.pairs(), 192, kBlockRows);
+    const Index most = std::clamp<Index>((1 << 16) / grid_.pairs(), 192, kBlockRows);
+    return round_up(std::min(most, symmetric_ ? divide_up(queries_, groups_) : problem_.rows.rows),
+                    kWordRows);
+  }
 
-    if (symmetric_ && threaded_) rows = std::min(rows, divide_up(queries_, 2 * team_.size()));
-    return round_up(std::min(rows, problem_.rows.rows), kWordRows);
+  // Each thread needs a pair of groups, and must finish it soon enough for Ctrl-C.
+  Index count_paired_groups() const {
+    const Index most = std::clamp<Index>(std::sqrt((1 << 28) / (grid_.pairs() + 16)), 128, 2048);
+    const Index groups = round_up(divide_up(queries_, most), threaded_ ? 2 * team_.size() : 1);
+    return std::min(groups, divide_up(queries_, kWordRows));
   }
 
   // Each group rounds every row again, so groups are as large as threads and Ctrl-C allow. With few
   // groups, threads share out the blocks.
-  Index choose_group_queries() const {
+  Index count_groups() const {
     const Index most = std::clamp<Index>((1 << 20) / grid_.pairs(), 64, 2048);
     const Index fewest = problem_.rows.rows > 8 * kBlockRows ? std::min<Index>(most, 256) : 32;
     const Index groups = round_up(divide_up(queries_, most), threaded_ ? team_.size() : 1);
-    return std::max(fewest, divide_up(queries_, groups));
+    return std::min(groups, divide_up(queries_, fewest));
   }
 
   template <class Body>
@@ -114,49 +124,86 @@ class Screen {
   }
 
   std::int16_t* rounded(Index query) const { return &rounded_[query * grid_.stride()]; }
-  Index group_end(Index group) const { return std::min(queries_, (group + 1) * group_queries_); }
 
-  bool gave_up(Index group) {
-    const std::lock_guard<SpinLock> guard(locks_[group]);
-    for (Index query = group * group_queries_; query < group_end(group); ++query) {
+  struct Range {
+    Index start, stop;
+  };
+
+  // Paired groups start on whole words, as their limits are read a word at a time.
+  Range group(Index number) const {
+    const Index unit = symmetric_ ? kWordRows : 1, units = divide_up(queries_, unit);
+    return {number * units / groups_ * unit,
+            std::min(queries_, (number + 1) * units / groups_ * unit)};
+  }
+
+  bool gave_up(Range queries) const {
+    for (Index query = queries.start; query < queries.stop; ++query) {
       if (!findings_.gave_up(query)) return false;
     }
     return true;
   }
 
   void scan_all_blocks() {
+    std::vector<SpinLock> locks(groups_);
     const auto task = [&](Index number, int thread) {
-      const Index group = number % groups_;
-      if (!gave_up(group)) scan<false>(group, take_block(number / groups_, thread));
+      const Range queries = group(number % groups_);
+      SpinLock& lock = locks[number % groups_];
+      if (const std::lock_guard<SpinLock> guard(lock); gave_up(queries)) return;
+      Workspace& work = take_block({number / groups_ * block_rows_, problem_.rows.rows}, thread);
+      for (Index start = queries.start; start < queries.stop; start += kStripQueries) {
+        score_strip(start, work);
+        const std::lock_guard<SpinLock> guard(lock);
+        sift_strip<false>({start, queries.stop}, work);
+      }
     };
     team_.for_each(groups_ * divide_up(problem_.rows.rows, block_rows_), task, threaded_);
   }
 
-  // Here groups and blocks are the same. In round r, each block meets the group r places on. Round
-  // 0 comes first, as it sets the first limits; later tasks keep their block for several rounds.
+  // The groups play a round-robin tournament, so that no two threads hold the same query.
   void scan_each_pair_once() {
-    const Index rounds = groups_ / 2;
-    const Index affordable = (1 << 27) / (block_rows_ * block_rows_ * (grid_.pairs() + 16));
-    const Index step =
-        std::max<Index>(1, std::min(affordable, rounds * groups_ / (32 * team_.size())));
-    const auto task = [&](Index number, int thread) {
-      const Index block = number % groups_, batch = number / groups_;
-      Workspace& work = take_block(block, thread);
-      if (batch == 0) return scan<false>(block, work);
-      for (Index round = (batch - 1) * step + 1; round <= std::min(rounds, batch * step); ++round) {
-        const Index group = (block + round) % groups_;
-        const bool met_before = 2 * round == groups_ && group < block;
-        if (!met_before && !(gave_up(group) && gave_up(block))) scan<true>(group, work);
-      }
-    };
-    team_.for_each(groups_ * (1 + divide_up(rounds, step)), task, threaded_);
+    team_.for_each(
+        groups_, [&](Index number, int thread) { scan_within(group(number), thread); }, threaded_);
+    const Index rounds = round_up(groups_, 2) - 1;
+    for (Index round = 0; round < rounds; ++round) {
+      const auto match = [&](Index table, int thread) {
+        const Index home = (round + table) % rounds,
+                    away = table == 0 ? rounds : (round + rounds - table) % rounds;
+        if (away < groups_) scan_between(group(home), group(away), thread);
+      };
+      team_.for_each(divide_up(groups_, 2), match, threaded_);
+    }
   }
 
-  Workspace& take_block(Index block, int thread) {
+  // A block meets itself first, as that sets its first limits.
+  void scan_within(Range rows, int thread) {
+    for (Index start = rows.start; start < rows.stop; start += block_rows_) {
+      Workspace& work = take_block({start, rows.stop}, thread);
+      scan<false>({start, start + work.block.rows()}, work);
+      scan<true>({rows.start, start}, work);
+    }
+  }
+
+  void scan_between(Range queries, Range rows, int thread) {
+    if (gave_up(queries) && gave_up(rows)) return;
+    for (Index start = rows.start; start < rows.stop; start += block_rows_) {
+      scan<true>(queries, take_block({start, rows.stop}, thread));
+    }
+  }
+
+  template <bool both_ways>
+  void scan(Range queries, Workspace& work) {
+    for (Index start = queries.start; start < queries.stop; start += kStripQueries) {
+      score_strip(start, work);
+      sift_strip<both_ways>({start, queries.stop}, work);
+    }
+  }
+
+  // Loads the first block of these rows.
+  Workspace& take_block(Range rows, int thread) {
     if (!workspaces_[thread]) workspaces_[thread] = std::make_unique<Workspace>(block_rows_, grid_);
     Workspace& work = *workspaces_[thread];
-    work.first_row = block * block_rows_;
-    work.block.fill(std::min(block_rows_, problem_.rows.rows - work.first_row),
+    work.first_row = rows.start;
+    work.block.fill(std::min(block_rows_, rows.stop - rows.start),
                     [&](Index position, std::int16_t* scratch) {
                       const Index row = work.first_row + position;
                       if (rows_are_asked_) return std::pair(rounded(row), facts_[row]);
@@ -165,23 +212,22 @@ class Screen {
     return work;
   }
 
-  // With both_ways, the block's rows are queries too, and meet the group's.
+  void score_strip(Index start, Workspace& work) const {
+    work.block.score(grid_, rounded(start), &facts_[start], work.scores);
+  }
+
+  // Hands the low scores of the first strip of these queries to their findings. With both_ways, the
+  // block's rows are queries too.
   template <bool both_ways>
-  void scan(Index group, Workspace& work) {
-    const Index other = both_ways ? work.first_row / block_rows_ : group, stop = group_end(group);
-    for (Index start = group * group_queries_; start < stop; start += kStripQueries) {
-      work.block.score(grid_, rounded(start), &facts_[start], work.scores);
-      const std::lock_guard<SpinLock> lower(locks_[std::min(group, other)]);
-      std::unique_lock<SpinLock> upper(locks_[std::max(group, other)], std::defer_lock);
-      if (both_ways) upper.lock();
-      StripHits hits;
-      for (Index query = start; query < std::min(stop, start + kStripQueries); ++query) {
-        const Index first_cell = (query - start) * kBlockRows;
-        if (findings_.limits()[query] == kNoLimit) set_first_limit(query, first_cell, work);
-        mark_hits<both_ways>(query, first_cell, work, hits);
-      }
-      follow_hits<both_ways>(start, work, hits);
+  void sift_strip(Range queries, const Workspace& work) {
+    StripHits hits;
+    for (Index query = queries.start; query < std::min(queries.stop, queries.start + kStripQueries);
+         ++query) {
+      const Index first_cell = (query - queries.start) * kBlockRows;
+      if (findings_.limits()[query] == kNoLimit) set_first_limit(query, first_cell, work);
+      mark_hits<both_ways>(query, first_cell, work, hits);
     }
+    follow_hits<both_ways>(queries.start, work, hits);
   }
 
   // Deals the scores into piles. At least k scores are as low as the k-th lowest of the piles'
@@ -242,54 +288,13 @@ class Screen {
   Team& team_;
   const Index queries_;
   const bool rows_are_asked_, symmetric_, threaded_;
-  const Index block_rows_, group_queries_, groups_;
+  const Index groups_, block_rows_;
   Buffer<std::int16_t> rounded_;
   Buffer<GridRow> facts_;
   Findings<T> findings_;
-  std::vector<SpinLock> locks_;  // One for the findings of each group.
+
   std::vector<std::unique_ptr<Workspace>> workspaces_;
 };
-
-// Parts queries between one of them and the farthest from it. The second part is empty if all are
-// equal.
-template <class T>
-std::array<Positions, 2> split_by_place(Matrix<const T> queries, const Positions& asked,
-                                        Team& team) {
-  const auto between = [&](Index a, Index b) {
-    team.poll();
-    return distance(queries.row(a), queries.row(b), queries.columns);
-  };
-  const Index near = asked[asked.size() / 2];
-  Neighbor far{0, near};
-  for (const Index query : asked) far = std::max(far, Neighbor{between(query, near), query});
-  std::array<Positions, 2> parts;
-  for (const Index query : asked) {
-    parts[between(query, far.index) < between(query, near)].push_back(query);
-  }
-  return parts;
-}
-
-// `asked` lists queries in rising order.
-template <class T>
-void screen_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbors found,
-                      Team& team, int retries = 0) {
-  constexpr int kMostRetries = 12;
-  const Index count = static_cast<Index>(asked.size());
-  if (count == 0) return;
-  const auto sample = [&](Index draw) {
-    return retries == 0 && draw % 3 != 0
-               ? problem.rows.row(sampled_position(draw, problem.rows.rows))
-               : problem.queries.row(asked[sampled_position(draw, count)]);
-  };
-  const Grid<T> grid(sample, problem.rows.columns);
-  const bool may_give_up = retries == 0 || (retries < kMostRetries && count > 8);
-  const Positions unanswered = Screen<T>(problem, asked, grid, may_give_up, found, team).run();
-  if (unanswered.empty()) return;
-  const std::array<Positions, 2> parts = split_by_place(problem.queries, unanswered, team);
-  for (const Positions& part : parts) {
-    screen_all_pairs(problem, part, found, team, parts[1].empty() ? kMostRetries : retries + 1);
-  }
-}
 
 }  // namespace
 }  // namespace manifill

@@ -1,10 +1,14 @@
 // Exact k-nearest-neighbour search.
 #pragma once
 
+#include <vector>
+
 #include "simd/dispatch.hpp"
 #include "threads.hpp"
 
 namespace manifill {
+
+using Positions = std::vector<Index>;
 
 // One row for each query and k columns, ordered by (distance, index).
 struct Neighbors {

@@ -1,6 +1,8 @@
 // Chooses how to search. Every way ends in the same distances, so the choice changes only the time.
 #include "neighbors/search.hpp"
 
+#include <array>
+
 #include "neighbors/direct.hpp"
 #include "neighbors/pruned.hpp"
 #include "neighbors/repeats.hpp"
@@ -8,6 +10,51 @@
 
 namespace manifill {
 namespace {
+
+// With so few queries, preparing a row would cost more than comparing it with each.
+bool are_few(Index queries, Index columns) { return queries <= 2 + std::log2(columns); }
+
+// Parts queries between one of them and the farthest from it. The second part is empty if all are
+// equal.
+template <class T>
+std::array<Positions, 2> split_by_place(Matrix<const T> queries, const Positions& asked,
+                                        Team& team) {
+  const auto between = [&](Index a, Index b) {
+    team.poll();
+    return distance(queries.row(a), queries.row(b), queries.columns);
+  };
+  const Index near = asked[asked.size() / 2];
+  Neighbor far{0, near};
+  for (const Index query : asked) far = std::max(far, Neighbor{between(query, near), query});
+  std::array<Positions, 2> parts;
+  for (const Index query : asked) {
+    parts[between(query, far.index) < between(query, near)].push_back(query);
+  }
+  return parts;
+}
+
+// `asked` lists queries in rising order. Those that the grid does not suit are split in two and
+// searched again, each part on a grid of its own.
+template <class T>
+void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbors found,
+                      Team& team, int retries = 0) {
+  constexpr int kMostRetries = 7;
+  const Index count = static_cast<Index>(asked.size());
+  if (retries > kMostRetries || are_few(count, problem.rows.columns))
+    return search_directly(problem, asked, found, team);
+  const auto sample = [&](Index draw) {
+    return retries == 0 && draw % 3 != 0
+               ? problem.rows.row(sampled_position(draw, problem.rows.rows))
+               : problem.queries.row(asked[sampled_position(draw, count)]);
+  };
+  const Unanswered unanswered =
+      Screen<T>(problem, asked, Grid<T>(sample, problem.rows.columns), found, team).run();
+  search_directly(problem, unanswered.unresolved, found, team);
+  if (unanswered.misplaced.empty()) return;
+  for (const Positions& part : split_by_place(problem.queries, unanswered.misplaced, team)) {
+    search_all_pairs(problem, part, found, team, retries + 1);
+  }
+}
 
 // Roughly what the screen spends on a query: its scores, and the churn of its shortlist.
 template <class T>
@@ -44,7 +91,7 @@ void search(const Problem<T>& problem, Neighbors found, Team& team) {
   for (Index query = 0; query < problem.queries.rows; ++query) {
     if (!answered[query]) unanswered.push_back(query);
   }
-  screen_all_pairs(problem, unanswered, found, team);
+  search_all_pairs(problem, unanswered, found, team);
 }
 
 // Ties go to the lower index, so only the first k + 1 copies of a row can be in an answer. In a
@@ -82,9 +129,9 @@ void search_without_repeats(const Problem<T>& problem, Neighbors found, Team& te
 template <InstructionSet, class T>
 void find_neighbors(const Problem<T>& problem, Neighbors found, Team& team) {
   const Index queries = problem.queries.rows, rows = problem.rows.rows;
-  if (queries <= 2 + std::log2(problem.rows.columns)) return search_directly(problem, found, team);
   // Without thinning, each query would measure every copy of its nearest row.
-  const double copies = rows > 256 ? typical_copies(problem.rows) : 0;
+  const double copies =
+      rows > 256 && !are_few(queries, problem.rows.columns) ? typical_copies(problem.rows) : 0;
   if (copies > 2 * found.indices.columns + 16 && copies * queries > 2 * rows) {
     return search_without_repeats(problem, found, team);
   }
