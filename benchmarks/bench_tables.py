@@ -103,27 +103,22 @@ def race(table, size, goal=1, survey=False):
     )
 
 
+OTHER_DENSE = ("Arrow", "pandas, three dtypes", "int64", "Fortran order", "string labels")
+LARGE, WIDE, RARE, SMALL = SIZES
+
 test_tables = as_test(
     [
-        *(race(table, *sized) for table in ("pandas", "polars") for sized in SIZES.items()),
         *(
-            race(f"{library} with text", (20_000, 2_000, 16), 20)
-            for library in ("pandas", "polars")
+            race(table, size, goal, survey=size == WIDE)
+            for table in ("pandas", "polars")
+            for size, goal in SIZES.items()
         ),
+        race("pandas with text", (20_000, 2_000, 16), 20),
         race("sparse counts", (20_000, 2_000, 4), 4),
-        race("uint8", (50_000, 5_000, 784), 7),
-        *(
-            race(table, size, survey=True)
-            for table in (
-                "Arrow",
-                "pandas, three dtypes",
-                "int64",
-                "Fortran order",
-                "string labels",
-            )
-            for size in SIZES
-        ),
-        race("lists", (1_000, 100, 20), survey=True),
+        race("polars with text", (20_000, 2_000, 16), 20, survey=True),
+        race("uint8", WIDE, 7, survey=True),
+        *(race(table, size, survey=True) for table in OTHER_DENSE for size in (LARGE, RARE, SMALL)),
+        race("lists", SMALL, survey=True),
         race("lists", (20_000, 2_000, 32), survey=True),
         race("sparse counts", (1_000, 100, 4), survey=True),
         race("sparse weights", (20_000, 5_000, 4), survey=True),

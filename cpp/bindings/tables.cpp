@@ -82,6 +82,12 @@ std::pair<bool, bool> scan(const std::vector<py::array>& arrays, Jobs n_jobs) {
   return {found.missing, found.infinite};
 }
 
+bool any_huge(const std::vector<py::array>& arrays, Jobs n_jobs) {
+  return without_gil(n_jobs, [blocks = blocks_of(arrays).first](Team& team) {
+    return has_huge_integers(blocks, team);
+  });
+}
+
 std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
   require(values.ndim() == 1 && values.size() <= INT32_MAX,
           "Expected a column of fewer than 2**31 values.");
@@ -103,6 +109,7 @@ const Bindings bindings([](py::module_& module) {
   module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "start"_a,
              "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
+  module.def("has_huge_integers", &any_huge, "arrays"_a, "n_jobs"_a);
   module.def("distinct", &distinct, "values"_a);
   bind_for<double>(module);
   bind_for<float>(module);

@@ -99,16 +99,19 @@ auto with_type(const Block& block, const Call& call) {
   return is_signed ? call(std::int64_t{}) : call(std::uint64_t{});
 }
 
+template <class T>
+constexpr bool kIsIndex = std::is_signed_v<T> && sizeof(T) >= 4;
+
 decltype(Strip::copy) copier(const Block& source, const Block& target) {
   return with_type(source, [&](auto from) {
     return with_type(target, [](auto to) -> decltype(Strip::copy) {
       using From = decltype(from);
       using To = decltype(to);
       if constexpr (std::is_same_v<From, To> || std::is_floating_point_v<From> ||
-                    std::is_floating_point_v<To>) {
+                    std::is_floating_point_v<To> || (kIsIndex<From> && kIsIndex<To>)) {
         return copy_strip<From, To>;
       } else {
-        throw std::invalid_argument("Integers cannot be copied to another integer type.");
+        throw std::invalid_argument("These integer types cannot be converted.");
       }
     });
   });
@@ -173,6 +176,21 @@ void add_scans(Block block, Blocks& scans) {
   }
 }
 
+template <class Filter, class Visit>
+void for_each_line(const Blocks& blocks, const Filter& wanted, Team& team, const Visit& visit) {
+  Blocks scans;
+  Index cells = 0;
+  for (const Block& block : blocks) {
+    if (!wanted(block)) continue;
+    add_scans(block, scans);
+    cells += block.rows * block.columns;
+  }
+  const auto scan = [&](Index task, int) {
+    for (Index row = 0; row < scans[task].rows; ++row) visit(scans[task], row);
+  };
+  team.for_each(scans.size(), scan, cells > kCellsPerScan);
+}
+
 }  // namespace
 
 void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
@@ -208,25 +226,32 @@ void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
 }
 
 NonFinite scan_blocks(const Blocks& blocks, Team& team) {
-  Blocks scans;
-  Index cells = 0;
-  for (const Block& block : blocks) {
-    if (block.kind != 'f') continue;
-    add_scans(block, scans);
-    cells += block.rows * block.columns;
-  }
   std::atomic<bool> missing{false}, infinite{false};
-  const auto scan = [&](Index task, int) {
-    const Block& block = scans[task];
-    const auto line = block.cell_bytes == 4 ? scan_line<float> : scan_line<double>;
-    for (Index row = 0; row < block.rows; ++row) {
-      const NonFinite found = line(block.cell(row, 0), block.column_step, block.columns);
-      if (found.missing) missing = true;
-      if (found.infinite) infinite = true;
-    }
-  };
-  team.for_each(scans.size(), scan, cells > kCellsPerScan);
+  const auto is_float = [](const Block& block) { return block.kind == 'f'; };
+  for_each_line(blocks, is_float, team, [&](const Block& block, Index row) {
+    const auto scan = block.cell_bytes == 4 ? scan_line<float> : scan_line<double>;
+    const NonFinite found = scan(block.cell(row, 0), block.column_step, block.columns);
+    if (found.missing) missing = true;
+    if (found.infinite) infinite = true;
+  });
   return {missing, infinite};
+}
+
+bool has_huge_integers(const Blocks& blocks, Team& team) {
+  constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
+  std::atomic<bool> huge{false};
+  const auto is_wide = [](const Block& block) {
+    return block.kind != 'f' && block.cell_bytes == 8;
+  };
+  for_each_line(blocks, is_wide, team, [&](const Block& block, Index row) {
+    const std::uint64_t shift =
+        block.kind == 'i' ? kExact : 0;  // so that no exact value is negative
+    std::uint64_t bits = 0;
+    for (Index at = 0; at < block.columns; ++at)
+      bits |= read<std::uint64_t>(block.cell(row, at)) + shift;
+    if (bits >= kExact + shift) huge = true;
+  });
+  return huge;
 }
 
 }  // namespace manifill

@@ -23,11 +23,14 @@ struct Block {
 using Blocks = std::vector<Block>;
 
 // Fills the targets with the sources' rows `positions`, or if there are none, with their rows from
-// `start` on. A column's type may change if either side is a float; values must fit, except that
-// NaN becomes the integer 0.
+// `start` on. A column's type may change if either side is a float, or between int32 and int64;
+// values must fit, except that NaN becomes the integer 0.
 void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
                const Blocks& targets, Team& team);
 
 NonFinite scan_blocks(const Blocks& blocks, Team& team);
+
+// Whether any integer is too large for a float64 to tell from the next.
+bool has_huge_integers(const Blocks& blocks, Team& team);
 
 }  // namespace manifill

@@ -109,6 +109,9 @@ COLUMNS = {
         ),
         "timedelta": _pandas("span", "timedelta64[ns]"),
         "sparse int": _gapless("int", pd.SparseDtype("int32", 0)),
+        "sparse int with gaps": lambda seeds: _pandas("int", pd.SparseDtype(float))(seeds).astype(
+            pd.SparseDtype(int, np.nan)
+        ),
         "sparse bool": _gapless("bool", pd.SparseDtype(bool, False)),
         "sparse float": _pandas("float", pd.SparseDtype(float, np.nan)),
     },

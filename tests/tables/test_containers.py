@@ -77,6 +77,12 @@ def test_integers_at_their_limits_stay_in_range(dtype, end, width, seed):
     assert len(np.unique(grown[250:])) > 3
 
 
+@pytest.mark.parametrize("start", [2**53 - 220, 2**53, -(2**53) - 220])
+def test_integers_around_the_limit_of_floats_give_the_rows_of_small_ones(start):
+    small = np.arange(250)[:, None]
+    np.testing.assert_array_equal(smote(small + start) - start, smote(small))
+
+
 def test_a_sentinel_does_not_blur_small_integers():
     values = np.arange(250)[:, None]
     values[0] = np.iinfo(np.int64).min

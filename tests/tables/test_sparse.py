@@ -58,6 +58,14 @@ def test_untidy_entries_are_summed_and_the_input_is_left_alone():
         np.testing.assert_array_equal(after, before)
 
 
+def test_64_bit_indices_are_kept():
+    X = sparse.csr_array(counts())
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    grown = smote(X)
+    assert grown.indices.dtype == np.int64
+    np.testing.assert_array_equal(grown.toarray(), smote(counts()))
+
+
 def test_columns_past_32_bits_cost_no_memory():
     narrow = sparse.csr_array(counts(float))
     columns = narrow.indices.astype(np.int64) << 32

@@ -13,7 +13,7 @@ NATIVE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 
 
 def copy_rows(source: NDArray[Any], target: NDArray[Any], n_jobs: int | None) -> None:
-    if target.dtype in NATIVE:
+    if source.dtype in NATIVE and target.dtype in NATIVE:
         _core.copy_rows([source], [target], None, 0, n_jobs)
     else:
         target[...] = source

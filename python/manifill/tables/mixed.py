@@ -13,7 +13,7 @@ from manifill.tables.blocks import gather, rows_of
 from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
-from manifill.tables.numbers import NumberFormat, columns_with_nulls, integer_ranges
+from manifill.tables.numbers import NumberFormat, columns_with_nulls, integer_ranges, may_be_huge
 from manifill.tables.roles import Roles, one_hot_codes
 from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of, drawn_blocks
 
@@ -31,7 +31,10 @@ class MixedTable(Table):
         groups = _categorical_groups(self._storages, frame.names, roles)
         runs = _runs(self._storages, {position for group in groups for position in group})
         pieces = self._pieces(runs)
-        ranges = integer_ranges(pieces, only_huge=True) if encoding is None else encoding.ranges
+        if encoding is None:
+            ranges = integer_ranges(pieces) if may_be_huge(pieces, n_jobs) else {}
+        else:
+            ranges = encoding.ranges
         nullable = columns_with_nulls(pieces).union(encoding.nullable if encoding else ())
         self._format = form = NumberFormat(runs, ranges, nullable)
         self._arrays = form.readable(pieces)
@@ -62,7 +65,7 @@ class MixedTable(Table):
 
     def encoding(self) -> Encoding:
         form, names = self._format, self.columns.names
-        ranges = integer_ranges(self._pieces(form.runs), only_huge=False) | form.ranges
+        ranges = integer_ranges(self._pieces(form.runs)) | form.ranges
         return Encoding(names, self.has_missing, self._storages, self.levels, ranges, form.nullable)
 
     def __getstate__(self) -> dict[str, Any]:

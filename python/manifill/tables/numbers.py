@@ -92,13 +92,19 @@ def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
     return float(np.iinfo(dtype).min), _float_at_most(np.iinfo(dtype).max), 1.0
 
 
-def integer_ranges(pieces: list[Piece], only_huge: bool) -> Ranges:
+def may_be_huge(pieces: list[Piece], n_jobs: int | None) -> bool:
+    """Whether some integers may be too large for a float. It is quicker than their ranges."""
+    wide = [values for values, _ in pieces if values.dtype.kind in "iu" and values.itemsize == 8]
+    if not all(values.dtype.isnative for values in wide):
+        return True
+    return bool(wide) and _core.has_huge_integers(wide, n_jobs)
+
+
+def integer_ranges(pieces: list[Piece]) -> Ranges:
     """The least and greatest value of the 64-bit integer columns that have any."""
     ranges: Ranges = {}
     for first, (values, nulls) in _numbered(pieces):
         if values.dtype.kind not in "iu" or values.itemsize < 8:
-            continue
-        if only_huge and _is_exact(int(values.min(initial=0)), int(values.max(initial=0))):
             continue
         matrix, bounds = _as_matrix(values), np.iinfo(values.dtype)
         present: Mask | bool = True if nulls is None else ~_as_matrix(nulls)

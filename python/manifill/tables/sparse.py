@@ -10,7 +10,7 @@ from scipy import sparse
 from manifill import _core
 from manifill._types import Indices
 from manifill.tables import containers
-from manifill.tables.blocks import rows_of
+from manifill.tables.blocks import copy_rows, rows_of
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
 from manifill.tables.numbers import float_dtype, limits_of
@@ -119,13 +119,13 @@ class SparseTable(Table):
         shape = sum(matrix.shape[0] for matrix in matrices), self._matrix.shape[1]
         index_dtype = self._matrix.indices.dtype if max(ends[-1], *shape) < 2**31 else np.int64
 
-        def joined(arrays: list[Any], dtype: Any) -> Any:
-            return np.concatenate(arrays, dtype=dtype, casting="unsafe")
-
-        values = joined([matrix.data for matrix in matrices], self._matrix.dtype)
-        columns = joined([matrix.indices for matrix in matrices], index_dtype)
-        starts = [matrix.indptr[1:] + end for matrix, end in zip(matrices, ends, strict=False)]
-        return sparse.csr_array((values, columns, joined([[0], *starts], index_dtype)), shape)
+        values, columns = np.empty(ends[-1], self._matrix.dtype), np.empty(ends[-1], index_dtype)
+        starts = [np.zeros(1, np.int64)]
+        for matrix, first, last in zip(matrices, ends, ends[1:], strict=False):
+            copy_rows(matrix.data, values[first:last], self.n_jobs)
+            copy_rows(matrix.indices, columns[first:last], self.n_jobs)
+            starts.append(matrix.indptr[1:] + first)
+        return sparse.csr_array((values, columns, np.concatenate(starts, dtype=index_dtype)), shape)
 
     def _like_input(self, matrix: Any) -> Any:
         return containers.library_of(self.data).sparse_like(self.data, matrix)

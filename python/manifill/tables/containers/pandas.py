@@ -77,14 +77,11 @@ def sparse_rows(data: pd.DataFrame) -> Any:
 
 
 def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
-    by_column, dtype = matrix.tocsc(), data.dtypes.iloc[0]
-    values = np.split(by_column.data, by_column.indptr[1:-1])
-    # pandas picks the fill value itself, so it is asked only for the positions.
-    by_column.data = np.ones(by_column.nnz, np.int8)
-    positions = pd.DataFrame.sparse.from_spmatrix(by_column)
+    # By column, as the frame's own from_spmatrix picks its fill value differently in each release.
+    by_column = matrix.tocsc()
     columns = {
-        at: pd.arrays.SparseArray(values[at], series.array.sp_index, dtype=dtype)
-        for at, series in positions.items()
+        at: pd.arrays.SparseArray.from_spmatrix(by_column[:, at : at + 1])
+        for at in range(matrix.shape[1])
     }
     return dressed_like(data, [pd.DataFrame(columns, copy=False)])
 
@@ -267,5 +264,5 @@ def _extended(old: Any, values: NDArray[Any], nulls: Mask | None, dtype: Any) ->
 def _sparse_column(values: NDArray[Any], nulls: Mask | None, dtype: Any, kind: str) -> Any:
     if nulls is None or values.dtype.kind == "f":
         return pd.arrays.SparseArray(values, dtype=dtype, kind=kind)
-    stored = pd.arrays.SparseArray(~nulls, kind=kind).sp_index
-    return pd.arrays.SparseArray(values[~nulls], sparse_index=stored, dtype=dtype)
+    cells = np.where(nulls, np.nan, values.astype(object))
+    return pd.arrays.SparseArray(cells, fill_value=np.nan, kind=kind).astype(dtype)
