@@ -218,7 +218,9 @@ void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
     });
     return;
   }
-  team.for_ranges(divide_up(rows, kTileRows), kTileRows * columns, [&](Index from, Index to) {
+  // Tasks of a huge page or more, since threads that first touch the same one wait for each other.
+  const Index weight = kTileRows * columns / 4;
+  team.for_ranges(divide_up(rows, kTileRows), weight, [&](Index from, Index to) {
     for (Index first = from * kTileRows; first < to * kTileRows; first += kTileRows) {
       for (const Strip& strip : strips) strip.copy(strip, first, std::min(rows, first + kTileRows));
     }

@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 from collections import namedtuple
 from decimal import Decimal
+from http import HTTPStatus
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,22 @@ def test_output_lists_are_not_the_inputs_own():
     rows = X.tolist()
     smote(rows)[0][0] = read_table(rows).take(np.array([0])).data[0][0] = None
     assert rows == X.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_numeric"),
+    [
+        ([1, 2.5, None, pd.NA], True),
+        ([True, np.nan, np.False_], True),
+        ([True, 2.5], False),
+        ([True, 2], False),
+        ([1, "2"], False),
+        ([1, 2**70], False),
+        ([HTTPStatus.OK, HTTPStatus.GONE], False),
+    ],
+)
+def test_objects_are_numeric_only_if_they_can_come_back(cells, is_numeric):
+    assert bool(read_table([[cell] for cell in cells]).columns.numeric) == is_numeric
 
 
 def test_a_list_of_arrays():
