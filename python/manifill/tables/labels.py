@@ -79,7 +79,7 @@ class _Flags:
     def sparse(self) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array(self.flags)
+        return csr_array(self.flags, dtype=np.float32)
 
     def donors(self) -> Indices:
         return np.empty((len(self), 0), np.int64)

@@ -54,7 +54,7 @@ def _kind(cls: type) -> str:
     if cls in (bool, np.bool_):
         return "bool"
     # Subclasses of int are enumerations, and NumPy counts its durations as integers.
-    if cls is int or (issubclass(cls, np.integer) and cls is not np.timedelta64):
+    if cls is int or (issubclass(cls, np.integer) and cls.__name__ != "timedelta64"):
         return "integer"
     return "float" if issubclass(cls, float | np.floating) else "other"
 
