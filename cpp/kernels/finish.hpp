@@ -35,15 +35,29 @@ constexpr double kRoundoff = std::numeric_limits<T>::epsilon() / 2;
 template <class T>
 constexpr double kTolerance = sizeof(T) == 4 ? 5e-6 : 1e-11;
 
-// Writes compute(position) for each vector of [0, count), and nothing past count.
-template <class T, class Compute>
-inline void write_values(T* target, Index count, const Compute& compute) {
+// Copies values, which are padded to whole vectors, through change(array of vectors). It writes
+// nothing past count.
+template <class T, class Change>
+inline void transform(const T* values, Index count, T* target, const Change& change) {
+  constexpr int lanes = kLanes<T>, together = 4;
   Index position = 0;
-  for (; position + kLanes<T> <= count; position += kLanes<T>)
-    store(target + position, compute(position));
-  if (position == count) return;
-  const Vector<T> tail = compute(position);
-  std::memcpy(target + position, &tail, (count - position) * sizeof(T));
+  for (; position + together * lanes <= count; position += together * lanes) {
+    Vector<T> group[together];
+    for (int part = 0; part < together; ++part)
+      group[part] = load(values + position + part * lanes);
+    change(group);
+    for (int part = 0; part < together; ++part)
+      store(target + position + part * lanes, group[part]);
+  }
+  for (; position < count; position += lanes) {
+    Vector<T> single[] = {load(values + position)};
+    change(single);
+    if (position + lanes <= count) {
+      store(target + position, single[0]);
+    } else {
+      std::memcpy(target + position, single, (count - position) * sizeof(T));
+    }
+  }
 }
 
 template <class T>
@@ -74,7 +88,9 @@ class Finish {
   // From exponents if the kernel uses distances, else from dot products.
   void apply(const T* values, Index count, T* target) const {
     const auto write = [&](const auto& shape) {
-      write_values(target, count, [&](Index position) { return shape(load(values + position)); });
+      transform(values, count, target, [&](auto& group) {
+        for (Vector<T>& value : group) value = shape(value);
+      });
     };
     const T offset = kernel_.offset;
     switch (kernel_.shape) {
@@ -85,7 +101,7 @@ class Finish {
       case Shape::sigmoid:
         return write([&](Vector<T> product) { return tanh(product + offset); });
       case Shape::rbf:
-        return write([](Vector<T> exponent) { return capped_exp2<T>(exponent); });
+        return transform(values, count, target, [](auto& exponents) { capped_exp2<T>(exponents); });
       case Shape::squared_distance:
         return write([](Vector<T> exponent) { return -exponent; });
     }
@@ -111,8 +127,9 @@ class Finish {
   }
 
   static Vector<T> tanh(Vector<T> x) {
-    const Vector<T> decay = capped_exp2<T>(minimum(x, -x) * T(2 * kLog2E));
-    const Vector<T> size = (1 - decay) / (1 + decay);
+    Vector<T> decay[] = {minimum(x, -x) * T(2 * kLog2E)};
+    capped_exp2<T>(decay);
+    const Vector<T> size = (1 - decay[0]) / (1 + decay[0]);
     return x < 0 ? -size : size;
   }
 

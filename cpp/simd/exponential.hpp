@@ -1,6 +1,7 @@
 // A vector exponential, for *.simd.cpp files.
 #pragma once
 
+#include <iterator>
 #include <limits>
 #include <type_traits>
 
@@ -24,32 +25,39 @@ constexpr double kPowerOfTwoDouble[] = {7.070977866508138e-09,
                                         0.6931471805599462,
                                         1.0};
 
-template <class T, int terms>
-inline Vector<T> polynomial(const T (&coefficients)[terms], Vector<T> x) {
-  Vector<T> sum = broadcast(coefficients[0]);
-  for (int term = 1; term < terms; ++term)
-    sum = multiply_add(sum, x, broadcast(coefficients[term]));
-  return sum;
+template <class T>
+constexpr auto& power_of_two_terms() {
+  if constexpr (sizeof(T) == 4) {
+    return kPowerOfTwoFloat;
+  } else {
+    return kPowerOfTwoDouble;
+  }
 }
 
-// 2^min(x, 0). It is exactly 1 at 0, and exactly 0 below the normal numbers.
-template <class T>
-inline Vector<T> capped_exp2(Vector<T> x) {
+// Replaces each x by 2^min(x, 0), which is exactly 1 at 0, and exactly 0 below the normal numbers.
+// One polynomial is a long chain of dependent steps, so several vectors go through it side by side.
+template <class T, int count>
+inline void capped_exp2(Vector<T> (&values)[count]) {
   using Bits = Vector<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+  constexpr auto& terms = power_of_two_terms<T>();
   constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
   constexpr T bias = std::numeric_limits<T>::max_exponent - 1;
   // Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
   constexpr T shifter = T(std::uint64_t{1} << fraction_bits) + bias;
 
-  x = maximum(minimum(x, Vector<T>{}), broadcast(-bias));
-  const Vector<T> shifted = x + shifter;
-  const Vector<T> fraction = x - (shifted - shifter);
-  const Vector<T> whole_power = (Vector<T>)((Bits)shifted << fraction_bits);
-  if constexpr (sizeof(T) == 4) {
-    return polynomial(kPowerOfTwoFloat, fraction) * whole_power;
-  } else {
-    return polynomial(kPowerOfTwoDouble, fraction) * whole_power;
+  Vector<T> fractions[count], whole_powers[count];
+  for (int part = 0; part < count; ++part) {
+    const Vector<T> x = maximum(minimum(values[part], Vector<T>{}), broadcast(-bias));
+    const Vector<T> shifted = x + shifter;
+    fractions[part] = x - (shifted - shifter);
+    whole_powers[part] = (Vector<T>)((Bits)shifted << fraction_bits);
+    values[part] = broadcast(terms[0]);
   }
+  for (std::size_t term = 1; term < std::size(terms); ++term) {
+    for (int part = 0; part < count; ++part)
+      values[part] = multiply_add(values[part], fractions[part], broadcast(terms[term]));
+  }
+  for (int part = 0; part < count; ++part) values[part] *= whole_powers[part];
 }
 
 }  // namespace

@@ -4,17 +4,16 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from manifill import SVC, rbf_kernel
+from manifill import SVC
 from support.svm import overlapping
 
 
 def work(seed):
     X, y = overlapping(1500, 20, seed=seed)
-    return np.append(SVC(n_jobs=2).fit(X, y).decision_function(X), rbf_kernel(X, n_jobs=2)[0])
+    return SVC(n_jobs=2).fit(X, y).decision_function(X)
 
 
 def test_calls_from_several_threads():

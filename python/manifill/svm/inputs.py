@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
 
-from manifill._checks import as_float_matrix, check_number, check_shape
+from manifill._checks import as_float_matrix, check_number
 from manifill._types import Floats, Indices
+from manifill.tables import read_table
 from manifill.tables.containers import index_of
 from manifill.tables.labels import read_labels
 
@@ -16,19 +17,10 @@ Rows: TypeAlias = Any  # a float64 array or a canonical CSR array
 
 
 def read_rows(X: Any, n_jobs: int | None) -> Rows:
-    if not sparse.issparse(X):
-        return as_float_matrix(X, dtype=np.float64, n_jobs=n_jobs)
-    check_shape(X.shape, "X")
-    if X.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: X has dtype {X.dtype}.")
-    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
-    rows.sum_duplicates()
-    if not (finite := np.isfinite(rows.data)).all():
-        entry = finite.argmin()
-        what = "NaN" if np.isnan(rows.data[entry]) else "infinity"
-        row = rows.indptr.searchsorted(entry, "right") - 1
-        raise ValueError(f"X contains {what} in column {rows.indices[entry]}, row {row}.")
-    return rows
+    if sparse.issparse(X):
+        numbers: Rows = read_table(X, n_jobs=n_jobs).rows().numbers
+        return numbers.astype(np.float64, copy=False)
+    return as_float_matrix(X, dtype=np.float64, n_jobs=n_jobs)
 
 
 def check_kernel_matrix(values: Floats) -> None:
@@ -91,6 +83,6 @@ def native_rows(*tables: Rows) -> list[Any]:
         used = np.unique(np.concatenate(columns))
         columns, width = [used.searchsorted(part) for part in columns], max(1, len(used))
     return [
-        (table.data, part, table.indptr.astype(np.int64), width)
+        (np.ascontiguousarray(table.data), part, table.indptr.astype(np.int64), width)
         for table, part in zip(compressed, columns, strict=True)
     ]
