@@ -189,6 +189,12 @@ def test_threads_and_other_queries_change_nothing(kind):
         np.testing.assert_equal(knn(X, 6, X[:count], n_jobs=3), [a[:count] for a in together])
 
 
+@pytest.mark.parametrize("name", ["highdim/gamma_right", "highdim/fruit_purees_ftir", "uci/letter"])
+def test_real_data(shared, name):
+    table = pd.read_csv(shared / "data" / f"{name}.csv.gz")
+    assert_exact(table.select_dtypes("number").to_numpy(), 5)
+
+
 def test_layouts(tmp_path):
     X = gaussian()
     for given_X in layouts(X, tmp_path).values():

@@ -5,6 +5,9 @@
 // query that later proves far too costly.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "neighbors/nearest.hpp"
 #include "neighbors/sketch.hpp"
 #include "neighbors/tree.hpp"
@@ -30,21 +33,23 @@ class PrunedSearch {
 
   // Answers those queries that it can, given the cycles for which the screen would answer one.
   std::vector<char> run(double screen_cycles) {
-    constexpr Index kTrials = 32, kQueriesPerTask = 64;
-    const Index queries = problem_.queries.rows;
+    constexpr Index kQueriesPerTask = 64;
+    const Index queries = problem_.queries.rows,
+                trials = std::min<Index>(32, divide_up(queries, 16));
     double spent = 0;
-    for (Index trial = 0; trial < kTrials; ++trial) {
+    for (Index trial = 0; trial < trials; ++trial) {
       spent += answer(sampled_position(trial, queries), 3 * screen_cycles, nearest_.start(0));
       if (spent > (trial + 8) * screen_cycles) return std::vector<char>(queries);
       team_.poll();
     }
-    if (spent > kTrials * screen_cycles) return std::vector<char>(queries);
+    if (spent > trials * screen_cycles) return std::vector<char>(queries);
     // Queries in spatial order find their leaves and rows in the cache.
     std::optional<SpatialOrder<Coordinate>> query_order;
-    if (!problem_.self)
+    if (!problem_.self) {
       query_order.emplace(Matrix<const Coordinate>{points(), queries, sketch_.axes()}, team_);
+    }
     const SpatialOrder<Coordinate>& order = problem_.self ? tree_.order() : *query_order;
-    const Index step = std::clamp<Index>(2e7 * kTrials / spent, 1, kQueriesPerTask);
+    const Index step = std::clamp<Index>(2e7 * trials / spent, 1, kQueriesPerTask);
     team_.for_each(divide_up(queries, step), [&](Index task, int thread) {
       for (Index place = task * step; place < std::min(queries, (task + 1) * step); ++place) {
         prefetch(order[std::min(place + 4, queries - 1)]);

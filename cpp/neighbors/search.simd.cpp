@@ -40,8 +40,9 @@ void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbo
                       Team& team, int retries = 0) {
   constexpr int kMostRetries = 7;
   const Index count = static_cast<Index>(asked.size());
-  if (retries > kMostRetries || are_few(count, problem.rows.columns))
+  if (retries > kMostRetries || are_few(count, problem.rows.columns)) {
     return search_directly(problem, asked, found, team);
+  }
   const auto sample = [&](Index draw) {
     return retries == 0 && draw % 3 != 0
                ? problem.rows.row(sampled_position(draw, problem.rows.rows))
@@ -65,11 +66,12 @@ double screen_cycles(const Problem<T>& problem, Index k) {
          k * (70 * std::log(2 + rows / kBlockRows) + 70 + columns / 2);
 }
 
-// Says which queries were answered; none are where a tree cannot repay its building.
+// Says which queries were answered. A tree is tried only if the screen spends more on a query than
+// a lucky walk would, and more in all than sketching and building do. These are cycles too.
 template <class T>
 std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& team) {
   const Index rows = problem.rows.rows, columns = problem.rows.columns;
-  double cycles = screen_cycles(problem, found.indices.columns);
+  const double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
   if (columns <= kFewAxes) {
     if (cycles > 300 * columns && total > 300.0 * rows) {

@@ -15,8 +15,9 @@ namespace {
 template <int count>
 inline std::uint32_t bits_within(const float (&squares)[count], Index used, float limit) {
   std::uint32_t bits = 0;
-  for (int at = 0; at < count; at += kLanes<float>)
+  for (int at = 0; at < count; at += kLanes<float>) {
     bits |= lane_bits(load(squares + at) <= limit) << at;
+  }
   return bits & lowest_bits<std::uint32_t>(used);
 }
 
@@ -42,8 +43,8 @@ inline void visit_within(const float (&squares)[count], Index used, const float&
     const std::uint32_t floor = static_cast<std::uint32_t>(key + 1);
     Keys lowest = keys[0] - floor;
     for (int part = 1; part < parts; ++part) lowest = minimum(lowest, keys[part] - floor);
-    key +=
-        1 + Index{fold_lanes<std::uint32_t>(lowest, [](auto a, auto b) { return minimum(a, b); })};
+    const auto lower = [](auto a, auto b) { return minimum(a, b); };
+    key += 1 + Index{fold_lanes<std::uint32_t>(lowest, lower)};
     std::int32_t limit_bits;
     std::memcpy(&limit_bits, &limit, sizeof limit);
     if (key > (limit_bits | (count - 1))) return;
@@ -141,8 +142,9 @@ class Tree {
         sums[part] = multiply_add(gap, gap, sums[part]);
       }
     } while (++axis < axes_);
-    for (int at = 0; at < count; at += kLanes<float>)
+    for (int at = 0; at < count; at += kLanes<float>) {
       store(squares + at, as_floats(sums + at / lanes));
+    }
   }
 
   template <class Visitor>
