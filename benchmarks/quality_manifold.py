@@ -22,6 +22,12 @@ CLASSIFIERS = {
 }
 
 
+def make_sampler(name, seed):
+    """A sampler by its name; AutoSampler's may be followed by a colon and a rule."""
+    name, _, rule = name.partition(":")
+    return getattr(manifill, name)(random_state=seed, **({"rule": rule} if rule else {}))
+
+
 def scores_of_set(name, X, y, options):
     """An array by draw, sampler (SMOTE first) and metric."""
     scores = []
@@ -30,7 +36,7 @@ def scores_of_set(name, X, y, options):
         rows = protocol.split(X, y, seed, options.minority, options.majority, options.test_rows)
         for sampler in ("SMOTE", *options.samplers):
             classifier = CLASSIFIERS[options.classifier](X.shape[1])
-            result = protocol.score(rows, getattr(manifill, sampler)(random_state=seed), classifier)
+            result = protocol.score(rows, make_sampler(sampler, seed), classifier)
             scores.append([result["balanced_accuracy"], result["roc_auc"]])
     return np.reshape(scores, (options.draws, -1, 2))
 
@@ -50,7 +56,7 @@ def report(title, scores, samplers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds index.csv and a csv.gz for each set")
-    parser.add_argument("--minority", type=int, default=10, help="sets without twice that are left")
+    parser.add_argument("--minority", type=int, default=10, help="sets need twice as many")
     parser.add_argument("--majority", type=int, default=250)
     parser.add_argument("--test-rows", type=int, default=2000, help="at most, of each class")
     parser.add_argument("--draws", type=int, default=20)

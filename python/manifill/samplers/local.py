@@ -16,8 +16,8 @@ other classes tend to vary in the same ones. So most new rows of a small class b
 4. If the gap to the other classes is smaller than the residuals, much of it is sampling error. The
    rows then lean toward those classes, as a shrinkage estimate of the class's mean would.
 
-The loop is `Neighborhoods` in cpp/manifold. The constants come from benchmarks/quality_manifold.py,
-on its first half of the sets and on the high-dimensional ones.
+The loop is `Neighborhoods` in cpp/manifold. docs/manifold-samplers.md says how its constants and
+those below were chosen.
 """
 
 import math
@@ -158,7 +158,7 @@ def _other_rows(group: Group) -> Floats:
 
 
 def _mean_square(rows: Floats) -> float:
-    return float(np.vdot(rows, rows)) / len(rows)
+    return float(np.einsum("ij,ij->", rows, rows)) / len(rows)  # BLAS's sum follows its threads
 
 
 def _root_ratio(above: float, below: float, most: float) -> float:
