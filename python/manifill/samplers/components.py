@@ -18,15 +18,26 @@ def blas_threads_for(rows: Floats) -> AbstractContextManager[None]:
 
 def principal_components(rows: Floats) -> tuple[Floats, Floats]:
     """Of centred rows: the variances that are not negligible, largest first, and their axes."""
-    is_wide = len(rows) <= rows.shape[1]
-    products = rows @ rows.T if is_wide else rows.T @ rows
+    if len(rows) > rows.shape[1]:
+        return components_of(rows.T @ rows, len(rows))
+    squares, vectors = _leading(rows @ rows.T)
+    return squares / len(rows), _signed((vectors / np.sqrt(squares)[:, None]) @ rows)
+
+
+def components_of(products: Floats, n_rows: int) -> tuple[Floats, Floats]:
+    """The same, from the sums of the products of the rows' columns."""
+    squares, vectors = _leading(products)
+    # Constant columns stay exactly so.
+    return squares / n_rows, _signed(vectors * (products.diagonal() > 0))
+
+
+def _leading(products: Floats) -> tuple[Floats, Floats]:
     squares, vectors = np.linalg.eigh(products)
     rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
-    squares, vectors = squares[::-1][:rank], vectors.T[::-1][:rank]
-    if is_wide:
-        axes = (vectors / np.sqrt(squares)[:, None]) @ rows
-    else:
-        axes = vectors * (products.diagonal() > 0)  # so that constant columns stay exactly so
+    return squares[::-1][:rank], vectors.T[::-1][:rank]
+
+
+def _signed(axes: Floats) -> Floats:
     # An axis's largest entry often ties with another, so its sign comes from an uneven sum.
-    axes *= np.copysign(1, axes @ np.cos(np.arange(rows.shape[1])))[:, None]
-    return squares / len(rows), axes
+    axes *= np.copysign(1, axes @ np.cos(np.arange(axes.shape[1])))[:, None]
+    return axes

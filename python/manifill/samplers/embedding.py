@@ -88,23 +88,45 @@ class PCASampler(_ScoreSampler):
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         with blas_threads_for(rows):
             variances, axes = principal_components(rows)
-            axes = axes[: self._count(rows, variances, group.key)]
-            kept, deviations = self._perturbation(variances[: len(axes)], len(rows))
-            centres = np.matmul(rows @ axes.T, kept * axes, out=rows)
-            directions = _evened(deviations[:, None] * axes)
-        self.n_components_[group.label] = len(axes)
-        return Scattered(space, "draw_along", (space.settle(centres), directions))
+            wanted = self._wanted(rows, variances, group.key)
+            projection = self._projection(variances, axes, wanted, len(rows), group.label)
+            return projection.model(rows, space)
 
-    def _count(self, rows: Floats, variances: Floats, key: int) -> int:
+    def _projection(
+        self, variances: Floats, axes: Floats, wanted: Any, n_rows: int, label: Any
+    ) -> "Projection":
+        if not isinstance(wanted, Integral):
+            wanted = 1 + variances.cumsum().searchsorted(wanted * variances.sum())
+        axes = axes[: int(wanted)]
+        kept, deviations = self._perturbation(variances[: len(axes)], n_rows)
+        self.n_components_[label] = len(axes)
+        return Projection(axes, kept, _evened(deviations[:, None] * axes))
+
+    def _wanted(self, rows: Floats, variances: Floats, key: int) -> float:
+        """`n_components` as a count or a share."""
         wanted = self.n_components
-        if isinstance(wanted, str):
-            from manifill.dimension import conformance_all
+        if not isinstance(wanted, str):
+            return wanted
+        from manifill.dimension import conformance_all
 
-            found = conformance_all(rows, [wanted], random_state=key)[wanted].n_factors
-            return len(variances) if found is None else max(1, found)
-        if isinstance(wanted, Integral):
-            return int(wanted)
-        return 1 + int(variances.cumsum().searchsorted(wanted * variances.sum()))
+        found = conformance_all(rows, [wanted], random_state=key)[wanted].n_factors
+        return len(variances) if found is None else max(1, found)
+
+
+@dataclass
+class Projection:
+    """What PCA keeps of a class, besides the rows. Its methods overwrite `rows`."""
+
+    axes: Floats
+    kept: float  # the factor on scores
+    directions: Floats  # of the noise
+
+    def centres(self, rows: Floats) -> Floats:
+        return np.asarray(np.matmul(rows @ self.axes.T, self.kept * self.axes, out=rows))
+
+    def model(self, rows: Floats, space: Space, shift: Floats | None = None) -> Model:
+        centres = space.settle(self.centres(rows), shift)
+        return Scattered(space, "draw_along", (centres, self.directions))
 
 
 def _evened(directions: Floats) -> Floats:

@@ -30,14 +30,20 @@ class Space:
 
     @classmethod
     def of(cls, group: Group, bounded: bool) -> "Space":
-        numbers, table = group.rows.numbers, group.population.statistics
+        numbers = group.rows.numbers
         own = Statistics.of(numbers, group.n_jobs)
-        units = np.empty((6, numbers.shape[1]))
+        missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
+        return cls.from_statistics(own, group.population.statistics, bounded, missing)
+
+    @classmethod
+    def from_statistics(
+        cls, own: Statistics, table: Statistics, bounded: bool, missing: Mask | None = None
+    ) -> "Space":
+        units = np.empty((6, len(own.mean)))
         units[:4] = own.mean, table.scale, table.low, table.high
         absent = own.count == 0
         units[2:4, absent if bounded else slice(None)] = [[-np.inf], [np.inf]]
         units[4:] = (units[2:4] - units[0]) / units[1]
-        missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
         return cls(units, own.deviation / units[1], missing)
 
     @property
@@ -48,10 +54,14 @@ class Space:
         """A missing value becomes 0, the class's mean."""
         return _core.standardised(numbers, self.units[0], self.units[1], n_jobs)
 
-    def settle(self, centres: Floats) -> Floats:
-        """Bring rows whose mean is 0 within the bounds, in place, and keep that mean."""
+    def settle(self, centres: Floats, shift: Floats | None = None) -> Floats:
+        """Bring rows whose mean is 0 within the bounds, in place, and keep that mean.
+
+        If these are only some of the rows, `shift` is the mean of them all once clipped.
+        """
         low, high = self.bounds
-        shift = np.clip(centres, low, high, out=centres).mean(axis=0)
+        np.clip(centres, low, high, out=centres)
+        shift = centres.mean(axis=0) if shift is None else shift
         edge = np.where(shift > 0, low, high)
         # Shrinking a column toward one of its bounds moves its mean and keeps it in range.
         shrink = np.divide(shift, shift - edge, out=np.zeros_like(shift), where=shift != edge)

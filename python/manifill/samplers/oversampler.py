@@ -115,22 +115,26 @@ class OverSampler(Sampler):
             self._prepare(population, labels, key)
         streams, members = {}, {}
         for number, n_new in plan.items():
-            class_key = _core.derive(key, number)
-            members[number] = positions = population.members(number)
-            group = Group(
-                labels.classes[number],
-                number,
-                positions,
-                population.rows(positions),
-                n_new,
-                _core.derive(class_key, FITTING),
-                population,
-                n_jobs,
+            streams[number], members[number] = self._fit_stream(
+                population, labels.classes[number], number, n_new, key, n_jobs
             )
-            limits = population.columns.limits
-            streams[number] = Stream(self._model(group), group.rows.codes, limits, n_new, class_key)
         self._streams = streams
         return members
+
+    def _fit_stream(
+        self,
+        population: Population,
+        label: Any,
+        number: int,
+        n_new: int,
+        key: int,
+        n_jobs: int | None,
+    ) -> tuple[Stream, Indices]:
+        class_key, positions = _core.derive(key, number), population.members(number)
+        rows, fitting_key = population.rows(positions), _core.derive(class_key, FITTING)
+        group = Group(label, number, positions, rows, n_new, fitting_key, population, n_jobs)
+        limits = population.columns.limits
+        return Stream(self._model(group), rows.codes, limits, n_new, class_key), positions
 
     def _model(self, group: Group) -> Model:
         if _all_alike(group.rows):

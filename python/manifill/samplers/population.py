@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,12 +48,20 @@ class Population(ABC):
 
     def metric(self, standardize: bool, finder: Any, rows: Rows, n_jobs: int | None) -> Metric:
         """The distance to search by. Unless standardised, `rows` set what a category counts."""
-        standard = self.statistics if standardize else None
+        return self.metric_by(
+            standardize, finder, lambda: Statistics.of(rows.numbers, n_jobs), n_jobs
+        )
+
+    def metric_by(
+        self, standardize: bool, finder: Any, of_rows: Callable[[], Statistics], n_jobs: int | None
+    ) -> Metric:
+        """As `metric`, for rows that are known only by their statistics."""
+        standard = self.statistics.rounded() if standardize else None
         metric = Metric(standard, 1.0, self.has_missing, finder, n_jobs)
         if standardize or not self.columns.categorical:
             return metric
         # SMOTE-NC's rule: a differing category counts as the median deviation.
-        deviations = Statistics.of(rows.numbers, n_jobs).deviation
+        deviations = of_rows().deviation
         varied = deviations[deviations > 0]
         return replace(metric, mismatch=float(np.median(varied))) if varied.size else metric
 

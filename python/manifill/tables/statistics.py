@@ -1,7 +1,7 @@
 """Column statistics that can be merged across blocks and partitions."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from manifill._types import Floats
 
 _CACHED_CELLS = 1 << 15
 _FEWEST_BLOCK_ROWS = 128
+_KEPT_BITS, _STEPS_PER_DEVIATION = 24, 1024
 
 
 @dataclass
@@ -28,6 +29,14 @@ class Statistics:
     def scale(self) -> Floats:
         """The deviation, or 1 for a constant column."""
         return np.where(self.deviation > 0, self.deviation, 1.0)
+
+    def rounded(self) -> "Statistics":
+        """Without the last bits, by which the order of summing would decide tied distances."""
+        fraction, exponent = np.frexp(self.deviation)
+        deviation = np.ldexp(np.rint(fraction * 2**_KEPT_BITS), exponent - _KEPT_BITS)
+        step = deviation / _STEPS_PER_DEVIATION
+        steps = np.rint(self.mean / np.where(step > 0, step, 1.0))
+        return replace(self, mean=np.where(step > 0, steps * step, self.mean), deviation=deviation)
 
     def standardized(self, numbers: Any) -> Any:
         """A scaled copy of some rows, in their own dtype. Sparse rows are not centred."""
