@@ -35,13 +35,25 @@ class RowIndex:
                 "Call reset_index() first."
             )
         index = index.dropna()
-        if len(index) and (index.dtype.kind in "iufmM" or isinstance(index, pd.PeriodIndex)):
+        if _is_counted(index):
             return index.take([index.argmax()])
         return index[index.astype(str).str.startswith("new_") | (np.arange(len(index)) == 0)]
 
     def new_labels(self, start: int, stop: int) -> pd.Index:
-        """A stretch of the labels that `grown` adds to a flat index."""
-        return _new_labels(self.index.dropna(), stop, start).rename(self.index.name)
+        """A stretch of the labels that `grown` adds to an index with these landmarks."""
+        labels = _new_labels(self.index, stop, start).rename(self.index.name)
+        if _is_counted(self.index) and labels[0] <= self.index.max():
+            raise ValueError(
+                f"The index has no room for new labels after {self.index.max()}. "
+                "Call reset_index(drop=True) first."
+            )
+        return labels
+
+
+def _is_counted(index: pd.Index) -> bool:
+    """Whether new labels come after the greatest."""
+    is_ordinal = index.dtype.kind in "iufmM" or index.inferred_type in ("integer", "period")
+    return is_ordinal and len(index) > 0
 
 
 def _extended(index: pd.Index, n_new: int) -> pd.Index:
@@ -65,13 +77,13 @@ def _extended(index: pd.Index, n_new: int) -> pd.Index:
     return index.astype(new.dtype).append(new).astype(new.dtype).rename(index.name)
 
 
-def _new_labels(index: pd.Index, n_new: int, start: int = 0) -> pd.Index:
+def _new_labels(index: pd.Index, stop: int, start: int = 0) -> pd.Index:
     dtype = index.dtype
     if isinstance(index, pd.PeriodIndex):
-        return pd.PeriodIndex.from_ordinals(_unused(index.asi8, n_new, start), freq=index.freq)
+        return pd.PeriodIndex.from_ordinals(_unused(index.asi8, stop, start), freq=index.freq)
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         # Steps of the index's own resolution cannot run out of dates, as days might.
-        times = pd.Index(_unused(index.asi8, n_new, start).view(f"{dtype.kind}8[{index.unit}]"))
+        times = pd.Index(_unused(index.asi8, stop, start).view(f"{dtype.kind}8[{index.unit}]"))
         return (
             times.tz_localize("UTC").tz_convert(index.tz) if getattr(index, "tz", None) else times
         )
@@ -82,9 +94,9 @@ def _new_labels(index: pd.Index, n_new: int, start: int = 0) -> pd.Index:
         ticks = pa.int32() if kind.bit_width == 32 else pa.int64()
         step = 86_400_000 if pa.types.is_date64(kind) else 1
         used = index.array.__arrow_array__().cast(ticks).to_numpy() // step
-        return pd.Index(pa.array(_unused(used, n_new, start) * step, ticks).cast(kind), dtype)
+        return pd.Index(pa.array(_unused(used, stop, start) * step, ticks).cast(kind), dtype)
     if dtype.kind in "iuf" or index.inferred_type == "integer":
-        numbers = pd.Index(_unused(np.asarray(index), n_new, start))
+        numbers = pd.Index(_unused(np.asarray(index), stop, start))
         storage = np.dtype(getattr(dtype, "numpy_dtype", dtype))
         with np.errstate(over="ignore"):
             fits = (numbers.to_numpy().astype(storage) == numbers.to_numpy()).all()
@@ -95,13 +107,13 @@ def _new_labels(index: pd.Index, n_new: int, start: int = 0) -> pd.Index:
     taken = {label for label in index.tolist() if isinstance(label, str) and label[:4] == "new_"}
     names = (name for number in count() if (name := f"new_{number}") not in taken)
     is_text = pd.api.types.is_string_dtype(dtype) and index.inferred_type in ("string", "empty")
-    return pd.Index(list(islice(names, start, n_new)), dtype if is_text else object)
+    return pd.Index(list(islice(names, start, stop)), dtype if is_text else object)
 
 
-def _unused(used: NDArray[Any], n_new: int, start: int) -> NDArray[np.int64]:
+def _unused(used: NDArray[Any], stop: int, start: int) -> NDArray[np.int64]:
     """Whole numbers after the greatest in use, or where there is no room, the first free ones."""
     greatest = used.max() if len(used) else -1
-    if abs(float(greatest)) + n_new < (2**53 if used.dtype.kind == "f" else 2**63 - 2**11):
-        return np.arange(start, n_new) + (int(greatest) + 1)
-    free: NDArray[np.int64] = np.setdiff1d(np.arange(len(used) + n_new), used)
-    return free[start:n_new]
+    if abs(float(greatest)) + stop < (2**53 if used.dtype.kind == "f" else 2**63 - 2**11):
+        return np.arange(start, stop) + (int(greatest) + 1)
+    free: NDArray[np.int64] = np.setdiff1d(np.arange(len(used) + stop), used)
+    return free[start:stop]

@@ -1,0 +1,210 @@
+"""Classes that are too large for one worker.
+
+Such a class stays on the workers, in blocks, and its rows are known by their ranks in it. What is
+fitted to the whole class is small, and the neighbour lists stay in blocks too. For each partition
+of new rows, a worker fetches the seeds and their neighbours, and builds from just those the model
+that the sampler would have built. A draw depends on its seed's values and its own number, not on
+where the seed is stored, so the rows are the same.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from manifill._checks import check_memory
+from manifill._types import Floats, Indices
+from manifill.dask.drawing import Kit, Stretch
+from manifill.dask.parts import Part, cut, fetch, ranges_of, recut
+from manifill.dask.population import PartitionedPopulation, members_in, statistics_of
+from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
+from manifill.dask.survey import Reader
+from manifill.dask.tasks import Lazy, lazy, persist, reduce
+from manifill.samplers.categorical import SMOTENC
+from manifill.samplers.components import components_of
+from manifill.samplers.embedding import PCASampler, Projection
+from manifill.samplers.manifold import Space
+from manifill.samplers.model import Model
+from manifill.samplers.neighborhoods import neighbor_count
+from manifill.samplers.oversampler import _DONOR_NEIGHBORS, OverSampler
+from manifill.samplers.random import Copies, RandomOverSampler
+from manifill.samplers.segments import Segments
+from manifill.samplers.smote import SMOTE
+from manifill.samplers.stream import Stream
+from manifill.samplers.votes import VotedSegments
+from manifill.tables import Statistics
+from manifill.tables.distance import Metric
+
+_BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
+_SQUARES_IN_EIGH = 4
+
+
+@dataclass
+class _Fit:
+    model_of: Callable[[Any, Indices], Model]  # from some rows' numbers and neighbour lists
+    k: int = 0
+    metric: Metric | None = None
+
+
+class LargeClass:
+    def __init__(
+        self, population: PartitionedPopulation, label: Any, counts: Sequence[int], block_rows: int
+    ) -> None:
+        """`counts` has the class's size in each partition."""
+        self.population, self.reader, self.label = population, population.reader, label
+        self.n_rows, self.block_rows = sum(counts), block_rows
+        self.spans = cut(self.n_rows, block_rows)
+        pieces = [lazy(members_in, part, wanted={label}) for part in population.parts]
+        self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)))
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return statistics_of(self.blocks, self.reader)
+
+    def metric(self, standardize: bool, finder: Any = None) -> Metric:
+        n_jobs = self.reader.n_jobs
+        return self.population.metric_by(standardize, finder, lambda: self.statistics, n_jobs)
+
+    def total(self, function: Callable[..., Floats], **constants: Any) -> Floats:
+        """The sum of a function of each block."""
+        terms = [lazy(function, block, reader=self.reader, **constants) for block in self.blocks]
+        return np.asarray(reduce(sum, terms).compute())
+
+    def stretches(self, fit: _Fit, n_new: int, key: int) -> list[Stretch]:
+        k = min(fit.k, self.n_rows - 1)
+        lists = self._neighbors(k, fit.metric) if fit.metric else None
+        size = max(1, min(self.block_rows, _BLOCKS_FETCHED * self.block_rows // (k + 1)))
+        stretches = []
+        for rows in cut(n_new, size):
+            seeds = lazy(_seeds, n_rows=self.n_rows, key=key, rows=rows)
+            around = lists and fetch(lists, self.spans, lazy(np.unique, seeds))
+            wanted = lazy(_wanted, seeds, around)
+            part = fetch(self.blocks, self.spans, wanted)
+            constants = {"model_of": fit.model_of, "reader": self.reader, "key": key}
+            stretches.append(Stretch(lazy(_kit, part, wanted, seeds, around, **constants), rows))
+        return stretches
+
+    def _neighbors(self, k: int, metric: Metric) -> list[Lazy[Part]]:
+        search = partial(lazy, _search, k=k, metric=metric, reader=self.reader)
+        lists = []
+        for asking in self.blocks:
+            found = [
+                search(asking, None if block is asking else block, span=span)
+                for block, span in zip(self.blocks, self.spans, strict=True)
+            ]
+            lists.append(lazy(_as_lists, nearest_of_all(found, k)))
+        return persist(lists)
+
+
+Fitter: TypeAlias = Callable[[LargeClass], _Fit]
+
+
+def fitter_of(sampler: OverSampler) -> Fitter | None:
+    """How this sampler fits a large class, if it can. Subclasses have other ideas."""
+    if type(sampler) is SMOTE or type(sampler) is SMOTENC:
+        return partial(_fit_segments, sampler)
+    if type(sampler) is PCASampler and not isinstance(sampler.n_components, str):
+        return partial(_fit_projection, sampler)
+    if type(sampler) is RandomOverSampler and sampler.shrinkage is None:
+        return lambda _: _Fit(_whole_copies)
+    return None
+
+
+def _fit_segments(sampler: SMOTE, large: LargeClass) -> _Fit:
+    k, finder = neighbor_count(sampler.k_neighbors, "k_neighbors")
+    metric = large.metric(sampler.standardize, finder)
+    check_metric(metric, type(sampler).__name__)
+    if isinstance(sampler, SMOTENC):
+        sampler.median_std_[large.label] = metric.mismatch
+        return _Fit(VotedSegments.to_neighbors, k, metric)
+    return _Fit(Segments.to_neighbors, k, metric)
+
+
+def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
+    population = large.population
+    donors = large.metric(standardize=True) if population.columns.categorical else None
+    if not large.statistics.deviation.any():
+        return _Fit(_copied_numbers, _DONOR_NEIGHBORS, donors)
+    space = Space.from_statistics(large.statistics, population.statistics, sampler.bounded)
+    width = len(space.deviations)
+    check_memory(_SQUARES_IN_EIGH * 8 * width**2, f"PCASampler's covariance of {width:,} columns")
+    variances, axes = components_of(large.total(_products, space=space), large.n_rows)
+    projection = sampler._projection(
+        variances, axes, sampler.n_components, large.n_rows, large.label
+    )
+    shift = large.total(_clipped_sum, space=space, projection=projection) / large.n_rows
+    model_of = partial(_projected, space=space, projection=projection, shift=shift)
+    return _Fit(model_of, _DONOR_NEIGHBORS, donors)
+
+
+def _products(block: Part, reader: Reader, space: Space) -> Floats:
+    rows = space.standardise(reader(block).rows().numbers, reader.n_jobs)
+    return rows.T @ rows
+
+
+def _clipped_sum(block: Part, reader: Reader, space: Space, projection: Projection) -> Floats:
+    rows = space.standardise(reader(block).rows().numbers, reader.n_jobs)
+    return np.asarray(projection.centres(rows).clip(*space.bounds).sum(axis=0))
+
+
+def _projected(
+    numbers: Floats, neighbors: Indices, space: Space, projection: Projection, shift: Floats
+) -> Model:
+    space = replace(space, missing=np.isnan(numbers))
+    model = projection.model(space.standardise(numbers, 1), space, shift)
+    model.neighbors = neighbors
+    return model
+
+
+def _copied_numbers(numbers: Floats, neighbors: Indices) -> Model:
+    copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
+    return replace(copies, neighbors=neighbors)
+
+
+def _whole_copies(numbers: Floats, neighbors: Indices) -> Model:
+    return Copies()
+
+
+def _search(
+    asking: Part, block: Part | None, span: range, k: int, metric: Metric, reader: Reader
+) -> Found:
+    """With no `block`, the asking one is searched."""
+    table, ranks = reader(asking), np.arange(span.start, span.stop)
+    if block is None:
+        return nearest_in(table.rows(), ranks, None, k, metric)
+    return nearest_in(reader.knowing(table)(block).rows(), ranks, table.rows(), k, metric)
+
+
+def _as_lists(found: Found) -> Part:
+    return Part(found[1])
+
+
+def _seeds(n_rows: int, key: int, rows: range) -> Indices:
+    even = Stream(Copies(), np.empty((n_rows, 0), np.int32), None, 0, key)
+    return even.seeds(rows.start, rows.stop, 1)
+
+
+def _wanted(seeds: Indices, around: Part | None) -> Indices:
+    return np.unique(seeds) if around is None else np.union1d(seeds, around.X)
+
+
+def _kit(
+    part: Part,
+    ranks: Indices,
+    seeds: Indices,
+    around: Part | None,
+    model_of: Callable[[Any, Indices], Model],
+    reader: Reader,
+    key: int,
+) -> Kit:
+    """`part` has the rows of these `ranks`, and `around` a list for each distinct seed."""
+    table, chosen = reader(part), ranks.searchsorted(seeds)
+    # Only the seeds' lists are ever read.
+    neighbors = np.zeros((len(part), 0 if around is None else around.X.shape[1]), np.int64)
+    if around is not None:
+        neighbors[np.unique(chosen)] = ranks.searchsorted(around.X)
+    rows = table.rows()
+    stream = Stream(model_of(rows.numbers, neighbors), rows.codes, table.columns.limits, 0, key)
+    return Kit(part, table, stream, chosen)

@@ -1,0 +1,99 @@
+"""Partitions: some rows of a table, in the user's own containers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from manifill._checks import is_sparse
+from manifill._types import Indices
+from manifill.dask.tasks import Lazy, lazy
+from manifill.tables import containers
+
+
+@dataclass
+class Part:
+    X: Any = None
+    y: Any = None
+    rest: Any = None  # columns that the sampler never sees
+
+    def __len__(self) -> int:
+        return int((self.y if self.X is None else self.X).shape[0])
+
+    def __sizeof__(self) -> int:
+        """Workers decide by this what to spill to disk."""
+        return sum(self._size(data) for data in self._containers() if data is not None)
+
+    def take(self, positions: Indices) -> Self:
+        return type(self)(
+            *(None if data is None else self._take(data, positions) for data in self._containers())
+        )
+
+    def _containers(self) -> tuple[Any, Any, Any]:
+        return self.X, self.y, self.rest
+
+    _take = staticmethod(containers.take)
+    _size = staticmethod(sizeof)
+
+    @staticmethod
+    def _stack(pieces: list[Any]) -> Any:
+        if is_sparse(pieces[0]):
+            from scipy.sparse import vstack
+
+            return vstack(pieces, format=pieces[0].format)
+        if isinstance(pieces[0], np.ndarray):
+            return (np.ma if np.ma.isMA(pieces[0]) else np).concatenate(pieces)
+        from dask.dataframe.dispatch import concat  # unlike pandas', it unites categories
+
+        return concat(pieces)  # type: ignore[no-untyped-call]
+
+
+def stack(parts: Sequence[Part]) -> Part:
+    first, *others = [part for part in parts if len(part)] or parts[:1]
+    if not others:
+        return first
+    by_role = zip(*(part._containers() for part in (first, *others)), strict=True)
+    return type(first)(*(None if of[0] is None else first._stack(list(of)) for of in by_role))
+
+
+def ranges_of(lengths: Sequence[int]) -> list[range]:
+    """The positions of the rows of consecutive parts."""
+    return [range(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+def cut(count: int, size: int) -> list[range]:
+    return [range(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def recut(
+    parts: Sequence[Lazy[Part]], spans: Sequence[range], wanted: Sequence[range]
+) -> Iterator[Lazy[Part]]:
+    """The rows of parts that lie at `spans`, divided at other places."""
+    stops = np.array([span.stop for span in spans])
+    for rows in wanted:
+        first, last = stops.searchsorted([rows.start, rows.stop - 1], side="right")
+        pieces = [
+            lazy(_overlap, parts[at], span=spans[at], rows=rows)
+            for at in range(first, last + 1)
+            if spans[at]
+        ]
+        yield lazy(stack, pieces)
+
+
+def fetch(parts: Sequence[Lazy[Part]], spans: Sequence[range], wanted: Lazy[Indices]) -> Lazy[Part]:
+    """The rows at some ascending positions, each picked where its part lies."""
+    pairs = zip(parts, spans, strict=True)
+    return lazy(stack, [lazy(_pick, part, wanted, span=span) for part, span in pairs])
+
+
+def _overlap(part: Part, span: range, rows: range) -> Part:
+    start, stop = max(rows.start, span.start), min(rows.stop, span.stop)
+    return part if stop - start == len(span) else part.take(np.arange(start, stop) - span.start)
+
+
+def _pick(part: Part, wanted: Indices, span: range) -> Part:
+    start, stop = wanted.searchsorted([span.start, span.stop])
+    return part.take(wanted[start:stop] - span.start)

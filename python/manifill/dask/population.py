@@ -1,0 +1,120 @@
+"""All rows of a partitioned table, as samplers see them. Each question is one pass over it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from manifill._types import Floats, Indices, Mask
+from manifill.dask.parts import Part, fetch, ranges_of, stack
+from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
+from manifill.dask.survey import Reader, Summary, rows_of
+from manifill.dask.tasks import Lazy, compute, lazy, shared
+from manifill.samplers.base import Sampler
+from manifill.samplers.population import Population
+from manifill.tables import Encoding, Labels, Rows, Statistics, containers
+from manifill.tables.distance import Metric
+
+_EXACT_IN_FLOAT64 = 2**53
+
+
+class PartitionedPopulation(Population):
+    def __init__(
+        self,
+        parts: Sequence[Lazy[Part]],
+        summaries: Sequence[Summary],
+        labels: Labels,
+        sampler: Sampler,
+    ) -> None:
+        """No part is empty."""
+        self.parts, self.summaries, self.labels = parts, summaries, labels
+        self.spans = ranges_of([summary.n_rows for summary in summaries])
+        encoding = Encoding.merge([summary.encoding for summary in summaries])
+        # Dask's tasks are the threads, unless the user asks for more.
+        self.reader = Reader(sampler._roles(), encoding, sampler.n_jobs or 1)
+        self.example = self.reader(summaries[0].example)
+        self.columns, self.has_missing = self.example.columns, encoding.has_missing
+        self.n_rows, self._sampler = self.spans[-1].stop, type(sampler).__name__
+
+    def hold(self, numbers: Sequence[int]) -> None:
+        """Bring some classes' rows here. Only those classes can be asked about."""
+        wanted = {self.labels.classes[number] for number in numbers}
+        pairs = zip(self.parts, self.spans, strict=True)
+        found = compute([lazy(_located, part, span=span, wanted=wanted) for part, span in pairs])
+        self._positions = np.concatenate([positions for positions, _ in found])
+        self._held = stack([part for _, part in found])
+        self._table = self.reader(self._held)
+
+    def part_of(self, number: int) -> Part:
+        return self._held.take(self._is_held_of(number).nonzero()[0])
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        ends = [end for pair in self.reader.encoding.ranges.values() for end in pair]
+        if max(map(abs, ends), default=0) <= _EXACT_IN_FLOAT64:
+            return Statistics.merge([summary.statistics for summary in self.summaries])
+        # Such integers are counted from an origin, which was not known at first sight.
+        return statistics_of(self.parts, self.reader)
+
+    def members(self, number: int) -> Indices:
+        return self._positions[self._is_held_of(number)]
+
+    def belongs(self, number: int, positions: Indices) -> Mask:
+        return np.isin(positions, self.members(number))
+
+    def rows(self, positions: Indices) -> Rows:
+        places = self._positions.searchsorted(positions)
+        if np.array_equal(self._positions.take(places, mode="clip"), positions):
+            return self._table.rows(places)
+        wanted, order = np.unique(positions, return_inverse=True)
+        starts = np.array([span.start for span in self.spans])
+        needed = np.unique(starts.searchsorted(wanted, side="right") - 1)
+        parts, spans = [self.parts[at] for at in needed], [self.spans[at] for at in needed]
+        part = fetch(parts, spans, shared(wanted)).compute()
+        return self.reader.knowing(self._table)(part).rows(order)
+
+    def nearest(
+        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
+    ) -> tuple[Floats, Indices]:
+        check_metric(metric, self._sampler)
+        skipped = set() if outside is None else {self.labels.classes[outside]}
+        question = shared((queries, self.reader.knowing(self._table), metric))
+        found = [
+            lazy(_search, part, question, span=span, k=k, skipped=skipped)
+            for part, span in zip(self.parts, self.spans, strict=True)
+        ]
+        nearest: Found = nearest_of_all(found, k).compute()
+        return nearest
+
+    def _is_held_of(self, number: int) -> Mask:
+        return rows_of(self._held, {self.labels.classes[number]})
+
+
+def statistics_of(parts: Sequence[Lazy[Part]], reader: Reader) -> Statistics:
+    return Statistics.merge(compute([lazy(_statistics, part, reader=reader) for part in parts]))
+
+
+def members_in(part: Part, wanted: set[Any]) -> Part:
+    return _located(part, range(len(part)), wanted)[1]
+
+
+def _located(part: Part, span: range, wanted: set[Any]) -> tuple[Indices, Part]:
+    of_X, of_y = containers.index_of(part.X), containers.index_of(part.y)
+    if of_X and of_y:
+        of_X.check_same(of_y)
+    chosen = rows_of(part, wanted).nonzero()[0]
+    return chosen + span.start, part.take(chosen)
+
+
+def _statistics(part: Part, reader: Reader) -> Statistics:
+    return reader(part).statistics
+
+
+def _search(
+    part: Part, question: tuple[Rows, Reader, Metric], span: range, k: int, skipped: set[Any]
+) -> Found:
+    queries, reader, metric = question
+    kept = (~rows_of(part, skipped)).nonzero()[0] if skipped else slice(None)
+    positions = np.arange(span.start, span.stop)[kept]
+    return nearest_in(reader(part).rows(kept), positions, queries, k, metric)

@@ -1,0 +1,45 @@
+"""Building task graphs."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import dask
+
+_T = TypeVar("_T", covariant=True)
+_dask: Any = dask  # its functions have no annotations
+_MERGED_AT_ONCE = 8
+
+
+class Lazy(Protocol[_T]):
+    """A `dask.delayed` value."""
+
+    def compute(self) -> _T: ...
+
+
+def lazy(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Lazy[Any]:
+    """A call for later. Dask does not look inside `constants`, which should be small."""
+    call: Lazy[Any] = _dask.delayed(partial(function, **constants), pure=False)(*inputs)
+    return call
+
+
+def shared(value: Any) -> Any:
+    """A value that is sent once for all its tasks. Unlike a scattered one, it outlives workers."""
+    return _dask.delayed(value, pure=False, traverse=False)
+
+
+def compute(values: Sequence[Any]) -> list[Any]:
+    # As one collection; several would each have the input's whole graph culled anew.
+    return list(lazy(list, list(values)).compute())
+
+
+def persist(values: Sequence[Any]) -> list[Any]:
+    return list(_dask.persist(*values))
+
+
+def reduce(merge: Callable[..., Any], values: Sequence[Lazy[_T]], **constants: Any) -> Lazy[_T]:
+    """Merge lists of neighbouring values, in order, until one is left."""
+    while len(values) > 1:
+        starts = range(0, len(values), _MERGED_AT_ONCE)
+        values = [lazy(merge, values[at : at + _MERGED_AT_ONCE], **constants) for at in starts]
+    return values[0]
