@@ -10,7 +10,7 @@ import numpy as np
 
 from manifill._types import Floats, Indices, Mask
 from manifill.tables import Columns, Labels, Rows, Statistics, Table
-from manifill.tables.distance import Metric
+from manifill.tables.distance import Metric, not_self
 
 
 class Population(ABC):
@@ -151,6 +151,4 @@ def nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:
 
 def _without_self(found: Indices, own: Indices) -> Indices:
     """Drop from each list of neighbours the row that it was made for."""
-    is_self = found == own[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)  # its duplicates may crowd a row out of its own list
-    return np.reshape(found[~is_self], (len(found), found.shape[1] - 1))
+    return np.reshape(found[not_self(found, own)], (len(found), found.shape[1] - 1))
