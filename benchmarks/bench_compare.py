@@ -48,14 +48,14 @@ def pipelines(X, y, kernel, intel):
 
 
 def race(rows, columns, kernel="rbf", kind="manifold", survey=False):
+    peers = {"imbalanced-learn": partial(pipelines, intel=False)}
+    if survey:  # Intel's SVM is the slower one on small tables.
+        peers["imbalanced-learn with intelex"] = partial(pipelines, intel=True)
     return Race(
         f"compare, {kernel} SVM, {rows:,} / {rows // 10:,} / {columns}, {kind}",
         lambda: (*inputs.imbalanced(rows, rows // 10, columns, kind), kernel),
         ours,
-        {
-            "imbalanced-learn": partial(pipelines, intel=False),
-            "imbalanced-learn with intelex": partial(pipelines, intel=True),
-        },
+        peers,
         partial(np.testing.assert_allclose, atol=0.02),
         goal=8,
         survey=survey,
