@@ -185,8 +185,11 @@ def test_extreme_scales_are_right_or_refused():
 def test_memory_layouts(tmp_path):
     X, y = overlapping()
     expected = SVC().fit(X, y).decision_function(X)
-    for rows in layouts(X, tmp_path).values():
-        assert_array_equal(SVC().fit(rows, y).decision_function(rows), expected)
+    (tmp_path / "y").mkdir()
+    columns = layouts(np.c_[y, np.ones_like(y)], tmp_path / "y")
+    for name, rows in layouts(X, tmp_path).items():
+        svc = SVC().fit(rows, *columns[name].T)
+        assert_array_equal(svc.decision_function(rows), expected)
 
 
 def test_frames_keep_their_names_and_labels():

@@ -45,7 +45,7 @@ def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
         raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
     classes = np.empty(len(labels.classes), values.dtype)
     classes[labels.codes] = values
-    return classes, labels.codes.astype(np.int64, copy=False)
+    return classes, np.require(labels.codes, np.int64, ["C", "A"])
 
 
 def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
