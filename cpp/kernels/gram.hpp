@@ -83,9 +83,9 @@ constexpr Index kBlockColumns = 1024 / sizeof(T);
 
 // Moving one value on its own takes as long as this many vectorised multiply-adds.
 constexpr Index kGatherCost = 24;
-// Fewer multiply-adds than this, some tenths of a millisecond, are not worth the risk of waiting
+// Fewer multiply-adds than this, about a tenth of a millisecond, are not worth the risk of waiting
 // for a thread whose core is busy.
-constexpr Index kWorkForThreads = 1 << 24;
+constexpr Index kWorkForThreads = 1 << 22;
 // This many take some milliseconds, so that Ctrl-C is seen soon.
 constexpr Index kMostWorkPerTask = 1 << 28;
 

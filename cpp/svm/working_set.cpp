@@ -3,6 +3,8 @@
 namespace manifill {
 namespace {
 
+constexpr Index kCrowded = 16;
+
 struct Candidate {
   double urgency;
   Index position;
@@ -24,11 +26,17 @@ void add_violators(const Dual& dual, Positions active, double direction, Index c
     const bool is_new = !taken[position];
     found += can_move & is_new;
   }
+  // Far from the optimum the worst violators lie close together, and moving a few of them cures the
+  // rest. Every second one then covers more ground.
+  const Index spacing = active.size > kCrowded * count ? 2 : 1;
   count = std::min(count, found);
-  std::nth_element(candidates.begin(), candidates.begin() + count, candidates.begin() + found);
-  for (Index rank = 0; rank < count; ++rank) {
-    taken[candidates[rank].position] = true;
-    chosen.push_back(candidates[rank].position);
+  const Index pool = std::min(count * spacing, found);
+  std::nth_element(candidates.begin(), candidates.begin() + pool, candidates.begin() + found);
+  if (pool > count) std::sort(candidates.begin(), candidates.begin() + pool);
+  for (Index pick = 0; pick < count; ++pick) {
+    const Index position = candidates[pick * pool / count].position;
+    taken[position] = true;
+    chosen.push_back(position);
   }
 }
 
