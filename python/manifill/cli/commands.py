@@ -93,7 +93,11 @@ def demo(seed: Seed = 0) -> None:
 def resample(
     path: In,
     out: Annotated[
-        Path, typer.Argument(metavar="OUT", help=".csv or .tsv (also .gz), .parquet or .xlsx.")
+        Path,
+        typer.Argument(
+            metavar="OUT",
+            help=".csv or .tsv (also .gz), .parquet, .xlsx, or a new folder for Parquet.",
+        ),
     ],
     target: Target,
     sampler: Annotated[str, _option("NAME", f"One of {_SAMPLERS}")] = "auto",
@@ -110,6 +114,12 @@ def resample(
         typer.Option("--set", metavar="NAME=VALUE", help="A sampler's parameter. Repeatable."),
     ] = None,
     mark: Annotated[str | None, _option("COLUMN", "Add a column that is true in new rows.")] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Run on this Dask cluster, which must see IN and OUT.")
+    ] = None,
+    memory_limit: Annotated[
+        str | None, _option("SIZE", "The memory to plan for, such as 4GB, if IN is Parquet.")
+    ] = None,
     categorical: Categorical = None,
     ignore: Ignore = None,
     encoding: Encoding = "utf-8",
@@ -118,10 +128,14 @@ def resample(
     sheet: Sheet = None,
 ) -> None:
     """Write a file's rows, and new rows that balance its classes."""
-    from manifill.cli.resample import Request, resample
+    from manifill.cli.request import Request
+    from manifill.cli.resample import resample
 
     source = _source(path, target, categorical, ignore, encoding, decimal, date_format, sheet)
-    resample(source, out, Request(sampler, seed, settings or (), strategy, rows or (), mark))
+    request = Request(
+        sampler, seed, settings or (), strategy, rows or (), mark, scheduler, memory_limit
+    )
+    resample(source, out, request)
 
 
 @app.command()

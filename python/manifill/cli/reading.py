@@ -57,20 +57,33 @@ def read_grid(source: Source) -> Grid:
         raise ValueError(f"Cannot read {source.path}: {str(error).splitlines()[0]}") from error
     if grid.cells.is_empty():
         raise ValueError(f"{source.path} has no rows of data.")
-    for name in grid.cells.columns:
+    check_names(grid.cells.columns)
+    return grid
+
+
+def check_names(columns: Iterable[str]) -> None:
+    for name in columns:
         if name.startswith("^") and name.endswith("$"):
             raise ValueError(f"Rename column {name!r}: polars takes such a name for a pattern.")
-    return grid
 
 
 def _read_parquet(path: Path) -> Grid:
     files = parquet_files(path)
-    folders = files[0].relative_to(path).parent.parts
+    keys = folder_keys(files[0], path)
+    return Grid(scan_parquet(files, keys).collect(), keys, decimal=".")
+
+
+def folder_keys(file: Path, root: Path) -> list[str]:
+    """The columns that are kept in the names of a Parquet file's folders."""
+    return [
+        folder.partition("=")[0] for folder in file.relative_to(root).parent.parts if "=" in folder
+    ]
+
+
+def scan_parquet(files: list[Path], keys: Sequence[str]) -> pl.LazyFrame:
     # Folder names such as postcode=01234 are text, which polars would turn into a number.
-    keys = [folder.partition("=")[0] for folder in folders if "=" in folder]
     schema = dict.fromkeys(keys, pl.String) or None
-    cells = pl.read_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=schema)
-    return Grid(cells, keys, decimal=".")
+    return pl.scan_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=schema)
 
 
 def _read_text(source: Source) -> Grid:

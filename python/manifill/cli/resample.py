@@ -1,44 +1,52 @@
 """`manifill resample`: balance a file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from manifill._checks import import_extra
 from manifill._files import draft_of
 from manifill.cli import console
+from manifill.cli.request import Counts, Request
 from manifill.cli.samplers import make_sampler, set_strategy
-from manifill.cli.source import Source
+from manifill.cli.size import is_too_large
+from manifill.cli.source import Source, is_parquet
 from manifill.cli.table import Table, read_table
 from manifill.cli.writing import check_fits, format_of, write_rows
-
-Counts: TypeAlias = Mapping[Any, int]
 
 _CLASSES_SHOWN = 50
 
 
-@dataclass(frozen=True)
-class Request:
-    """Which new rows the user wants."""
-
-    sampler: str
-    seed: int | None = None
-    settings: Sequence[str] = ()
-    strategy: str | None = None
-    counts: Sequence[str] = ()
-    mark: str | None = None
-
-
 def resample(source: Source, out: Path, request: Request) -> None:
-    format_of(out)
     with draft_of(out, source.path) as draft:
         sampler = make_sampler(request.sampler, request.seed, request.settings)
-        before, after = _resample_in_memory(source, draft, sampler, request)
+        if cause := _cause_for_partitions(source, out, request):
+            import_extra("dask.distributed", "dask", f"{cause}, which")
+            from manifill.cli.partitioned import check_out, resample_partitions
+
+            console.show(f"{cause}, so it is read in partitions.")
+            check_out(out)
+            before, after = resample_partitions(source, draft, sampler, request)
+        else:
+            before, after = _resample_in_memory(source, draft, sampler, request)
     _report(sampler, before, after)
     console.show(f"Wrote {sum(after.values()):,} rows to {out}.")
+
+
+def _cause_for_partitions(source: Source, out: Path, request: Request) -> str | None:
+    if not is_parquet(source.path):
+        if request.scheduler is not None or request.memory_limit is not None:
+            raise ValueError("--scheduler and --memory-limit need IN to be Parquet.")
+    elif not out.suffix:
+        return f"{source.path} is to be written as a folder"
+    format_of(out)
+    if request.scheduler is not None:
+        return f"{source.path} is to be resampled on a cluster"
+    if is_parquet(source.path) and is_too_large(source.path, request.memory_limit):
+        return f"{source.path} is too large to resample in memory"
+    return None
 
 
 def _resample_in_memory(
@@ -47,8 +55,7 @@ def _resample_in_memory(
     """Write the balanced file, and return the classes' sizes before and after."""
     kind, table = format_of(draft), read_table(source)
     check_fits(table.grid.cells, kind)
-    if request.mark in table.grid.cells.columns:
-        raise ValueError(f"There is a column {request.mark!r} already. Give --mark a new name.")
+    request.check_mark(table.grid.cells.columns)
     before = _counts(table.y)
     set_strategy(sampler, request.strategy, request.counts, list(before))
     with console.step("Resampling"):

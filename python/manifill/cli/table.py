@@ -61,25 +61,31 @@ class Table:
 def read_table(source: Source) -> Table:
     with console.step(f"Reading {source.path}"):
         table = _interpret(read_grid(source), source)
-    _describe(table)
+    describe(table, len(table.y))
     return table
 
 
-def _interpret(grid: Grid, source: Source) -> Table:
-    known = grid.cells.columns
-    target = _names.find(source.target, known, "column")
-    categorical = {_names.find(name, known, "column") for name in source.categorical}
-    ignored = {_names.find(name, known, "column") for name in source.ignore} | {target}
-    _check_no_total(grid.cells)
-    untyped = set(grid.untyped)
-    y = _labels(grid.cells[target], target in untyped)
-    features = [
-        column
-        for column in grid.cells.get_columns()
-        if column.name not in ignored and _is_feature(column)
-    ]
+def column_roles(
+    source: Source, columns: list[str], usable: list[str]
+) -> tuple[str, list[str], set[str]]:
+    """The target, the features among the `usable` columns, and the columns declared categorical."""
+    target = _names.find(source.target, columns, "column")
+    categorical = {_names.find(name, columns, "column") for name in source.categorical}
+    ignored = {_names.find(name, columns, "column") for name in source.ignore} | {target}
+    features = [name for name in usable if name not in ignored]
     if not features:
         raise ValueError(f"{source.path} has no column of features beside {target!r}.")
+    return target, features, categorical
+
+
+def _interpret(grid: Grid, source: Source) -> Table:
+    by_name = {column.name: column for column in grid.cells.get_columns()}
+    usable = [name for name, of in by_name.items() if of.count() and can_be_feature(name, of.dtype)]
+    target, names, categorical = column_roles(source, list(by_name), usable)
+    _check_no_total(grid.cells)
+    untyped, features = set(grid.untyped), [by_name[name] for name in names]
+    y = spelling.as_labels(by_name[target]) if target in untyped else by_name[target]
+    check_labels(y)
     spelt = untyped - categorical
     texts = [column for column in features if column.name in spelt]
     decimal = source.decimal or grid.decimal or spelling.decimal_mark(texts, grid.separator)
@@ -93,9 +99,8 @@ def _interpret(grid: Grid, source: Source) -> Table:
     return Table(grid, frame_of(map(read, features)), y, speller.decimal)
 
 
-def _is_feature(column: pl.Series) -> bool:
-    opaque = column.dtype.is_nested() or column.dtype == pl.Binary
-    return bool(column.count()) and not opaque and not _ROW_LABELS.fullmatch(column.name)
+def can_be_feature(name: str, dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype == pl.Binary or _ROW_LABELS.fullmatch(name))
 
 
 def _check_no_total(cells: pl.DataFrame) -> None:
@@ -105,23 +110,24 @@ def _check_no_total(cells: pl.DataFrame) -> None:
         raise ValueError(f"The last row starts with {last!r}, so it is not data. Remove it.")
 
 
-def _labels(cells: pl.Series, untyped: bool) -> pl.Series:
-    y = spelling.as_labels(cells) if untyped else cells
+def check_labels(
+    y: pl.Series, first_row: int = 1, believed: int = _CLASSES_ALWAYS_BELIEVED
+) -> None:
     missing = (y.fill_nan(None) if y.dtype.is_float() else y).is_null()
     if missing.any():
+        row = first_row + missing.arg_true()[0]
         raise ValueError(
-            f"The target {y.name!r} is empty in data row {missing.arg_true()[0] + 1:,} (rows "
+            f"The target {y.name!r} is empty in data row {row:,} (rows "
             f"like it: {missing.sum():,}). Give each row a class, or remove it."
         )
-    if y.n_unique() > max(len(y) // 2, _CLASSES_ALWAYS_BELIEVED):
+    if y.n_unique() > max(len(y) // 2, believed):
         raise ValueError(
             f"The target {y.name!r} has {y.n_unique():,} different values in {len(y):,} rows. "
             "It must hold classes, not measurements or identifiers."
         )
-    return y
 
 
-def _describe(table: Table) -> None:
+def describe(table: Table, n_rows: int) -> None:
     """Say how the columns were understood, so that no reading is silent."""
     schema = table.X.schema
     dates = [name for name, dtype in schema.items() if dtype.is_temporal()]
@@ -129,9 +135,7 @@ def _describe(table: Table) -> None:
     words = [name for name in schema if name not in numeric and name not in dates]
     unused = [name for name in table.grid.cells.columns if name not in schema]
     unused.remove(table.y.name)
-    console.show(
-        f"Read {len(table.y):,} rows and {len(schema):,} feature{'s' * (len(schema) > 1)}."
-    )
+    console.show(f"Read {n_rows:,} rows and {len(schema):,} feature{'s' * (len(schema) > 1)}.")
     groups: dict[str, Sequence[str]] = {"Categories": words, "Dates": dates, "Not used": unused}
     for title, columns in groups.items():
         if columns:

@@ -61,7 +61,8 @@ def fit_resample(
     surveys = [
         lazy(summarise, lazy(Part, data), roles=roles, number=at) for at, data in enumerate(of_X)
     ]
-    summaries, y_lengths = compute([surveys, [lazy(len, part) for part in of_y]])
+    found = compute([*surveys, *(lazy(len, part) for part in of_y)])
+    summaries, y_lengths = found[: len(of_X)], found[len(of_X) :]
     numbers = [at for at, summary in enumerate(summaries) if summary]
     of_X, summaries = [of_X[at] for at in numbers], [summaries[at] for at in numbers]
     lengths = [summary.n_rows for summary in summaries]
@@ -79,7 +80,7 @@ def fit_resample(
     X_new = _array(X, of_X, lengths, Kit.new_X, stretches) if _is_array(X) else None
     y_new = _array(y, of_y, lengths, Kit.new_y, stretches) if _is_array(y) else None
     if X_new is None or y_new is None:
-        landmarks = [found.landmarks for found in (summaries if X_new is None else tallies)]
+        landmarks = [seen.landmarks for seen in (summaries if X_new is None else tallies)]
         sources = _sources(parts, stretches, landmarks)
         X_new = _frame(X, sources, "X", Kit.new_X) if X_new is None else X_new
         y_new = _frame(y, sources, "y", Kit.new_y) if y_new is None else y_new

@@ -70,7 +70,7 @@ class LargeClass:
     def total(self, function: Callable[..., Floats], **constants: Any) -> Floats:
         """The sum of a function of each block."""
         terms = [lazy(function, block, reader=self.reader, **constants) for block in self.blocks]
-        return np.asarray(reduce(sum, terms).compute())
+        return np.asarray(reduce(_sum, terms).compute())
 
     def stretches(self, fit: _Fit, n_new: int, key: int) -> list[Stretch]:
         k = min(fit.k, self.n_rows - 1)
@@ -137,6 +137,10 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
     shift = large.total(_clipped_sum, space=space, projection=projection) / large.n_rows
     model_of = partial(_projected, space=space, projection=projection, shift=shift)
     return _Fit(model_of, _DONOR_NEIGHBORS, donors)
+
+
+def _sum(*terms: Floats) -> Floats:
+    return np.asarray(sum(terms))
 
 
 def _products(block: Part, reader: Reader, space: Space) -> Floats:

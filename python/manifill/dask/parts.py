@@ -51,7 +51,7 @@ class Part:
         return concat(pieces)  # type: ignore[no-untyped-call]
 
 
-def stack(parts: Sequence[Part]) -> Part:
+def stack(*parts: Part) -> Part:
     first, *others = [part for part in parts if len(part)] or parts[:1]
     if not others:
         return first
@@ -80,13 +80,13 @@ def recut(
             for at in range(first, last + 1)
             if spans[at]
         ]
-        yield lazy(stack, pieces)
+        yield lazy(stack, *pieces)
 
 
 def fetch(parts: Sequence[Lazy[Part]], spans: Sequence[range], wanted: Lazy[Indices]) -> Lazy[Part]:
     """The rows at some ascending positions, each picked where its part lies."""
     pairs = zip(parts, spans, strict=True)
-    return lazy(stack, [lazy(_pick, part, wanted, span=span) for part, span in pairs])
+    return lazy(stack, *(lazy(_pick, part, wanted, span=span) for part, span in pairs))
 
 
 def _overlap(part: Part, span: range, rows: range) -> Part:

@@ -43,7 +43,7 @@ class PartitionedPopulation(Population):
         pairs = zip(self.parts, self.spans, strict=True)
         found = compute([lazy(_located, part, span=span, wanted=wanted) for part, span in pairs])
         self._positions = np.concatenate([positions for positions, _ in found])
-        self._held = stack([part for _, part in found])
+        self._held = stack(*(part for _, part in found))
         self._table = self.reader(self._held)
 
     def part_of(self, number: int) -> Part:

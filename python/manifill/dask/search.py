@@ -36,7 +36,7 @@ def nearest_of_all(found: Sequence[Lazy[Found]], k: int) -> Lazy[Found]:
     return reduce(_merge, found, k=k)
 
 
-def _merge(found: list[Found], k: int) -> Found:
+def _merge(*found: Found, k: int) -> Found:
     distances, positions = map(np.hstack, zip(*found, strict=True))
     best = distances.argsort(axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)

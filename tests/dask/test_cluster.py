@@ -1,0 +1,116 @@
+"""On worker processes, which all these tests share."""
+
+import os
+import pickle
+import signal
+
+import dask.array as da
+import joblib
+import numpy as np
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster, futures_of
+
+import manifill as m
+from manifill.dask import fit_resample
+from manifill.dask.memory import Budget
+from support.command import fail, succeed
+from support.partitioned import check, customers, numbers, split
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit="2GB",
+            host="127.0.0.1",
+            dashboard_address=None,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("kind", [m.ADASYN, m.BorderlineSMOTE, m.LocalManifoldSampler])
+def test_samplers_that_look_at_the_majority(client, kind):
+    X, y = customers()
+    lazy = split(X, [0, 30, 250]), split(y, [100])
+    check(kind(random_state=0), (X, y), lazy, exact=kind is not m.LocalManifoldSampler)
+
+
+@pytest.mark.parametrize("kind", [m.SMOTE, m.PCASampler])
+def test_a_class_in_blocks(client, kind):
+    X, y = numbers((300, 160))
+    lazy = da.from_array(X, (100, 3)), da.from_array(y, 70)
+    check(kind(random_state=0), (X, y), lazy, exact=kind is m.SMOTE, memory_limit="150kB")
+
+
+def test_the_limit_is_the_workers(client):
+    assert Budget.of_workers() == Budget(2 * 10**9, 1)
+
+
+@pytest.mark.filterwarnings("ignore:Class")
+def test_the_majority_stays_on_the_workers(client, monkeypatch):
+    """Even a column of names, whose levels are as many as the rows, is not gathered."""
+    X, y = customers((20_000, 20))
+    received, gather = [], client.gather
+
+    def spy(*arguments, **options):
+        result = gather(*arguments, **options)
+        received.append(len(pickle.dumps(result)))
+        return result
+
+    lazy = split(X, [5000, 10_000, 15_000]), split(y, [5000, 10_000, 15_000])
+    monkeypatch.setattr(client, "gather", spy)
+    fit_resample(m.ADASYN(), *lazy)
+    assert 0 < sum(received) < len(pickle.dumps(X["name"])) / 4
+
+
+def test_compare_runs_its_folds_on_the_workers(client):
+    X, y = numbers((80, 20))
+    options = {"samplers": ["PCASampler"], "cv": 3, "random_state": 0}
+    before = client.cluster.scheduler.n_tasks
+    with joblib.parallel_config("dask"):
+        scores = m.compare(X, y, **options).scores
+    assert client.cluster.scheduler.n_tasks > before
+    assert scores.equals(m.compare(X, y, n_jobs=1, **options).scores)
+
+
+def test_the_command_on_a_scheduler(client, tmp_path):
+    X, y = customers()
+    pl.from_pandas(X.assign(kind=y)).write_parquet(tmp_path / "in.parquet", row_group_size=50)
+    options = "--target", "kind", "--sampler", "adasyn", "--seed", 1
+    remote = "--scheduler", client.scheduler.address, "--memory-limit", "500kB"
+    succeed("resample", tmp_path / "in.parquet", tmp_path / "one.parquet", *options)
+    before = client.cluster.scheduler.n_tasks
+    outcome = succeed("resample", tmp_path / "in.parquet", tmp_path / "many", *options, *remote)
+    assert client.cluster.scheduler.n_tasks > before + 10
+    assert "Sampler: ADASYN" in outcome.out
+    assert pl.read_parquet(tmp_path / "many").equals(pl.read_parquet(tmp_path / "one.parquet"))
+    assert "exists" in fail("resample", tmp_path / "in.parquet", tmp_path / "many", *options)
+
+
+def test_a_worker_killed_part_way_changes_no_row(client, tmp_path):
+    """It dies holding blocks of a large class, and their neighbour lists."""
+    X, y = numbers((400, 160, 10))
+    sampler, fuse = m.SMOTE(random_state=0), tmp_path / "fuse"
+    fuse.touch()
+
+    def die_once(block, block_id=None):
+        if block_id[0] == 10 and fuse.exists():
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    lazy = da.from_array(X, (100, 5)), da.from_array(y, 100)
+    X_new, y_new = fit_resample(sampler, *lazy, memory_limit="150kB")
+    assert futures_of(X_new)
+    before = set(client.run(os.getpid).values())
+    found = X_new.map_blocks(die_once, meta=X[:0]).compute()
+    expected = sampler.fit_resample(X, y)
+    assert not fuse.exists()
+    assert np.array_equal(found, expected[0])
+    assert np.array_equal(y_new.compute(), expected[1])
+    assert before - set(client.run(os.getpid).values())

@@ -1,0 +1,110 @@
+"""`manifill resample` in partitions writes what it writes in memory."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from support.command import fail, succeed
+from support.partitioned import customers, numbers
+
+SMALL = "--memory-limit", "100kB"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def mixed(sizes=(300, 25, 10)):
+    X, y = customers(sizes)
+    return pl.from_pandas(X.assign(kind=y)).with_columns(
+        id=pl.int_range(pl.len()),
+        code=pl.int_range(pl.len()) % 3 * 100,
+        tags=pl.concat_list(pl.col("name")),
+        nothing=pl.lit(None, pl.Float64),
+        level=pl.col("plan").cast(pl.String).cast(pl.Enum(list("hgfedcba"))),
+        price=pl.col("ratio").cast(pl.Decimal(9, 2)),
+    )
+
+
+def both_ways(source, out, *options, exact=True):
+    common = "--target", "kind", "--seed", 0, *options
+    whole = succeed("resample", source, "whole.parquet", *common)
+    parts = succeed("resample", source, out, *common, *SMALL)
+    cause, *report, _ = parts.out.splitlines()
+    assert "partitions" in cause
+    assert report == whole.out.splitlines()[:-1]
+    assert not parts.err
+    assert_frame_equal(pl.read_parquet(out), pl.read_parquet("whole.parquet"), check_exact=exact)
+    return parts.out
+
+
+def test_a_file_that_is_too_large_is_read_in_partitions(tmp_path):
+    mixed().write_parquet("in.parquet", row_group_size=60)
+    options = "--ignore", "id", "--categorical", "code", "--mark", "new", "--rows", "asks=70"
+    out = both_ways("in.parquet", "out.parquet", *options, exact=False)
+    assert "too large" in out
+    assert "Sampler: LocalManifoldSampler" in out
+    assert {path.stem for path in tmp_path.iterdir()} == {"in", "out", "whole"}
+
+
+def test_a_class_that_is_too_large_goes_to_a_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("manifill.dask.memory._BLOCK_SHARE", 1 / 4)
+    mixed((100, 70)).write_parquet("in.parquet", row_group_size=60)
+    both_ways("in.parquet", "out", "--sampler", "smote", "--ignore", "id", "--categorical", "code")
+    assert len(list((tmp_path / "out").iterdir())) > 2
+
+
+def test_folders_names_are_columns():
+    X, y = numbers((600, 20))
+    rows = pl.DataFrame(X).with_columns(
+        kind=y,
+        year=2020 + pl.int_range(620) % 2,
+        area=pl.Series(["12", "north"]).gather(1 * (X[:, 0] > 0)),
+    )
+    rows.to_pandas().to_parquet("in", partition_cols=["kind", "year", "area"])
+    both_ways("in", "out.parquet", "--sampler", "borderline-smote", "--categorical", "area")
+
+
+def test_a_file_that_fits_is_not():
+    mixed().write_parquet("in.parquet")
+    options = "--target", "kind", "--memory-limit", "1GB"
+    assert "partitions" not in succeed("resample", "in.parquet", "out.parquet", *options).out
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "message"),
+    [
+        ("out.parquet", ("--sampler", "svm-smote", *SMALL), "SVMSMOTE needs the whole table"),
+        ("out.csv", SMALL, "End OUT in .parquet"),
+        ("out.parquet", ("--memory-limit", "lots"), "takes a size"),
+        ("out", ("--mark", "id"), "column 'id' already"),
+    ],
+)
+def test_refusals(tmp_path, out, options, message):
+    mixed().write_parquet("in.parquet")
+    assert message in fail("resample", "in.parquet", out, "--target", "kind", *options)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.parquet"]
+
+
+def test_other_formats_are_not_partitioned():
+    mixed().select("ratio", "kind").write_csv("in.csv")
+    assert "Parquet" in fail("resample", "in.csv", "out.parquet", "--target", "kind", *SMALL)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (pl.lit(None, pl.String).alias("kind"), "empty in data row 336"),
+        (pl.col("id").cast(pl.String), "b.parquet has other columns or types"),
+    ],
+)
+def test_a_bad_file_leaves_out_as_it_was(tmp_path, change, message):
+    mixed().write_parquet("in/a.parquet", mkdir=True)
+    mixed().with_columns(change).write_parquet("in/b.parquet")
+    (tmp_path / "out.parquet").write_text("old")
+    error = fail("resample", "in", "out.parquet", "--target", "kind", *SMALL)
+    assert message in error
+    assert len(error.splitlines()) == 1
+    assert (tmp_path / "out.parquet").read_text() == "old"
+    assert {path.stem for path in tmp_path.iterdir()} == {"in", "out"}
