@@ -7,6 +7,7 @@ temporary folder inside FOLDER, which needs room for three times the larger set.
 """
 
 import argparse
+import logging
 import math
 import subprocess
 import sys
@@ -66,8 +67,8 @@ def measure(folder, n_files, options):
             memory_limit=options.memory,
             host="127.0.0.1",
             dashboard_address=None,
-            local_directory=folder,
-            silence_logs="error",
+            local_directory=str(folder),
+            silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster),
     ):

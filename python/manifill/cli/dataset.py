@@ -1,9 +1,9 @@
-"""A Parquet data set as partitions, which workers read as the whole would be read in memory."""
+"""A Parquet data set as partitions, which workers read and write as the whole would be."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from manifill.cli.reading import Grid, check_names, folder_keys, frame_of, scan_
 from manifill.cli.size import bytes_when_read, row_groups
 from manifill.cli.source import Source, parquet_files
 from manifill.cli.table import Table, can_be_feature, check_labels, column_roles
+from manifill.dask.drawing import Kit
 from manifill.dask.parts import Part
 from manifill.tables import containers
 
@@ -86,6 +87,29 @@ class Layout:
     def table(self, part: Part) -> Table:
         columns = *part.X.get_columns(), part.y, *(() if part.rest is None else part.rest)
         return Table(Grid(frame_of(columns)[self.schema.names()]), part.X, part.y, ".")
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Saves partitions as files whose names sort in their order."""
+
+    layout: Layout
+    folder: Path
+    mark: str | None
+    compression: Literal["zstd", "lz4"]
+
+    def old(self, piece: Piece, number: int) -> None:
+        self._save(self.layout.cells(piece), number, is_new=False)
+
+    def new(self, kit: Kit, rows: range, number: int) -> None:
+        table = self.layout.table(kit.part)
+        new = table.rows(kit.new_X(rows), kit.new_y(rows), kit.seeds(rows), 0, as_text=False)
+        self._save(new, number, is_new=True)
+
+    def _save(self, rows: pl.DataFrame, number: int, is_new: bool) -> None:
+        if self.mark is not None:
+            rows = rows.with_columns(pl.lit(is_new).alias(self.mark))
+        rows.write_parquet(self.folder / f"part-{number:08}.parquet", compression=self.compression)
 
 
 def open_dataset(source: Source, piece_bytes: int) -> tuple[Layout, list[Piece]]:

@@ -3,31 +3,26 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client
 
 import dask
 from manifill.cli import console
-from manifill.cli.dataset import Layout, Piece, open_dataset
+from manifill.cli.dataset import Writer, open_dataset
 from manifill.cli.request import Counts, Request
 from manifill.cli.samplers import set_strategy
 from manifill.cli.size import memory_bytes
 from manifill.cli.source import PARQUET_SUFFIXES, Source
 from manifill.cli.table import describe
-from manifill.dask.drawing import Kit
 from manifill.dask.fitting import check_sampler, fit
 from manifill.dask.memory import Budget
-from manifill.dask.parts import Part
 from manifill.dask.population import PartitionedPopulation
-from manifill.dask.survey import Summary, Tally, merged_labels, summarise, tally
+from manifill.dask.survey import merged_labels, survey
 from manifill.dask.tasks import compute, lazy
-from manifill.tables import Roles
 
 _LOCAL_SETTINGS = {
     # The only worker shares this process. If it paused for want of memory, it would never resume.
@@ -58,7 +53,7 @@ def resample_partitions(
     folder = draft.with_name(f"{draft.name}.parts") if draft.suffix else draft
     folder.mkdir()
     with _cluster(request, draft.parent):
-        if not lazy(_exist, paths=(source.path.absolute(), folder)).compute():
+        if not all(compute([lazy(Path.exists, path) for path in (source.path.absolute(), folder)])):
             raise ValueError("The workers must see IN and OUT's folder at the same paths as here.")
         counts = _write_parts(source, folder, sampler, request, is_final=folder == draft)
     if folder != draft:
@@ -97,7 +92,7 @@ def _write_parts(
         request.check_mark(layout.schema.names())
         parts = [lazy(layout.part, piece=piece) for piece in pieces]
         roles = sampler._roles()
-        surveys = [lazy(_survey, part, roles=roles, number=at) for at, part in enumerate(parts)]
+        surveys = [lazy(survey, part, roles=roles, number=at) for at, part in enumerate(parts)]
         summaries, tallies = zip(*compute(surveys), strict=True)
     labels = merged_labels(tallies)
     describe(layout.table(summaries[0].example), sum(labels.counts))
@@ -105,43 +100,19 @@ def _write_parts(
     with console.step("Fitting"):
         population = PartitionedPopulation(parts, summaries, labels, sampler)
         stretches = fit(sampler, population, tallies, budget)
-    frames = [
-        *(partial(lazy, _write_old, piece=piece) for piece in pieces),
-        *(partial(lazy, _write_new, new.kit, rows=new.rows) for new in stretches),
+    writer = Writer(layout, folder, request.mark, "zstd" if is_final else "lz4")
+    writes = [
+        *(lazy(writer.old, piece=piece, number=at) for at, piece in enumerate(pieces)),
+        *(
+            lazy(writer.new, new.kit, rows=new.rows, number=at)
+            for at, new in enumerate(stretches, len(pieces))
+        ),
     ]
-    save = partial(_save, mark=request.mark, compression="zstd" if is_final else "lz4")
-    digits = len(str(len(frames)))
     with console.step("Resampling"):
-        paths = (folder / f"part-{number:0{digits}}.parquet" for number in range(len(frames)))
-        pairs = zip(frames, paths, strict=True)
-        compute([write(layout=layout, save=partial(save, path=path)) for write, path in pairs])
+        compute(writes)
     before = dict(zip(labels.classes, labels.counts, strict=True))
     added = sampler.sampling_strategy_
     return before, {label: count + added.get(label, 0) for label, count in before.items()}
-
-
-def _exist(paths: tuple[Path, ...]) -> bool:
-    return all(map(Path.exists, paths))
-
-
-def _survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally]:
-    return summarise(part, roles, number), tally(part, number)
-
-
-def _write_old(piece: Piece, layout: Layout, save: Any) -> None:
-    save(layout.cells(piece), is_new=False)
-
-
-def _write_new(kit: Kit, rows: range, layout: Layout, save: Any) -> None:
-    table = layout.table(kit.part)
-    new = table.rows(kit.new_X(rows), kit.new_y(rows), kit.seeds(rows), 0, as_text=False)
-    save(new, is_new=True)
-
-
-def _save(rows: pl.DataFrame, is_new: bool, path: Path, mark: str | None, compression: Any) -> None:
-    if mark is not None:
-        rows = rows.with_columns(pl.lit(is_new).alias(mark))
-    rows.write_parquet(path, compression=compression)
 
 
 def _join(parts: list[Path], out: Path) -> None:

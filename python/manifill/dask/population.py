@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from manifill.dask.parts import Part, fetch, ranges_of, stack
 from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader, Summary, rows_of
 from manifill.dask.tasks import Lazy, compute, lazy, shared
-from manifill.samplers.base import Sampler
 from manifill.samplers.population import Population
 from manifill.tables import Encoding, Labels, Rows, Statistics, containers
 from manifill.tables.distance import Metric
+from manifill.tables.numbers import _EXACT_IN_FLOAT64
 
-_EXACT_IN_FLOAT64 = 2**53
+if TYPE_CHECKING:
+    from manifill.samplers.base import Sampler
 
 
 class PartitionedPopulation(Population):
@@ -25,7 +26,7 @@ class PartitionedPopulation(Population):
         parts: Sequence[Lazy[Part]],
         summaries: Sequence[Summary],
         labels: Labels,
-        sampler: Sampler,
+        sampler: "Sampler",
     ) -> None:
         """No part is empty."""
         self.parts, self.summaries, self.labels = parts, summaries, labels

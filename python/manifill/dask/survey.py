@@ -73,6 +73,10 @@ def tally(part: Part, number: int) -> Tally:
     return Tally(counts, labels.multilabel, _landmarks(part.y))
 
 
+def survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally]:
+    return summarise(part, roles, number), tally(part, number)
+
+
 def merged_labels(tallies: Sequence[Tally], data: Any = None) -> Labels:
     """The classes and their sizes, with no codes."""
     counts: Counter[Any] = Counter()
