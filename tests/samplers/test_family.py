@@ -1,12 +1,16 @@
 """What holds for the whole family, against imbalanced-learn and on awkward classes."""
 
 import inspect
+import warnings
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 from imblearn import combine, over_sampling, under_sampling
 from imblearn.utils.estimator_checks import estimator_checks_generator
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 import manifill
@@ -101,3 +105,32 @@ def test_a_neighbours_object_counts_the_row_itself(name, parameter, attribute):
 def test_a_bad_parameter_is_named(name, parameter, value):
     with pytest.raises((TypeError, ValueError), match=parameter):
         getattr(manifill, name)(**{parameter: value}).fit_resample(*overlapping(30, 10))
+
+
+@pytest.mark.parametrize(
+    ("sampler", "container"),
+    [
+        (manifill.SVMSMOTE(random_state=0), np.asarray),
+        (manifill.SVMSMOTE(random_state=0), sparse.csr_array),
+        (manifill.RandomOverSampler(shrinkage=2, random_state=0), np.asarray),
+    ],
+)
+def test_steps_outwards_leave_flags_as_flags_and_counts_as_counts(sampler, container):
+    rng, y = np.random.default_rng(0), np.arange(400) % 5 == 0
+    X = np.column_stack([rng.integers(2, size=(400, 12)), rng.poisson(1 + 3 * y)])
+    grown = sampler.fit_resample(container(X), y)[0]
+    new = sparse.csr_array(grown)[400:]
+    assert new.data.all()
+    assert set(new.toarray()[:, :12].flat) == {0, 1}
+    assert 0 <= new.toarray()[:, 12].min() < new.toarray()[:, 12].max() <= X.max()
+
+
+@pytest.mark.parametrize("spell", [str, Decimal, lambda value: "?" if value > 2 else value])
+def test_measurements_that_are_not_stored_as_numbers_get_a_warning(spell):
+    X, y = overlapping(80, 20)
+    frame = pd.DataFrame({"size": X[:, 1], "charge": [spell(value) for value in X[:, 0].tolist()]})
+    with pytest.warns(UserWarning, match="Column 'charge' looks numeric"):
+        manifill.SMOTE().fit_resample(frame, y)
+    with warnings.catch_warnings(action="error"):
+        manifill.SMOTENC(["charge"]).fit_resample(frame, y)
+        manifill.SMOTE().fit_resample(frame.assign(charge=[f"{n:05}" for n in range(100)]), y)

@@ -1,5 +1,6 @@
 """What all samplers share as scikit-learn estimators."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
@@ -9,6 +10,7 @@ from sklearn.utils import InputTags, Tags, TargetTags
 
 from manifill._checks import check_jobs, is_sparse
 from manifill.tables import Labels, Roles, Table, containers, read_labelled
+from manifill.tables.levels import look_like_measurements
 from manifill.tables.mixed import MixedTable
 
 _Class = TypeVar("_Class")
@@ -63,6 +65,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             table = MixedTable(containers.frame_of(X), roles, n_jobs, None)
             table.index = labels.index
         self._accept(table, labels)
+        _warn_of_unread_numbers(table)
         return table, labels
 
     def _accept(self, table: Table, labels: Labels) -> None:
@@ -97,6 +100,20 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             target_tags=TargetTags(required=True),
             input_tags=_InputTags(sparse=self._accepts_sparse, allow_nan=True, string=True),
         )
+
+
+def _warn_of_unread_numbers(table: Table) -> None:
+    """One stray cell makes a reader store a whole column of numbers as text."""
+    names = table.columns.names
+    declared = {group[0] for group in table.roles.declared(names)}
+    for group, levels in zip(table.columns.categorical, table.levels, strict=True):
+        if group[0] not in declared and look_like_measurements(levels, table.n_rows):
+            warnings.warn(
+                f"Column {names[group[0]]!r} looks numeric, but its dtype makes it categorical: "
+                "its values are copied, and never near each other. If they are measurements, "
+                "convert them to floats.",
+                stacklevel=4,
+            )
 
 
 def _is_mostly_stored(X: Any) -> bool:

@@ -1,7 +1,7 @@
 """Random oversampling, and its smoothed form ROSE (Menardi and Torelli, 2014)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,9 @@ from manifill.samplers.decoded import normals
 from manifill.samplers.model import Draw, Model
 from manifill.samplers.oversampler import OverSampler
 from manifill.samplers.population import Group
+from manifill.samplers.ranges import within_whole_ranges
 from manifill.tables import Labels, Roles, Statistics
+from manifill.tables.table import blocks
 
 
 class Copies(Model):
@@ -33,8 +35,10 @@ class BlurredCopies(Copies):
     spreads: Floats  # of the noise in each column
 
     def draw(self, draw: Draw, out: Floats) -> None:
-        np.multiply(normals(draw, out.shape[1]), self.spreads, out=out)
-        out += self.numbers.take(draw.seeds, axis=0)
+        for block in blocks(*out.shape):
+            part = replace(draw, seeds=draw.seeds[block], start=draw.start + block.start)
+            np.multiply(normals(part, out.shape[1]), self.spreads, out=out[block])
+            out[block] += self.numbers.take(part.seeds, axis=0)
 
 
 @parameters
@@ -49,7 +53,8 @@ class RandomOverSampler(OverSampler):
         As for `SMOTE`.
     shrinkage : float, dict or None, default=None
         None copies rows bit for bit, whatever they hold. A number, or one for each class, adds
-        noise to numeric columns; at 1 its size follows Silverman's rule of thumb.
+        noise to numeric columns; at 1 its size follows Silverman's rule of thumb. Integer
+        columns stay within the range that they have in X.
 
     Attributes
     ----------
@@ -101,4 +106,4 @@ class RandomOverSampler(OverSampler):
         deviations = Statistics.of(numbers, group.n_jobs).deviation
         model = BlurredCopies(numbers, self.shrinkage_[group.label] * bandwidth * deviations)
         model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's
-        return model
+        return within_whole_ranges(model, group.population)

@@ -1,5 +1,6 @@
 """Turns a sampling_strategy into the classes to change, and by how much."""
 
+import reprlib
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -69,7 +70,10 @@ def _class_numbers(wanted: Iterable[Any], labels: Labels) -> list[int]:
     number_of = {label: at for at, label in enumerate(labels.classes) if labels.counts[at]}
     for label in wanted:
         if label not in number_of:
-            raise ValueError(f"sampling_strategy names class {label!r}, which y does not have.")
+            raise ValueError(
+                f"sampling_strategy names class {label!r}, which y does not have. Its classes are "
+                f"{reprlib.repr(list(number_of))}; a y of several columns has their numbers."
+            )
     return [number_of[label] for label in wanted]
 
 

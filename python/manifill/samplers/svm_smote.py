@@ -12,6 +12,7 @@ from manifill.samplers.features import feature_matrix
 from manifill.samplers.model import Model
 from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
 from manifill.samplers.population import Group, Population
+from manifill.samplers.ranges import within_whole_ranges
 from manifill.samplers.shares import share_among
 from manifill.samplers.smote import SMOTE
 from manifill.svm import SVC
@@ -23,6 +24,7 @@ class SVMSMOTE(SMOTE):
     """SMOTE from a class's support vectors: inwards from those in danger, outwards from the safe.
 
     Each kind gets half of the new rows. Support vectors with only foreign neighbours are left out.
+    Integer columns stay within the range that they have in X; floats may leave it.
 
     Parameters
     ----------
@@ -90,4 +92,4 @@ class SVMSMOTE(SMOTE):
         model = self._segments(group, share_among(kinds, np.ones(len(kinds)), group))
         model.reach = np.ones(len(model.partners))
         model.reach.reshape(len(group.rows), -1)[safe] = -self.out_step
-        return model
+        return within_whole_ranges(model, group.population)
