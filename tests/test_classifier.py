@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -194,3 +194,27 @@ def test_other_samplers_and_splitters_work_unless_weights_cannot_follow():
     assert model.fit(X, y, sample_weight=np.ones(130)).predict_proba(X).shape == (130, 2)
     with pytest.raises(TypeError, match="sample_indices_"):
         model.set_params(sampler=over_sampling.SMOTE()).fit(X, y, sample_weight=np.ones(130))
+
+
+@pytest.mark.parametrize("name", ["sample_weight", "groups"])
+def test_weights_and_groups_in_another_order_are_not_paired_by_position(name):
+    X, y = overlapping(80, 20)
+    values = pd.Series(np.arange(100) % 10 + 1)
+    resampled().fit(pd.DataFrame(X), y, **{name: values})
+    with pytest.raises(ValueError, match=f"X and {name} have different indexes"):
+        resampled().fit(pd.DataFrame(X), y, **{name: values[::-1]})
+
+
+def test_splits_may_be_masks():
+    (X, y), odd = overlapping(80, 20), np.arange(100) % 2 == 1
+    by_mask = resampled(cv=[(odd, ~odd)]).fit(X, y)
+    by_position = resampled(cv=[(odd.nonzero()[0], (~odd).nonzero()[0])]).fit(X, y)
+    assert_array_equal(by_mask.predict_proba(X), by_position.predict_proba(X))
+
+
+def test_a_regressor_and_missing_groups_are_refused():
+    X, y = overlapping(80, 20)
+    with pytest.raises(TypeError, match="estimator must be a classifier"):
+        resampled(LinearRegression()).fit(X, y)
+    with pytest.raises(ValueError, match=r"groups is missing .* row 98"):
+        resampled().fit(X, y, groups=["a", "b"] * 49 + [None] * 2)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
@@ -29,7 +29,8 @@ from sklearn.utils.validation import (
 from manifill._calibration import Calibration, scores_of
 from manifill._checks import check_integer, is_sparse
 from manifill._types import Floats, Indices
-from manifill.tables import Labels, Roles, Table, read_labelled
+from manifill.tables import Labels, Roles, Table, containers, read_labelled
+from manifill.tables.levels import encode
 
 
 class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -95,8 +96,9 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if labels.multilabel or np.asarray(y).shape[1:] > (1,):
             raise ValueError("Multilabel and multioutput targets are not supported.")
         validate_data(self, X, skip_check_array=True)
+        _check_indexes(X, sample_weight=sample_weight, groups=groups)
         weights = _checked_weights(sample_weight, table.n_rows)
-        groups = None if groups is None else _per_row(groups, "groups", table.n_rows)
+        groups = None if groups is None else _checked_groups(groups, table.n_rows)
         params = self._estimator_params(params, sample_weight=weights, groups=groups)
         data = _Training(table, labels, column_or_1d(y, warn=True), params)
         self.sampler_, self.estimator_ = clone(self.sampler), clone(self.estimator)
@@ -143,7 +145,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def _check_parameters(self) -> None:
         if not hasattr(self.sampler, "fit_resample"):
             raise TypeError(f"sampler must have fit_resample, but is {self.sampler!r}.")
-        if not hasattr(self.estimator, "predict"):
+        if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
             raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
         if isinstance(self.cv, Integral):
             check_integer(self.cv, "cv", 2)
@@ -229,7 +231,7 @@ def _folds(cv: Any, labels: Labels, groups: Any) -> Iterator[tuple[Indices, Indi
     for train, test in _splits(cv, labels, groups):
         lacking = np.setdiff1d(classes, classes[train])
         reused.update(lacking.tolist())
-        yield np.union1d(train, np.isin(classes, lacking).nonzero()[0]), np.asarray(test)
+        yield np.union1d(train, np.isin(classes, lacking).nonzero()[0]), test
     if reused:
         warnings.warn(
             f"Classes {[labels.classes[number] for number in sorted(reused)]} have too few rows or "
@@ -249,7 +251,8 @@ def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         splits = check_cv(cv).split(classes[:, None], classes, groups)
-        return [(train, test) for train, test in splits if len(test)]
+        rows = np.arange(len(classes))  # a split may be given as masks
+        return [(rows[train], rows[test]) for train, test in splits if len(test)]
 
 
 def _scores_pairs(estimator: Any) -> bool:
@@ -278,11 +281,28 @@ def _follow(params: dict[str, Any], n_rows: int, rows: Indices) -> dict[str, Any
     }
 
 
+def _check_indexes(X: Any, **columns: Any) -> None:
+    for name, values in columns.items():
+        of_X, own = containers.index_of(X), containers.index_of(values)
+        if of_X and own and not of_X.index.equals(own.index):
+            raise ValueError(
+                f"X and {name} have different indexes, so their rows may not belong together. "
+                f"Pass {name}.loc[X.index], or {name}.to_numpy() to pair them by position."
+            )
+
+
 def _per_row(values: Any, name: str, n_rows: int) -> Any:
     values = np.asarray(values)
     if values.shape != (n_rows,):
         raise ValueError(f"{name} has shape {values.shape}, but X has {n_rows} rows.")
     return values
+
+
+def _checked_groups(groups: Any, n_rows: int) -> Any:
+    groups = _per_row(groups, "groups", n_rows)
+    if (missing := encode(groups)[0] < 0).any():
+        raise ValueError(f"groups is missing (NaN or None) in row {missing.argmax()}.")
+    return groups
 
 
 def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
