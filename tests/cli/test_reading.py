@@ -248,3 +248,44 @@ def test_partitioned_parquet_folder(tmp_path):
     table = read_table(Source(tmp_path / "in", "class"))
     columns = ["id", "postcode", "class"]
     assert sorted(table.X.with_columns(table.y)[columns].rows()) == sorted(frame[columns].rows())
+
+
+def labelled(folder, labels, **options):
+    lines = ["x,class", *(f"{at},{label}" for at, label in enumerate(labels))]
+    return [row[1] for row in values(save(folder / "in.csv", "\n".join(lines)), **options)]
+
+
+@pytest.mark.parametrize("labels", ["0 1 NA", "0.0 1.0 nan", "TRUE FALSE ?", "cat dog NaN"])
+def test_a_missing_label_is_not_a_class(tmp_path, labels):
+    with pytest.raises(ValueError, match=r"data row 3, holds .* --categorical 'class'"):
+        labelled(tmp_path, labels.split())
+    assert labelled(tmp_path, labels.split(), categorical=["class"]) == labels.split()
+
+
+@pytest.mark.parametrize("labels", ["+ -", "None mild severe", "NA none"])
+def test_words_that_are_gaps_elsewhere_may_be_classes(tmp_path, labels):
+    assert labelled(tmp_path, labels.split()) == labels.split()
+
+
+def test_classes_that_are_spelt_alike_get_a_warning(tmp_path, capsys):
+    assert labelled(tmp_path, ["no", "yes", "Yes."]) == ["no", "yes", "Yes."]
+    assert "different classes: 'Yes.', 'yes'" in capsys.readouterr().err
+
+
+def test_days_without_separators_are_dates(tmp_path):
+    days = [date(2024, 1, 31), None, date(1999, 12, 1)]
+    assert column(tmp_path, ["20240131", "", "19991201"]) == days
+    assert column(tmp_path, ["20240131", "20240161"]) == [20240131, 20240161]
+
+
+def test_a_leading_zero_before_a_point_may_be_a_code(tmp_path):
+    cells = ["250.01", "038.9"]
+    with pytest.raises(ValueError, match=r"row 2, holds '038\.9', which may be a code"):
+        column(tmp_path, cells)
+    assert column(tmp_path, cells, categorical=["x"]) == cells
+    assert column(tmp_path, cells, decimal=".") == [250.01, 38.9]
+
+
+def test_times_keep_their_nanoseconds(tmp_path):
+    path = save(tmp_path / "in.csv", "x,class\n2024-01-31 10:00:00.123456789,a")
+    assert read_table(Source(path, "class")).X["x"].dt.nanosecond().item() == 123456789

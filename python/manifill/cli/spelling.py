@@ -14,11 +14,14 @@ import polars as pl
 # These mean "no value" among numbers and dates only: among words, NA is Namibia.
 _GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", r"\n"]
 _CODE = r"^(0[0-9]+|\+[0-9]{7,})$"  # postcodes, telephone numbers
+_NEVER_LABELS = ["nan", "#n/a", r"\n"]
+_DOTTED_CODE = r"^0[0-9]+\.[0-9]"  # a diagnosis such as 038.9, or a padded number
 _GROUPING = "[ '\u2019\u00a0\u202f]"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _NUMBER_LIKE = r"^[-+($€£¥\s]*[0-9][0-9.,'\s]*([eE][-+]?[0-9]+)?[-)%$€£¥\s]*$"
 _DOTTED = r"^[0-9]+(\.[0-9]+){2,}$"  # addresses, versions
 _CELLS_SAMPLED = 20_000
+_ROWS_SAMPLED = 1000
 
 _DAYS = [
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
@@ -30,6 +33,8 @@ _TIMES = [
     *("", " %I:%M %p", " %I:%M:%S %p"),
     *map("".join, product(" T", ("%H:%M", "%H:%M:%S%.f", "%H:%M:%S%.f%#z"))),
 ]
+_COMPACT_DAY = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])$"
+_NANOSECONDS = r":[0-9]{2}\.[0-9]{6}0{0,2}[1-9]"
 _DATE_LIKE = re.compile(r"\w+[-/. ]\w+,?[-/. ]\d+")
 
 
@@ -66,9 +71,31 @@ def as_words(cells: pl.Series) -> pl.Series:
 def as_labels(cells: pl.Series) -> pl.Series:
     """Class labels: whole numbers or truth values where all are, and otherwise words."""
     words = as_words(cells)
-    if words.str.contains(r"^[-+]?(0|[1-9][0-9]{0,17})(\.0+)?$").all():
-        return words.str.replace(r"\.0+$", "").cast(pl.Int64)
-    return _truths_or_words(words)
+    text = _without(words, _GAPS)
+    if text.count() and text.str.contains(r"^[-+]?(0|[1-9][0-9]{0,17})(\.0+)?$").all():
+        labels = text.str.replace(r"\.0+$", "").cast(pl.Int64)
+    elif (labels := _truths_or_words(text)).dtype != pl.Boolean:
+        labels = _without(words, _NEVER_LABELS)
+    if (gaps := labels.is_null() & words.is_not_null()).any():
+        raise ValueError(
+            f"{_culprit(words, gaps)}, which means no class (rows like it: {gaps.sum():,}). Give "
+            f"each row a class or remove it; or, if that is one, pass --categorical {words.name!r}."
+        )
+    return labels
+
+
+def _without(words: pl.Series, gaps: Sequence[str]) -> pl.Series:
+    return words.set(words.str.to_lowercase().is_in(gaps).fill_null(False), None)
+
+
+def check_not_codes(cells: pl.Series) -> None:
+    """For a column that was read as decimal numbers."""
+    text = cells.head(_ROWS_SAMPLED)
+    if (padded := text.str.contains(_DOTTED_CODE)).any():
+        raise ValueError(
+            f"{_culprit(text, padded)}, which may be a code or a number. Pass "
+            f"--categorical {text.name!r} for codes, or --decimal point for numbers."
+        )
 
 
 class Speller:
@@ -81,7 +108,7 @@ class Speller:
         if not self._date_format and (plain := self._plain_numbers(cells)) is not None:
             return plain
         words = as_words(cells)
-        text = words.set(words.str.to_lowercase().is_in(_GAPS).fill_null(False), None)
+        text = _without(words, _GAPS)
         if not text.count():
             return words
         if (dates := self._dates(text)) is not None:
@@ -95,7 +122,8 @@ class Speller:
         if _casts(cells.head(20), pl.Int64):
             whole = cells.cast(pl.Int64, strict=False)
             if whole.cast(pl.String).equals(cells):
-                return whole
+                # Days such as 20240131 need a closer look.
+                return None if 19_000_000 < whole.max() < 21_000_000 else whole  # type: ignore[operator]
         if self.decimal != "." or not _casts(cells.head(20), pl.Float64):
             return None
         numbers = cells.cast(pl.Float64, strict=False)
@@ -134,9 +162,12 @@ class Speller:
         samples = text.drop_nulls().head(5)
         formats = [self._date_format] if self._date_format else []
         if not any(_parse(samples, form).count() for form in formats):
-            if not any(map(_DATE_LIKE.match, samples)):
+            if text.str.contains(_COMPACT_DAY).all():
+                formats = ["%Y%m%d"]
+            elif any(map(_DATE_LIKE.match, samples)):
+                formats = [day + time for day, time in product(_DAYS, _TIMES)]
+            else:
                 return None
-            formats = [day + time for day, time in product(_DAYS, _TIMES)]
         readings = {form: _parse(text, form) for form in formats if _parse(samples, form).count()}
         most = max((dates.count() for dates in readings.values()), default=0)
         if 2 * most <= text.count():
@@ -169,7 +200,8 @@ def _are_most(text: pl.Series, chosen: pl.Series) -> bool:
 
 
 def _parse(text: pl.Series, form: str) -> pl.Series:
-    dates = text.str.to_datetime(form, strict=False, time_unit="us")
+    is_fine = "f" in form and text.str.contains(_NANOSECONDS).any()
+    dates = text.str.to_datetime(form, strict=False, time_unit="ns" if is_fine else "us")
     return dates.set((dates.dt.year() < 1000).fill_null(False), None)  # %Y also takes "24".
 
 

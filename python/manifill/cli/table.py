@@ -84,8 +84,11 @@ def _interpret(grid: Grid, source: Source) -> Table:
     target, names, categorical = column_roles(source, list(by_name), usable)
     _check_no_total(grid.cells)
     untyped, features = set(grid.untyped), [by_name[name] for name in names]
-    y = spelling.as_labels(by_name[target]) if target in untyped else by_name[target]
+    y = by_name[target]
+    if target in untyped:
+        y = spelling.as_words(y) if target in categorical else spelling.as_labels(y)
     check_labels(y)
+    _warn_of_alike_labels(y)
     spelt = untyped - categorical
     texts = [column for column in features if column.name in spelt]
     decimal = source.decimal or grid.decimal or spelling.decimal_mark(texts, grid.separator)
@@ -94,7 +97,12 @@ def _interpret(grid: Grid, source: Source) -> Table:
     def read(column: pl.Series) -> pl.Series:
         if column.name in categorical:
             return spelling.as_words(column)
-        return speller.read(column) if column.name in spelt else column
+        if column.name not in spelt:
+            return column
+        values = speller.read(column)
+        if values.dtype.is_float() and source.decimal is None:
+            spelling.check_not_codes(column)
+        return values
 
     return Table(grid, frame_of(map(read, features)), y, speller.decimal)
 
@@ -125,6 +133,14 @@ def check_labels(
             f"The target {y.name!r} has {y.n_unique():,} different values in {len(y):,} rows. "
             "It must hold classes, not measurements or identifiers."
         )
+
+
+def _warn_of_alike_labels(y: pl.Series) -> None:
+    if y.dtype == pl.String:
+        labels = y.unique().sort()
+        plain = labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if alike := labels.filter(plain.is_duplicated()).to_list():
+            console.tell(f"Warning: these count as different classes: {_names.listing(alike)}.")
 
 
 def describe(table: Table, n_rows: int) -> None:
