@@ -149,6 +149,7 @@ def test_strings_and_dates_come_from_the_class(dtype):
 
 
 @pytest.mark.parametrize("dtype", [float, np.int16, "U9"])
+@pytest.mark.filterwarnings("ignore:Column . looks numeric")
 def test_masked_cells_are_missing(dtype):
     values = np.ma.masked_array((X * 9).astype(dtype), X > 1, fill_value=7)
     sampler = SMOTE(random_state=0)
@@ -321,3 +322,11 @@ grow(X.to_arrow(), X.to_arrow()["y"])
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("ratio", [0.01, 1])
+def test_naming_the_axes_of_the_output_leaves_the_input_alone(ratio):
+    data = pd.DataFrame(X)
+    grown = smote(data, sampling_strategy=ratio)
+    grown.index.name, grown.columns.name = "row", "feature"
+    assert (data.index.name, data.columns.name) == (None, None)

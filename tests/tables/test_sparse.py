@@ -4,6 +4,7 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn import over_sampling
 from scipy import sparse
 
 from manifill import SMOTE, SMOTENC
@@ -129,3 +130,11 @@ def test_a_sparse_pandas_frame_stays_sparse(dtype):
     pd.testing.assert_frame_equal(grown.iloc[:100], X)
     pd.testing.assert_frame_equal(table.take(np.array([5, 3])).data, X.iloc[[5, 3]])
     np.testing.assert_array_equal(grown.to_numpy(), smote(counts(dtype)))
+
+
+def test_documents_are_as_long_as_unrounded_smote_makes_them():
+    X = sparse.csr_array(np.random.default_rng(0).poisson(0.05, (1000, 1000)))
+    y = np.arange(1000) % 5 == 0
+    ours = SMOTE(random_state=0).fit_resample(X, y)[0][1000:]
+    theirs = over_sampling.SMOTE(random_state=0).fit_resample(X.astype(float), y)[0][1000:]
+    assert ours.sum() == pytest.approx(theirs.sum(), rel=0.02)

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from manifill.samplers.population import LocalPopulation, nearest_others
 from manifill.samplers.strategy import classes_to_clean
 from manifill.tables import Labels, Rows, Table
 from manifill.tables.distance import Metric
+from manifill.tables.table import blocks
 
 
 @parameters
@@ -47,10 +49,10 @@ class Cleaner(Sampler):
         suspects = np.isin(labels.codes, numbers).nonzero()[0]
         is_removed = np.zeros(table.n_rows, bool)
         if len(suspects):
-            rows = table.rows()
-            metric = LocalPopulation(table, labels).metric(
-                self.standardize, None, rows, table.n_jobs
+            metric = LocalPopulation(table, labels).metric_by(
+                self.standardize, None, lambda: table.statistics, table.n_jobs
             )
+            rows, metric = _scaled_rows(table, metric), replace(metric, standard=None)
             is_removed[suspects] = self._misplaced(rows, labels.codes, suspects, metric)
         removed = np.bincount(labels.codes[is_removed], minlength=len(labels.classes)).tolist()
         self.sampling_strategy_ = {labels.classes[number]: removed[number] for number in numbers}
@@ -140,6 +142,17 @@ class TomekLinks(Cleaner):
         partners = nearest[suspects]
         is_mutual: Mask = nearest[partners] == suspects
         return is_mutual & np.not_equal(classes[partners], classes[suspects])
+
+
+def _scaled_rows(table: Table, metric: Metric) -> Rows:
+    """Dense ones are scaled a block at a time, so that a frame is not copied twice."""
+    if metric.standard is None or table.columns.sparse:
+        rows = table.rows()
+        return Rows(metric.scaled(rows.numbers), rows.codes)
+    numbers = np.empty((table.n_rows, len(table.columns.numeric)), table.columns.dtype)
+    for block in blocks(*numbers.shape):
+        numbers[block] = metric.scaled(table.rows(block).numbers)
+    return Rows(numbers, table.codes)
 
 
 def _commonest(classes: Indices) -> Indices:

@@ -9,6 +9,7 @@ from manifill._types import Seed
 from manifill.samplers.base import Sampler, parameters
 from manifill.samplers.cleaning import Cleaner, EditedNearestNeighbours, TomekLinks
 from manifill.samplers.smote import SMOTE
+from manifill.tables import containers
 
 _FROM_FIRST_STEP = ("sampling_strategy_", "n_features_in_", "feature_names_in_")
 
@@ -37,6 +38,7 @@ class Combined(Sampler):
         grower = self._step("smote", SMOTE, self.sampling_strategy)
         cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
         X, y = grower.fit_resample(X, y)
+        X = containers.compacted(X)
         if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
             # Columns declared categorical to the first step are so for the second too.
             X, y = cleaner._clean(*cleaner._read(X, y, grower._roles()))

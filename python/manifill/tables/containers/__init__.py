@@ -37,6 +37,12 @@ def repeat(data: Any, positions: Indices) -> Any:
     return getattr(library, "repeat", library.take)(data, positions)
 
 
+def compacted(data: Any) -> Any:
+    """A table in one chunk, whose columns can be read without a copy."""
+    library = library_of(data)
+    return library.compacted(data) if hasattr(library, "compacted") else data
+
+
 def index_of(data: Any) -> Any:
     """The row labels of a pandas frame or series, ready to grow; None for other containers."""
     library = library_of(data)

@@ -35,10 +35,16 @@ def column_of(y: Any) -> Any:
 
 
 def take(data: Any, positions: Indices) -> Any:
+    if isinstance(data, pa.Table) and not len(positions):
+        return pa.Table.from_batches([], data.schema)
     indices = _array(positions)
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return _gather(data, indices)
     return data.from_arrays([_gather(old, indices) for old in data.columns], schema=data.schema)
+
+
+def compacted(data: Any) -> Any:
+    return data.combine_chunks() if isinstance(data, pa.Table) else data
 
 
 class ArrowFrame(Frame):

@@ -59,7 +59,7 @@ def repeat(data: Any, positions: Indices) -> Any:
 
 
 def index_of(data: Any) -> RowIndex | None:
-    return RowIndex(data.index) if isinstance(data, pd.Series | pd.DataFrame) else None
+    return RowIndex(data.index.view()) if isinstance(data, pd.Series | pd.DataFrame) else None
 
 
 def sparse_rows(data: pd.DataFrame) -> Any:
@@ -98,6 +98,12 @@ class PandasFrame(Frame):
     def _series(self) -> list[pd.Series]:
         return [series for _, series in self.data.items()]
 
+    @cached_property
+    def _views(self) -> list[NDArray[Any] | None]:
+        """Of the columns that are plain NumPy numbers."""
+        pairs = zip(self._series, self._dtypes, strict=True)
+        return [series.values if _is_plain(dtype) else None for series, dtype in pairs]
+
     def is_sparse(self) -> bool:
         dtype = self._dtypes[0]
         if not (isinstance(dtype, pd.SparseDtype) and _is_plain(dtype.subtype)):
@@ -120,7 +126,10 @@ class PandasFrame(Frame):
     def numbers(self, run: Run) -> list[Piece]:
         if self._matrix is not None:
             return [(self._matrix[:, run.start : run.stop], None)]
-        return [_numbers(series, run.dtype) for series in self._series[run.start : run.stop]]
+        return [
+            (values, None) if values is not None else _numbers(self._series[at], run.dtype)
+            for at, values in enumerate(self._views[run.start : run.stop], run.start)
+        ]
 
     def levels(self, position: int) -> Coded:
         series = self._series[position]
@@ -195,7 +204,7 @@ class PandasFrame(Frame):
 def dressed_like(data: pd.DataFrame, parts: list[Any]) -> pd.DataFrame:
     """Put frames side by side, under the column labels and attributes of `data`."""
     out = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, ignore_index=True)
-    out.columns = data.columns
+    out.columns = data.columns.view()  # or naming the output's axis would name the input's
     return (out if type(data) is pd.DataFrame else data._constructor(out)).__finalize__(data)
 
 
@@ -232,8 +241,6 @@ def _numbers(series: pd.Series, storage: np.dtype[Any]) -> Piece:
     dtype = series.dtype
     if _holds_objects(dtype):
         return objects.numbers(series.to_numpy(), storage)
-    if isinstance(dtype, np.dtype):
-        return series.to_numpy(), None
     array = series.array
     if isinstance(dtype, pd.ArrowDtype):
         piece: Piece = _arrow().numbers(array.__arrow_array__())

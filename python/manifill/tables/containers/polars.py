@@ -40,6 +40,10 @@ def take(data: Any, positions: Indices) -> Any:
     return data.to_frame()[positions].to_series()
 
 
+def compacted(data: Any) -> Any:
+    return data.rechunk()
+
+
 class PolarsFrame(Frame):
     def __init__(self, data: pl.DataFrame) -> None:
         self.data, self.names, self.n_rows = data, data.columns, data.height
