@@ -209,7 +209,9 @@ def test_clones_and_pickles_give_the_same_rows(name):
 def test_works_in_a_pipeline_inside_a_search(name):
     X, y = classes(90, 30)
     pipeline = make_pipeline(make(name), LogisticRegression())
-    grid = {f"{name.lower()}__sampling_strategy": ["auto", "not minority"]}
+    # Editing a class that has not grown can remove all of it.
+    other = 0.9 if name == "SMOTEENN" else "not minority"
+    grid = {f"{name.lower()}__sampling_strategy": ["auto", other]}
     search = GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc", error_score="raise").fit(X, y)
     assert search.best_score_ > 0.7
     assert len(search.predict(X)) == len(X)

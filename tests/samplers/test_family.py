@@ -134,3 +134,9 @@ def test_measurements_that_are_not_stored_as_numbers_get_a_warning(spell):
     with warnings.catch_warnings(action="error"):
         manifill.SMOTENC(["charge"]).fit_resample(frame, y)
         manifill.SMOTE().fit_resample(frame.assign(charge=[f"{n:05}" for n in range(100)]), y)
+
+
+@each(["SMOTE", "TomekLinks", "SMOTEENN"])
+def test_a_word_is_not_taken_for_true(name):
+    with pytest.raises(TypeError, match="standardize must be True or False, not 'no'"):
+        make(name, standardize="no").fit_resample(*overlapping(30, 10))

@@ -59,6 +59,8 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
         self._check_parameters()
+        if (standardize := getattr(self, "standardize", False)) not in (True, False):
+            raise TypeError(f"standardize must be True or False, not {standardize!r}.")
         roles, n_jobs = roles or self._roles(), check_jobs(self.n_jobs)
         table, labels = read_labelled(X, y, roles, n_jobs)
         if table.columns.sparse and not self._accepts_sparse and _is_mostly_stored(X):
