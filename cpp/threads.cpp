@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #ifdef _OPENMP
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #endif
@@ -15,7 +16,10 @@ namespace {
 constexpr std::chrono::milliseconds kPollInterval{50};
 
 #ifdef _OPENMP
+bool threads_lost_in_fork = false;
+
 int thread_count(std::optional<int> n_jobs) {
+  if (threads_lost_in_fork) return 1;
   if (!n_jobs) return omp_get_max_threads();
   if (*n_jobs < 0) return std::max(1, omp_get_max_threads() + 1 + *n_jobs);
   // OpenMP aborts the process when it cannot start a thread, so absurd requests are capped.
@@ -78,7 +82,15 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
 void release_threads_before_fork() {
   // LLVM's runtime looks after fork itself.
 #if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
-  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  // Some builds of torch load a libgomp from before OpenMP 5, which then serves us too. Linking to
+  // this function would make our import fail beside them.
+  static const auto pause = reinterpret_cast<decltype(&omp_pause_resource_all)>(
+      dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+  if (pause) {
+    pthread_atfork([] { pause(omp_pause_soft); }, nullptr, nullptr);
+  } else {
+    pthread_atfork(nullptr, nullptr, [] { threads_lost_in_fork = true; });
+  }
 #endif
 }
 
