@@ -24,7 +24,7 @@ def load():
     keep = ~np.isin(y, RARE_DIGITS)
     for digit in RARE_DIGITS:
         keep[np.flatnonzero(y == digit)[:RARE_ROWS]] = True
-    return [torch.from_numpy(part) for part in (X[keep], y[keep], X_test, y_test)]
+    return *map(torch.from_numpy, (X[keep], y[keep], X_test)), y_test
 
 
 def epochs(loader):
@@ -51,7 +51,7 @@ def main():
         loaders[type(sampler).__name__] = DataLoader(dataset, batch_size=None)
     print(f"{'':22}{'balanced accuracy':>18}{'recall of rare digits':>23}")
     for name, loader in loaders.items():
-        predicted = train(loader)(X_test).argmax(dim=1)
+        predicted = train(loader)(X_test).argmax(dim=1).numpy()
         balanced = balanced_accuracy_score(y_test, predicted)
         rare = recall_score(y_test, predicted, labels=RARE_DIGITS, average="macro")
         print(f"{name:22}{balanced:18.3f}{rare:23.3f}")

@@ -8,6 +8,7 @@ from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -140,11 +141,11 @@ def test_routing_reaches_it_through_a_pipeline_and_cross_validation(spy):
     params = {"groups": np.arange(200) % 10, "sample_weight": np.full(200, 2.0)}
     with config_context(enable_metadata_routing=True):
         model = resampled(spy().set_fit_request(sample_weight=True, groups=True))
-        pipeline = make_pipeline(
-            StandardScaler().set_fit_request(sample_weight=False),
-            model.set_score_request(sample_weight=True),
+        pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), model)
+        scorer = get_scorer("accuracy").set_score_request(sample_weight=True)
+        cross_validate(
+            pipeline, X, y, cv=GroupKFold(2), scoring=scorer, params=params, error_score="raise"
         )
-        cross_validate(pipeline, X, y, cv=GroupKFold(2), params=params, error_score="raise")
     assert [len(set(fit["rows"][1])) for fit in spy.fits] == [5, 4, 4, 4, 4, 4] * 2
     assert all((fit["rows"][0] == 2).all() for fit in spy.fits)
 

@@ -207,7 +207,7 @@ def test_clones_and_pickles_give_the_same_rows(name):
 
 @each(SINGLE_LABEL)
 def test_works_in_a_pipeline_inside_a_search(name):
-    X, y = classes(90, 30)
+    X, y = classes(150, 60)
     pipeline = make_pipeline(make(name), LogisticRegression())
     # Editing a class that has not grown can remove all of it.
     other = 0.9 if name == "SMOTEENN" else "not minority"

@@ -3,8 +3,10 @@
 import numpy as np
 
 
+@np.errstate()  # restores the buffer size
 def brute_force(X, k, queries=None):
     """Distances and indices of each query's k nearest rows, ties going to the lower index."""
+    np.setbufsize(1 << 15)  # Older NumPy adds a row longer than its buffer in another order.
     rows = np.ascontiguousarray(X, dtype=np.float64)
     asked = rows if queries is None else np.ascontiguousarray(queries, dtype=np.float64)
     distances = np.empty((len(asked), k))
