@@ -117,6 +117,14 @@ def test_a_large_class_of_mixed_columns(sampler, large_classes):
     assert large_classes["leaves"] > 3
 
 
+@pytest.mark.parametrize("rows", [150, 250])
+def test_a_large_class_that_keeps_all_its_components(rows, large_classes):
+    X = np.random.default_rng(0).random((2 * rows + 20, 110))
+    y = np.arange(len(X)) % 2 * (np.arange(len(X)) >= 20)
+    check(m.PCASampler(random_state=0), (X, y), arrays(X, y), exact=False, memory_limit="1MB")
+    assert large_classes
+
+
 def test_a_large_class_whose_numbers_are_all_alike(large_classes):
     X, y = customers((100, 80))
     X = X[["plan"]].assign(size=1.5)

@@ -106,3 +106,29 @@ def test_a_random_embedding_follows_the_seed_and_is_left_unfitted(embedding):
 def test_an_unusable_embedding_is_explained(embedding, message):
     with pytest.raises((TypeError, ValueError), match=message):
         EmbeddingSampler(embedding).fit(*classes(9, 3))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(105, 300), (149, 120), (400, 131)])
+def test_a_large_class_of_few_factors_gets_the_exact_components(rows, columns):
+    X, y = factor_data(rows, columns, factors=9)
+    quick, exact = (
+        PCASampler(n_components=wanted, random_state=0).fit(X, y) for wanted in ("auto", 0.95)
+    )
+    assert quick.n_components_ == exact.n_components_ == {1: 9}
+    assert_allclose(quick.sample(200)[0], exact.sample(200)[0], atol=0.01)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(105, 130), (149, 120), (400, 131)])
+def test_a_large_class_of_many_factors_keeps_its_whole_covariance(rows, columns):
+    X, y = factor_data(rows, columns, factors=80)
+    X[:, 0], X[:, 1] = 7, X[:, 2] + X[:, 3]
+    sampler = PCASampler(spread=0.8, bounded=False, random_state=0).fit(X, y)
+    assert sampler.n_components_ == {1: min(rows, columns) - 1}
+    new = sampler.sample(30_000)[0]
+    assert (new[:, 0] == 7).all()
+    assert_allclose(new[:, 1], new[:, 2] + new[:, 3], atol=0.01)
+    real, made = (part[:, 1:] / X[:, 1:].std(axis=0) for part in (X[y == 1], new))
+    assert_allclose(made.mean(axis=0), real.mean(axis=0), atol=0.03)
+    assert_allclose(np.cov(made.T), np.cov(real.T), atol=0.05)
+    units = 1e6 ** (np.arange(columns) % 2)
+    assert_allclose(sampler.fit(X * units, y).sample(50)[0] / units, new[:50], atol=1e-6)

@@ -23,7 +23,7 @@ from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
 from manifill.dask.tasks import Lazy, lazy, persist, reduce
 from manifill.samplers.categorical import SMOTENC
-from manifill.samplers.components import components_of
+from manifill.samplers.components import Products, has_few_rows
 from manifill.samplers.embedding import PCASampler, Projection
 from manifill.samplers.manifold import Space
 from manifill.samplers.model import Model
@@ -39,6 +39,14 @@ from manifill.tables.distance import Metric
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
 _SQUARES_IN_EIGH = 4
+
+
+def _sum(*terms: Floats) -> Floats:
+    return np.asarray(sum(terms))
+
+
+def _stack(*blocks: Floats) -> Floats:
+    return np.vstack(blocks)
 
 
 @dataclass
@@ -67,10 +75,10 @@ class LargeClass:
         n_jobs = self.reader.n_jobs
         return self.population.metric_by(standardize, finder, lambda: self.statistics, n_jobs)
 
-    def total(self, function: Callable[..., Floats], **constants: Any) -> Floats:
-        """The sum of a function of each block."""
+    def total(self, function: Callable[..., Floats], merge: Any = _sum, **constants: Any) -> Floats:
+        """The sum, or another merger, of a function of each block."""
         terms = [lazy(function, block, reader=self.reader, **constants) for block in self.blocks]
-        return np.asarray(reduce(_sum, terms).compute())
+        return np.asarray(reduce(merge, terms).compute())
 
     def stretches(self, fit: _Fit, n_new: int, key: int) -> list[Stretch]:
         k = min(fit.k, self.n_rows - 1)
@@ -105,7 +113,7 @@ def fitter_of(sampler: OverSampler) -> Fitter | None:
     """How this sampler fits a large class, if it can. Subclasses have other ideas."""
     if type(sampler) is SMOTE or type(sampler) is SMOTENC:
         return partial(_fit_segments, sampler)
-    if type(sampler) is PCASampler and not isinstance(sampler.n_components, str):
+    if type(sampler) is PCASampler and not sampler._counts_factors:
         return partial(_fit_projection, sampler)
     if type(sampler) is RandomOverSampler and sampler.shrinkage is None:
         return lambda _: _Fit(_whole_copies)
@@ -128,28 +136,33 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
     if not large.statistics.deviation.any():
         return _Fit(_copied_numbers, _DONOR_NEIGHBORS, donors)
     space = Space.from_statistics(large.statistics, population.statistics, sampler.bounded)
-    width = len(space.deviations)
-    check_memory(_SQUARES_IN_EIGH * 8 * width**2, f"PCASampler's covariance of {width:,} columns")
-    variances, axes = components_of(large.total(_products, space=space), large.n_rows)
-    projection = sampler._projection(
-        variances, axes, sampler.n_components, large.n_rows, large.label
-    )
+    products = _products_of(large, space)
+    projection = sampler._projection(products, sampler.n_components, large.label)
     shift = large.total(_clipped_sum, space=space, projection=projection) / large.n_rows
     model_of = partial(_projected, space=space, projection=projection, shift=shift)
     return _Fit(model_of, _DONOR_NEIGHBORS, donors)
 
 
-def _sum(*terms: Floats) -> Floats:
-    return np.asarray(sum(terms))
+def _products_of(large: LargeClass, space: Space) -> Products:
+    width = len(space.deviations)
+    n_bytes = _SQUARES_IN_EIGH * 8 * width * min(width, large.n_rows)
+    check_memory(n_bytes, f"PCASampler's covariance of {width:,} columns")
+    if has_few_rows(large.n_rows, width):
+        return Products.of(large.total(_standardised, _stack, space=space))
+    return Products(large.n_rows, large.total(_products, space=space))
+
+
+def _standardised(block: Part, reader: Reader, space: Space) -> Floats:
+    return space.standardise(reader(block).rows().numbers, reader.n_jobs)
 
 
 def _products(block: Part, reader: Reader, space: Space) -> Floats:
-    rows = space.standardise(reader(block).rows().numbers, reader.n_jobs)
+    rows = _standardised(block, reader, space)
     return rows.T @ rows
 
 
 def _clipped_sum(block: Part, reader: Reader, space: Space, projection: Projection) -> Floats:
-    rows = space.standardise(reader(block).rows().numbers, reader.n_jobs)
+    rows = _standardised(block, reader, space)
     return np.asarray(projection.centres(rows).clip(*space.bounds).sum(axis=0))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from manifill._checks import check_choice, check_integer, check_number, import_extra
 from manifill._types import Floats, Indices
 from manifill.samplers.base import parameters
-from manifill.samplers.components import blas_threads_for, principal_components
+from manifill.samplers.components import Products, blas_threads_for
 from manifill.samplers.decoded import Decoded, normals
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -110,7 +110,7 @@ class DAESampler(ManifoldSampler):
         # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
         is_wide = rows.shape[1] > max(len(rows), _MOST_COLUMNS_AS_GIVEN)
         with blas_threads_for(rows):
-            axes = principal_components(rows)[1] if is_wide else None
+            axes = Products.of(rows).components()[1] if is_wide else None
             points = rows if axes is None else rows @ axes.T
         deviations = points.std(axis=0)
         unit = float(np.sqrt(np.mean(deviations[deviations > 0] ** 2)))

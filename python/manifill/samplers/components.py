@@ -1,6 +1,8 @@
 """Principal components of a class."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from manifill._blas import one_blas_thread
 from manifill._types import Floats
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # as a share of the largest
+_RIDGE = 1e-10  # of the diagonal: lets collinear columns be factored
+_ITERATIONS = 2
 _WORK_FOR_THREADS = 10**9  # multiply-adds
 
 
@@ -16,19 +20,68 @@ def blas_threads_for(rows: Floats) -> AbstractContextManager[None]:
     return one_blas_thread() if rows.size * min(rows.shape) < _WORK_FOR_THREADS else nullcontext()
 
 
-def principal_components(rows: Floats) -> tuple[Floats, Floats]:
-    """Of centred rows: the variances that are not negligible, largest first, and their axes."""
-    if len(rows) > rows.shape[1]:
-        return components_of(rows.T @ rows, len(rows))
-    squares, vectors = _leading(rows @ rows.T)
-    return squares / len(rows), _signed((vectors / np.sqrt(squares)[:, None]) @ rows)
+@dataclass
+class Products:
+    """The inner products of a class's centred columns."""
+
+    n_rows: int
+    values: Floats  # the products, or the rows themselves where those are about as compact
+    are_rows: bool = False
+
+    @classmethod
+    def of(cls, rows: Floats) -> "Products":
+        if has_few_rows(*rows.shape):
+            return cls(len(rows), rows, are_rows=True)
+        return cls(len(rows), rows.T @ rows)
+
+    @property
+    def variance(self) -> float:
+        return float(self._diagonal.sum()) / self.n_rows
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        values = self.values
+        return np.einsum("ij,ij->j", values, values) if self.are_rows else values.diagonal()
+
+    def components(self) -> tuple[Floats, Floats]:
+        """The variances that are not negligible, largest first, and their axes."""
+        values = self.values
+        if self.are_rows and len(values) <= values.shape[1]:
+            squares, vectors = _leading(values @ values.T)
+            return self._finished(squares, (vectors / np.sqrt(squares)[:, None]) @ values)
+        return self._finished(*_leading(values.T @ values if self.are_rows else values))
+
+    def estimated_components(self, most: int) -> tuple[Floats, Floats]:
+        """The first few, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+        values = self.values
+        basis = np.random.default_rng(0).standard_normal((values.shape[1], most))
+        for _ in range(_ITERATIONS):
+            mapped = values @ basis
+            basis = np.linalg.qr(values.T @ mapped if self.are_rows else mapped)[0]
+        mapped = values @ basis
+        squares, vectors = _leading((mapped if self.are_rows else basis).T @ mapped)
+        return self._finished(squares, vectors @ basis.T)
+
+    def _finished(self, squares: Floats, axes: Floats) -> tuple[Floats, Floats]:
+        # Constant columns stay exactly so.
+        return squares / self.n_rows, _signed(axes * (self._diagonal > 0))
+
+    def factor(self) -> Floats:
+        """Rows whose columns have these inner products."""
+        if self.are_rows:
+            return self.values
+        diagonal, definite = self._diagonal, self.values.copy()
+        np.fill_diagonal(definite, np.where(diagonal > 0, diagonal * (1 + _RIDGE), 1))
+        return np.asarray(np.linalg.cholesky(definite).T[diagonal > 0])
+
+    @property
+    def n_components(self) -> int:
+        """As many as the shape allows, since the rank is costly to find."""
+        return min(self.n_rows - 1, int(np.count_nonzero(self._diagonal)))
 
 
-def components_of(products: Floats, n_rows: int) -> tuple[Floats, Floats]:
-    """The same, from the sums of the products of the rows' columns."""
-    squares, vectors = _leading(products)
-    # Constant columns stay exactly so.
-    return squares / n_rows, _signed(vectors * (products.diagonal() > 0))
+def has_few_rows(n_rows: int, n_columns: int) -> bool:
+    return n_rows <= 2 * n_columns
 
 
 def _leading(products: Floats) -> tuple[Floats, Floats]:

@@ -5,12 +5,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.fft import dct, next_fast_len
 from sklearn.base import clone
 
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Floats
 from manifill.samplers.base import parameters
-from manifill.samplers.components import blas_threads_for, principal_components
+from manifill.samplers.components import Products, blas_threads_for
 from manifill.samplers.decoded import Decoded, normals
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -24,6 +25,11 @@ from manifill.samplers.model import Draw, Model
 from manifill.samplers.population import Group, Population
 from manifill.tables import Labels
 
+_SHARE = 0.95
+# With more rows and columns than this, a full decomposition would take longer than all of SMOTE.
+_LARGE, _MOST_ESTIMATED = 100, 32
+_MOST_ROTATED_DIRECTLY = 128  # beyond which the fast cosine transform wins
+
 
 @parameters
 class _ScoreSampler(ManifoldSampler):
@@ -33,9 +39,12 @@ class _ScoreSampler(ManifoldSampler):
         super()._check_parameters()
         check_spread(self.spread, "spread")
 
+    def _spread(self, n_rows: int) -> float:
+        return given_or(self.spread, 0.6 * min(1, 25 / n_rows) ** 0.25)
+
     def _perturbation(self, variances: Floats, n_rows: int) -> tuple[float, Floats]:
         """The factor on centred scores, and the deviations of the noise that is then added."""
-        spread = given_or(self.spread, 0.6 * min(1, 25 / n_rows) ** 0.25)
+        spread = self._spread(n_rows)
         return kept_share(spread), spread * np.sqrt(variances * (n_rows / (n_rows - 1)))
 
 
@@ -45,9 +54,10 @@ class PCASampler(_ScoreSampler):
 
     Parameters
     ----------
-    n_components : int, float or str, default=0.95
+    n_components : int, float or str, default="auto"
         A count, a share of the class's variance, or a method of `conformance` that counts the
-        class's factors. At least one is kept, and no more than the class's rank.
+        class's factors. At least one is kept, and no more than the class's rank. "auto" is
+        0.95, but a class of over 100 rows and 100 columns keeps all if 32 do not hold that share.
     spread : float or "auto", default="auto"
         The noise's deviation, as a multiple of each component's. Scores are first shrunk by as
         much as keeps their variance. "auto" is 0.6 up to 25 rows, and less for more.
@@ -69,17 +79,21 @@ class PCASampler(_ScoreSampler):
     {1: 1}
     """
 
-    n_components: int | float | str = 0.95
+    n_components: int | float | str = "auto"
+
+    @property
+    def _counts_factors(self) -> bool:
+        return isinstance(self.n_components, str) and self.n_components != "auto"
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if isinstance(self.n_components, str):
+        if self._counts_factors:
             from manifill.dimension import METHODS
 
-            check_choice(self.n_components, "n_components", METHODS)
+            check_choice(self.n_components, "n_components", ("auto", *METHODS))
         elif isinstance(self.n_components, Integral):
             check_integer(self.n_components, "n_components")
-        else:
+        elif self.n_components != "auto":
             check_number(self.n_components, "n_components", high=1, above_low=True)
 
     def _prepare(self, population: Population, labels: Labels, key: int) -> None:
@@ -87,50 +101,63 @@ class PCASampler(_ScoreSampler):
 
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         with blas_threads_for(rows):
-            variances, axes = principal_components(rows)
-            wanted = self._wanted(rows, variances, group.key)
-            projection = self._projection(variances, axes, wanted, len(rows), group.label)
-            return projection.model(rows, space)
+            wanted = self._factors(rows, group.key) if self._counts_factors else self.n_components
+            return self._projection(Products.of(rows), wanted, group.label).model(rows, space)
 
-    def _projection(
-        self, variances: Floats, axes: Floats, wanted: Any, n_rows: int, label: Any
-    ) -> "Projection":
+    def _factors(self, rows: Floats, key: int) -> int:
+        from manifill.dimension import conformance_all
+
+        [result] = conformance_all(rows, [str(self.n_components)], random_state=key).values()
+        return len(rows) if result.n_factors is None else max(1, result.n_factors)
+
+    def _projection(self, products: Products, wanted: Any, label: Any) -> "Projection":
+        is_quick = wanted == "auto" and min(products.values.shape) > _LARGE
+        variances, axes = (
+            products.estimated_components(_MOST_ESTIMATED) if is_quick else products.components()
+        )
         if not isinstance(wanted, Integral):
-            wanted = 1 + variances.cumsum().searchsorted(wanted * variances.sum())
+            share = _SHARE if wanted == "auto" else wanted
+            wanted = 1 + variances.cumsum().searchsorted(share * products.variance)
+        if is_quick and wanted > len(axes):
+            return self._with_all_components(products, label)
         axes = axes[: int(wanted)]
-        kept, deviations = self._perturbation(variances[: len(axes)], n_rows)
+        kept, deviations = self._perturbation(variances[: len(axes)], products.n_rows)
         self.n_components_[label] = len(axes)
         return Projection(axes, kept, _evened(deviations[:, None] * axes))
 
-    def _wanted(self, rows: Floats, variances: Floats, key: int) -> float:
-        """`n_components` as a count or a share."""
-        wanted = self.n_components
-        if not isinstance(wanted, str):
-            return wanted
-        from manifill.dimension import conformance_all
-
-        found = conformance_all(rows, [wanted], random_state=key)[wanted].n_factors
-        return len(variances) if found is None else max(1, found)
+    def _with_all_components(self, products: Products, label: Any) -> "Projection":
+        """They need not be found: any factor of the covariance gives noise that has it."""
+        spread, directions = self._spread(products.n_rows), _evened(products.factor())
+        directions *= spread / (products.n_rows - 1) ** 0.5
+        self.n_components_[label] = products.n_components
+        return Projection(None, kept_share(spread), directions)
 
 
 @dataclass
 class Projection:
     """What PCA keeps of a class, besides the rows. Its methods overwrite `rows`."""
 
-    axes: Floats
+    axes: Floats | None  # None for all of them
     kept: float  # the factor on scores
     directions: Floats  # of the noise
 
     def centres(self, rows: Floats) -> Floats:
+        if self.axes is None:
+            return np.asarray(np.multiply(rows, self.kept, out=rows))
         return np.asarray(np.matmul(rows @ self.axes.T, self.kept * self.axes, out=rows))
 
     def model(self, rows: Floats, space: Space, shift: Floats | None = None) -> Model:
-        centres = space.settle(self.centres(rows), shift)
+        centres = self.centres(rows)
+        if self.axes is not None:  # Only dropping components takes a row out of bounds.
+            space.settle(centres, shift)
         return Scattered(space, "draw_along", (centres, self.directions))
 
 
 def _evened(directions: Floats) -> Floats:
     """Rotate directions into ones of similar length that give noise the same covariance."""
+    if len(directions) > _MOST_ROTATED_DIRECTLY:
+        padded = next_fast_len(len(directions), real=True)
+        return np.ascontiguousarray(dct(directions, 4, padded, axis=0, norm="ortho"))
     steps = np.arange(len(directions)) + 0.5
     rotation = np.sqrt(2 / len(steps)) * np.cos(np.pi / len(steps) * steps[:, None] * steps)
     return np.asarray(rotation @ directions)
