@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import manifill
-from support.command import fail, succeed
+from support.command import fail, run, succeed
 from support.inputs import imbalanced
 
 
@@ -36,3 +36,14 @@ def test_prints_the_librarys_summary_and_writes_the_report(table):
 @pytest.mark.parametrize(("name", "cause"), [("in.csv", "in .html"), ("no/r.html", "Cannot write")])
 def test_bad_report_is_refused_before_reading(table, name, cause):
     assert cause in fail("compare", table, "--target", "absent", "--report", table.parent / name)
+
+
+def test_the_report_is_written_though_the_reader_of_the_summary_has_gone(table, monkeypatch):
+    def head(text):
+        if "Mean scores" in text:
+            raise BrokenPipeError
+
+    monkeypatch.setattr("manifill.cli.console.show", head)
+    report = table.with_name("report.html")
+    run("compare", table, "--target", "y", "--report", report, "--sampler", "smote", "--folds", 2)
+    assert "Mean scores" in report.read_text("utf-8")

@@ -34,11 +34,12 @@ def compare(
             cells = table.grid.cells
             groups = spelling.as_words(cells[_names.find(group, cells.columns, "column")])
         comparison = evaluation.compare(table.X, table.y, samplers or None, groups=groups, **more)
-        console.show(f"\n{comparison.summary()}")
         if draft is not None:
             with console.step(f"Writing {draft.name}"):
                 title = f"Does oversampling help with {table.y.name} in {source.path.name}?"
                 comparison.write_report(draft, title)
+    # Only now: a reader that closes the pipe, as `head` does, ends the command.
+    console.show(f"\n{comparison.summary()}")
     if report is not None:
         console.show(f"\nWrote {report}.")
 
