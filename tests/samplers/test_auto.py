@@ -116,3 +116,22 @@ def test_a_class_of_one_row_is_not_cross_validated():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
         AutoSampler(**bad).fit(*classes(9, 4))
+
+
+def test_the_default_estimator_takes_a_mixed_frame():
+    X, y = classes(60, 12)
+    frame = pd.DataFrame({"size": X[:, 0], "town": ["Ulm", "Kiel", None] * 23 + ["a", "b", "c"]})
+    frame["day"] = pd.date_range("2024", periods=72)
+    assert len(AutoSampler(rule="cv", cv=StratifiedKFold(2)).fit(frame, y).scores_) == 8
+
+
+def test_scores_of_nan_decide_nothing():
+    with pytest.raises(ValueError, match="NaN in 2 of 2 folds"):
+        AutoSampler(rule="cv", cv=StratifiedKFold(2), scoring=lambda *_: np.nan).fit(*classes(9, 4))
+
+
+def test_the_reason_is_one_line_when_conformance_has_notes():
+    X, y = classes(60, 12)
+    reason = AutoSampler(rule="conformance").fit(np.c_[X, np.ones(72)], y).reason_
+    assert "). Constant columns (1) were left out." in reason
+    assert ".." not in reason

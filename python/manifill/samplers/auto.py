@@ -2,10 +2,10 @@
 
 import warnings
 from numbers import Integral
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from manifill._checks import check_choice, check_integer
 from manifill.samplers.base import parameters
@@ -16,7 +16,8 @@ from manifill.samplers.model import Model
 from manifill.samplers.oversampler import OverSampler
 from manifill.samplers.population import Group, LocalPopulation, Population
 from manifill.samplers.smote import SMOTE
-from manifill.tables import Labels, Table
+from manifill.tables import Labels, Table, read_table
+from manifill.tables.features import Features
 
 _LEAN = 0.65
 _ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
@@ -38,7 +39,7 @@ class AutoSampler(OverSampler):
         and otherwise SMOTE. "cv" scores several samplers and spreads by cross-validation.
         "auto" is "cv" if `estimator` is given, and otherwise "size". Sparse X always gets SMOTE.
     estimator : classifier or None, default=None
-        What "cv" scores samplers under. None is an RBF SVM, for numeric columns only.
+        What "cv" scores samplers under. None is an RBF SVM on standardised, encoded columns.
     scoring : str or callable, default="balanced_accuracy"
         As for scikit-learn's `cross_val_score`.
     cv : int, splitter or list of splits, default=5
@@ -145,9 +146,10 @@ class AutoSampler(OverSampler):
             self.conformance_ = conformance(table.rows().numbers, self.method, random_state=seed)
         except ValueError as error:
             return _smote(), f"The conformance is unknown: {error}"
+        found = " ".join([f"{self.conformance_._headline()}.", *self.conformance_.notes])
         if self.conformance_.conforms:
-            return default[0], f"{self.conformance_}. {default[1]}"
-        return _smote(), f"{self.conformance_}."
+            return default[0], f"{found} {default[1]}"
+        return _smote(), found
 
     def _by_cv(self, table: Table, labels: Labels, default: Choice, seed: int) -> Choice:
         from sklearn.model_selection import RepeatedStratifiedKFold, check_cv, cross_val_score
@@ -175,6 +177,11 @@ class AutoSampler(OverSampler):
                 scores = cross_val_score(
                     model, table.data, y, cv=splits, scoring=self.scoring, error_score="raise"
                 )
+            if np.isnan(scores).any():
+                raise ValueError(
+                    f"scoring={self.scoring!r} gave NaN in {np.isnan(scores).sum()} of "
+                    f"{len(splits)} folds. cv should put every class among each fold's test rows."
+                )
             self.scores_[name] = float(scores.mean())
         best = max(self.scores_, key=self.scores_.__getitem__)
         return candidates[best], (
@@ -197,11 +204,18 @@ def _candidates() -> list[OverSampler]:
     ]
 
 
+class _Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.features_ = Features(read_table(X))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.features_.transform(X)
+
+
 def _default_estimator() -> Any:
-    from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
 
     from manifill.svm import SVC
 
-    return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), SVC())
+    return make_pipeline(_Encoder(), SVC())
