@@ -111,3 +111,15 @@ def test_without_matplotlib_the_error_says_what_to_install(monkeypatch):
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_columns_in_another_order_are_refused_but_unnamed_ones_are_not():
+    frame = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    with pytest.raises(ValueError, match="synthetic has the column 'b' where real has 'a'"):
+        plot.scatter(frame, frame[["b", "a"]], ax=axes())
+    assert plot.scatter(frame, X[:, :2], ax=axes()).get_xlabel() == "a"
+
+
+def test_an_empty_group_is_named():
+    with pytest.raises(ValueError, match=r"synthetic.*no rows"):
+        plot.spectra(REAL, SYNTHETIC[:0], ax=axes())

@@ -26,13 +26,19 @@ def _read(most_rows: int, **groups: Any) -> tuple[dict[str, Floats], list[str]]:
     """The numeric columns of evenly spaced rows of each group, and those columns' names."""
     matrices, names = {}, {}
     for group, X in groups.items():
-        table = read_table(X)
+        try:
+            table = read_table(X)
+        except ValueError as error:
+            raise ValueError(f"Cannot draw {group}: {error}") from None
         names[group] = [table.columns.names[position] for position in table.columns.numeric]
         if not names[group]:
             raise ValueError(f"{group} has no numeric column to draw.")
         width, real_width = len(names[group]), len(names["real"])
         if width != real_width:
             raise ValueError(f"{group} has {width} numeric columns, but real has {real_width}.")
+        for name, real_name in zip(names[group], names["real"], strict=True):
+            if name != real_name and isinstance(name, str) and isinstance(real_name, str):
+                raise ValueError(f"{group} has the column {name!r} where real has {real_name!r}.")
         count = min(table.n_rows, most_rows, max(8, _MOST_CELLS // width))
         numbers = table.rows(np.arange(count) * table.n_rows // count).numbers
         matrices[group] = np.asarray(numbers.toarray() if is_sparse(numbers) else numbers, float)
