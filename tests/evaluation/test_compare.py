@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_validate
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -247,3 +247,56 @@ def test_overlapping_calls_leave_later_warnings_visible():
             later.enter_context(second)
         warnings.warn("afterwards", stacklevel=1)
     assert len(shown) == 1
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.ndarray.tolist, np.int16, sparse.coo_array])
+def test_the_default_svm_takes_any_numbers_unprocessed(container):
+    X, y = blobs()
+    X = (10 * X).round()
+    given, plain = (
+        compare(rows, y, ["SMOTE"], cv=2, random_state=0, preprocess=False)
+        for rows in (container(X), X)
+    )
+    assert not given.failures
+    assert column(given, WEIGHTS, "roc_auc") == pytest.approx(
+        column(plain, WEIGHTS, "roc_auc"), abs=0.002
+    )
+
+
+def test_a_column_that_the_default_svm_cannot_take_unprocessed_is_named():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="town"):
+        compare(pd.DataFrame({"size": X[:, 0], "town": "Ulm"}), y, preprocess=False)
+
+
+def test_a_classifier_that_needs_counts_is_pointed_to_preprocess():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="preprocess=False"):
+        compare(np.abs(X), y, ["SMOTE"], MultinomialNB(), cv=2)
+
+
+def test_groups_in_another_order_are_not_paired_by_position():
+    X, y = blobs()
+    groups = pd.Series(np.arange(200) // 2)
+    with pytest.raises(ValueError, match="groups has a different index"):
+        compare(pd.DataFrame(X), y, groups=groups.sample(frac=1, random_state=0))
+    with pytest.raises(TypeError, match="value for each row"):
+        compare(pd.DataFrame(X), y, groups="patient")
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_copied_rows_are_pointed_out_unless_they_are_grouped(container):
+    X, y = blobs()
+    twice = np.tile(np.arange(200), 2)
+
+    def notes(rows, groups=None):
+        return " ".join(compare(container(X[rows]), y[rows], [], cv=2, groups=groups).notes)
+
+    assert "40 of the 80 rows of class 1 repeat" in notes(twice)
+    assert "repeat" not in notes(twice, groups=twice) + notes(twice[:200])
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_a_classifier_that_is_weighted_already_is_pointed_out(class_weight):
+    comparison = compare(*blobs(), [], LogisticRegression(class_weight=class_weight), cv=2)
+    assert ("own class_weight" in " ".join(comparison.notes)) == bool(class_weight)

@@ -95,3 +95,24 @@ def test_a_large_but_uncertain_gain_is_not_denied():
     verdict = judge(results(weights=0.8, SMOTE=0.825), "f1")
     assert (verdict.helps, verdict.best) == (False, WEIGHTS)
     assert verdict.headline.startswith("Oversampling may help here")
+
+
+@pytest.mark.parametrize("cv", [2, 3])
+def test_few_folds_do_not_make_a_plain_signal_look_like_chance(cv):
+    for seed in range(5):
+        comparison = compare(*blobs((200, 36), gap=1.2, seed=seed), cv=cv, random_state=seed)
+        assert "chance" not in comparison.verdict
+
+
+def test_few_folds_of_noise_look_like_chance():
+    verdicts = [
+        compare(*blobs(gap=0, seed=seed), ["SMOTE"], cv=3, random_state=seed).verdict
+        for seed in range(20)
+    ]
+    assert sum("chance" in verdict for verdict in verdicts) >= 19
+
+
+def test_a_fold_given_again_is_no_new_evidence():
+    rows = np.arange(200)
+    comparison = compare(*blobs(), ["SMOTE"], cv=[(rows[:150], rows[150:])] * 5)
+    assert comparison.verdict.startswith("No verdict")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Floats, Indices
 from manifill.tables import Table, read_labelled
+from manifill.tables.containers import index_of
 from manifill.tables.levels import encode
 
 # When a table is cut down, a rare class keeps at least this share of the largest class's rows.
@@ -45,7 +46,7 @@ class Data:
             names = names.astype(str)
         order = names.argsort()
         codes = order.argsort()[labels.codes]
-        numbered = None if groups is None else _number_groups(groups, table.n_rows)
+        numbered = None if groups is None else _number_groups(groups, table.n_rows, X, y)
         return cls(table, names[order], codes, np.bincount(codes), numbered, groups)
 
     @property
@@ -60,6 +61,17 @@ class Data:
 
     def name(self, number: int) -> str:
         return repr(self.classes[number].item())
+
+    def n_repeats(self, number: int) -> int:
+        """How many of a class's rows equal an earlier one."""
+        rows = self.table.rows(np.flatnonzero(self.codes == number))
+        if self.table.columns.sparse:
+            starts, numbers = rows.numbers.indptr[1:-1], rows.numbers
+            pieces: Any = np.split(numbers.indices, starts), np.split(numbers.data, starts)
+        else:
+            pieces = rows.numbers, rows.codes
+        hashes = [hash(one.tobytes() + other.tobytes()) for one, other in zip(*pieces, strict=True)]
+        return len(hashes) - len(set(hashes))
 
     def part(
         self,
@@ -85,7 +97,15 @@ class Data:
         return Part(self.table.take(rows), codes, groups, (counts / kept)[codes])
 
 
-def _number_groups(groups: Any, n_rows: int) -> Indices:
+def _number_groups(groups: Any, n_rows: int, X: Any, y: Any) -> Indices:
+    if isinstance(groups, str):
+        raise TypeError(f"groups must hold a value for each row, such as the column {groups!r}.")
+    own, wanted = index_of(groups), index_of(X) or index_of(y)
+    if own and wanted and not own.index.equals(wanted.index):
+        raise ValueError(
+            "groups has a different index from the table's, so their rows may not belong "
+            "together. Reorder it with .loc, or pair by position with groups.to_numpy()."
+        )
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise ValueError(f"groups has shape {values.shape}, but X has {n_rows} rows.")

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from manifill.evaluation.comparison import Comparison
 from manifill.evaluation.data import Data
 from manifill.evaluation.fold import Fold, Setup
 from manifill.evaluation.intervals import Results
-from manifill.evaluation.methods import CONTROLS, configured, read_samplers
+from manifill.evaluation.methods import CONTROLS, class_weight_keys, configured, read_samplers
 from manifill.evaluation.metrics import METRICS
 from manifill.evaluation.running import run_all
 from manifill.evaluation.splits import Splits, plan_splits
@@ -27,6 +28,7 @@ _SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
 _FEWEST_CLASS_ROWS = 100
 _TEST_ROWS_PER_TRAINING_ROW = 5
 _MOST_WARNINGS_SHOWN = 5
+_REPEATS_WORTH_A_NOTE = 0.2  # as a share of the rarest class
 _SEED_LIMIT = 2**31
 
 
@@ -124,7 +126,7 @@ def compare(
         return Fold(setup, training, testing, seed)
 
     first, n_folds = make_fold(0), len(splits.pairs)
-    notes = [*_describe(data, splits, estimator), *splits.notes]
+    notes = [*_describe(data, splits, estimator), *splits.notes, *_cautions(data, estimator)]
     if most and any(np.bincount(data.codes[train]).max() > most for train, _ in splits.pairs):
         notes.append(_describe_cut(first))
         if max_rows == "auto":
@@ -133,9 +135,10 @@ def compare(
         notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
     folds = (make_fold(number) if number else first for number in range(n_folds))
     outcomes, warned = run_all(folds, n_folds, n_jobs, progress)
-    scores, failures = _gather(outcomes)
+    scores, failures = _gather(outcomes, preprocess)
     notes += _shorten(warned)
-    return Comparison(metric, failures, notes, Results(scores, splits.test_ratio), smote, X, first)
+    results = Results(scores, splits.test_ratio, splits.chance_variance(data))
+    return Comparison(metric, failures, notes, results, smote, X, first)
 
 
 def _read_estimator(estimator: Any, seed: int) -> Any:
@@ -169,7 +172,9 @@ def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
     return max(_FEWEST_CLASS_ROWS, int(_SVM_ROWS / math.sqrt(width) / n_classes))
 
 
-def _gather(outcomes: list[dict[str, Any]]) -> tuple[dict[str, Floats], dict[str, str]]:
+def _gather(
+    outcomes: list[dict[str, Any]], preprocess: bool
+) -> tuple[dict[str, Floats], dict[str, str]]:
     """Separate the methods with scores from those that failed: a mean of fewer folds misleads."""
     scores, failures = {}, {}
     for method in outcomes[0]:
@@ -180,7 +185,8 @@ def _gather(outcomes: list[dict[str, Any]]) -> tuple[dict[str, Floats], dict[str
         else:
             scores[method] = np.array(by_fold)
     if not scores.keys() & CONTROLS:
-        raise ValueError(f"The estimator fails without any sampler: {failures[CONTROLS[0]]}")
+        hint = ". It got standardised columns; preprocess=False gives it X's own." * preprocess
+        raise ValueError(f"The estimator fails without any sampler: {failures[CONTROLS[0]]}{hint}")
     return scores, failures
 
 
@@ -197,6 +203,20 @@ def _describe(data: Data, splits: Splits, estimator: Any) -> list[str]:
         f"in {len(splits.pairs)} folds of {splits.description}. {judged}",
         "Intervals allow for overlapping folds, and for picking the best of the samplers.",
     ]
+
+
+def _cautions(data: Data, estimator: Any) -> Iterator[str]:
+    """What would make the scores mean something else than they seem to."""
+    n_rows = data.counts[data.rarest]
+    n_repeats = data.n_repeats(data.rarest) if data.groups is None else 0
+    if n_repeats > _REPEATS_WORTH_A_NOTE * n_rows:
+        yield (
+            f"{n_repeats:,} of the {n_rows:,} rows of class {data.name(data.rarest)} repeat "
+            "another. If they are copies of one record, every score is too high: drop them, or "
+            "give them one group."
+        )
+    if any(estimator.get_params()[key] is not None for key in class_weight_keys(estimator)):
+        yield f"The classifier's own class_weight also applies to '{CONTROLS[0]}' and the samplers."
 
 
 def _describe_cut(fold: Fold) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from manifill._types import Floats
 from manifill.evaluation.methods import CONTROLS
@@ -44,6 +44,7 @@ class Results:
 
     by_method: dict[str, Floats]  # a row for each fold and a column for each of METRICS
     test_ratio: float
+    chance_variance: float = math.inf  # of a fold's ROC AUC
 
     @property
     def controls(self) -> list[str]:
@@ -75,5 +76,9 @@ class Results:
         return corrected_interval(gains, self.test_ratio, max(1, len(self.samplers)))
 
     def beats_chance(self, method: str) -> bool:
-        aucs = self.values(method, "roc_auc")
-        return corrected_interval(aucs, self.test_ratio, len(self.by_method)).low > 0.5
+        aucs, n_methods = self.values(method, "roc_auc"), len(self.by_method)
+        if corrected_interval(aucs, self.test_ratio, n_methods).low > 0.5:
+            return True
+        # Two or three folds say little about their own variance, but that of chance is known.
+        error = math.sqrt((1 / self.n_folds + self.test_ratio) * self.chance_variance)
+        return bool(aucs.mean() - 0.5 > ndtri(1 - (1 - CONFIDENCE) / (2 * n_methods)) * error)

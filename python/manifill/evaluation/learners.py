@@ -14,6 +14,7 @@ from manifill.evaluation.methods import class_weight_keys
 from manifill.kernels import rbf_kernel
 from manifill.svm import SVC
 from manifill.svm.gamma import resolve_gamma
+from manifill.svm.inputs import read_rows
 
 # With fewer columns, the SVM computes a kernel value as fast as it reads a stored one.
 _FEWEST_COLUMNS_WORTH_STORING = 64
@@ -28,7 +29,7 @@ class Prediction(NamedTuple):
 def make_learner(estimator: Any, inputs: Inputs) -> "Learner":
     if isinstance(estimator, str):
         # Every method gets the real rows' gamma, so that only their rows differ.
-        gamma = resolve_gamma("scale", inputs.X, None)
+        gamma = resolve_gamma("scale", read_rows(inputs.X, None), None)
         estimator = SVC(kernel=estimator, gamma=gamma, break_ties=True)
     is_plain = isinstance(inputs.X, np.ndarray) and inputs.is_encoded
     return (SvmLearner if type(estimator) is SVC and is_plain else Learner)(estimator, inputs)

@@ -31,6 +31,15 @@ class Splits:
         """Test rows for each training row, which says how far the folds overlap."""
         return sum(len(test) for _, test in self.pairs) / sum(len(train) for train, _ in self.pairs)
 
+    def chance_variance(self, data: Data) -> float:
+        """The variance of a fold's ROC AUC if scores are random: that of Mann and Whitney's U."""
+        variances = []
+        for _, test in self.pairs:
+            groups = None if data.groups is None else data.groups[test]
+            fewest, second = np.sort(units_by_class(data.codes[test], groups))[:2]
+            variances.append((fewest + second + 1) / (12 * fewest * second))
+        return float(np.mean(variances))
+
 
 def units_by_class(codes: Indices, groups: Indices | None) -> Indices:
     """The rows of each class, or the groups that hold it: the most folds that it can be in."""
@@ -60,7 +69,9 @@ def plan_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
         splits = _own_splits(data, cv, rng)
     else:
         splits = _given_splits(data, cv)
-    n_planned = len(splits.pairs)
+    # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
+    distinct = {tuple(np.sort(side).tobytes() for side in pair): pair for pair in splits.pairs}
+    splits.pairs, n_planned = list(distinct.values()), len(distinct)
     splits.pairs = [pair for pair in splits.pairs if _holds_every_class(data, pair)]
     if not splits.pairs:
         raise ValueError(
@@ -83,15 +94,14 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
     if n_folds < 2:
         raise ValueError(f"{scarce}, so it cannot be both trained on and tested. Drop or merge it.")
     repeats = 3 if len(data.codes) <= _MOST_ROWS_FOR_THREE_REPEATS else 2
-    # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
-    distinct = {
-        test.tobytes(): (train, test)
+    pairs = [
+        pair
         for _ in range(repeats if cv is None else 1)
-        for train, test in stratified(data.codes, data.groups, n_folds, rng)
-    }
+        for pair in stratified(data.codes, data.groups, n_folds, rng)
+    ]
     kind = "stratified" if data.groups is None else "stratified, grouped"
     notes = [f"{scarce}s, so there are {n_folds} folds, not {wanted}."] if n_folds < wanted else []
-    return Splits(list(distinct.values()), f"{kind} {n_folds}-fold cross-validation", notes)
+    return Splits(pairs, f"{kind} {n_folds}-fold cross-validation", notes)
 
 
 def _given_splits(data: Data, cv: Any) -> Splits:
