@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 
 from manifill import SMOTE, compare
 from support.comparing import Broken, blobs, column
@@ -105,3 +106,9 @@ def test_a_log_is_told_of_a_long_wait(monkeypatch, capsys):
     monkeypatch.setattr("manifill.evaluation.running._SECONDS_WORTH_A_NOTICE", 0)
     compare(*blobs(), [], cv=3, n_jobs=1)
     assert capsys.readouterr().err.count("Comparing will take about") == 1
+
+
+def test_a_huge_table_s_report_does_without_conformance(tmp_path):
+    X = sparse.random_array((120, 9000), density=0.002, format="csr", rng=0)
+    compare(X, np.arange(120) < 20, ["SMOTE"], cv=2).write_report(tmp_path / "page.html")
+    assert "slow for 120 rows by 9,000 columns" in (tmp_path / "page.html").read_text("utf-8")

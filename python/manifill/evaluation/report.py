@@ -16,11 +16,14 @@ from manifill.evaluation.metrics import with_other_kind
 from manifill.evaluation.plots import draw_new_rows, size_of
 from manifill.evaluation.running import collected_warnings
 from manifill.plot import scree
+from manifill.tables import read_table
 
 if TYPE_CHECKING:
     from manifill.evaluation.comparison import Comparison
 
 _DOTS_PER_INCH = 130
+# Columns times the smaller side. Beyond this, conformance takes from many seconds to hours.
+_LARGEST_FOR_CONFORMANCE = 1_000_000
 
 
 def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: str) -> None:
@@ -56,8 +59,19 @@ def _address(figure: Any) -> str:
     return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
 
 
+def _check_size(X: Any) -> None:
+    table = read_table(X)
+    width = len(table.columns.numeric)
+    if width * min(width, table.n_rows) > _LARGEST_FOR_CONFORMANCE:
+        raise ValueError(
+            f"Left out, as it would be slow for {table.n_rows:,} rows by {width:,} columns. "
+            "manifill.conformance(X) computes it."
+        )
+
+
 def _conformance(X: Any, seed: int) -> dict[str, Any]:
     try:
+        _check_size(X)
         results: dict[str, Conformance] = conformance_all(X, THRESHOLDS, random_state=seed)
     except ValueError as error:
         return {"estimates": [], "scree": None, "conformance_notes": [str(error)]}
