@@ -104,9 +104,9 @@ def test_a_class_too_large_for_a_worker(sampler, dtype, large_classes):
     X, y = numbers((300, 161, 20))
     X = np.abs(X).astype(dtype)  # so that PCA's centres fall outside the range
     exact, lazy = not isinstance(sampler, m.PCASampler), arrays(X, y)
-    check(sampler.set_params(random_state=1), (X, y), lazy, exact=exact, memory_limit="100kB")
+    check(sampler.set_params(random_state=1), (X, y), lazy, exact=exact, memory_limit="80kB")
     assert list(large_classes) == [1]
-    assert large_classes[1] > 3
+    assert large_classes[1] >= 6  # so that a visit to a block serves several partitions
 
 
 @pytest.mark.parametrize("sampler", [m.SMOTE(), m.SMOTENC("auto"), m.AutoSampler()], ids=repr)

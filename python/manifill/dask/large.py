@@ -38,6 +38,7 @@ from manifill.tables import Statistics
 from manifill.tables.distance import Metric
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
+_MOST_FETCHED_TOGETHER = 16
 _SQUARES_IN_EIGH = 4
 
 
@@ -84,15 +85,19 @@ class LargeClass:
         k = min(fit.k, self.n_rows - 1)
         lists = self._neighbors(k, fit.metric) if fit.metric else None
         size = max(1, min(self.block_rows, _BLOCKS_FETCHED * self.block_rows // (k + 1)))
-        stretches = []
-        for rows in cut(n_new, size):
-            seeds = lazy(_seeds, n_rows=self.n_rows, key=key, rows=rows)
-            around = lists and fetch(lists, self.spans, lazy(np.unique, seeds))
-            wanted = lazy(_wanted, seeds, around)
-            part = fetch(self.blocks, self.spans, wanted)
-            constants = {"model_of": fit.model_of, "reader": self.reader, "key": key}
-            stretches.append(Stretch(lazy(_kit, part, wanted, seeds, around, **constants), rows))
-        return stretches
+        # Blocks may lie on disk, so each visit to one serves several partitions of new rows.
+        together = max(1, min(_MOST_FETCHED_TOGETHER, len(self.blocks) // _BLOCKS_FETCHED))
+        kit = partial(lazy, _kit, model_of=fit.model_of, reader=self.reader, key=key)
+        all_rows, kits = cut(n_new, size), list[Lazy[Kit]]()
+        for first in range(0, len(all_rows), together):
+            wave = all_rows[first : first + together]
+            seeds = [lazy(_seeds, n_rows=self.n_rows, key=key, rows=rows) for rows in wave]
+            around: Sequence[Lazy[Part] | None] = [None] * len(wave)
+            if lists:
+                around = fetch(lists, self.spans, [lazy(np.unique, each) for each in seeds])
+            wanted = [lazy(_wanted, *pair) for pair in zip(seeds, around, strict=True)]
+            kits += map(kit, fetch(self.blocks, self.spans, wanted), wanted, seeds, around)
+        return list(map(Stretch, kits, all_rows))
 
     def _neighbors(self, k: int, metric: Metric) -> list[Lazy[Part]]:
         search = partial(lazy, _search, k=k, metric=metric, reader=self.reader)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from operator import getitem
 from typing import Any, Self
 
 import numpy as np
@@ -83,10 +84,16 @@ def recut(
         yield lazy(stack, *pieces)
 
 
-def fetch(parts: Sequence[Lazy[Part]], spans: Sequence[range], wanted: Lazy[Indices]) -> Lazy[Part]:
-    """The rows at some ascending positions, each picked where its part lies."""
-    pairs = zip(parts, spans, strict=True)
-    return lazy(stack, *(lazy(_pick, part, wanted, span=span) for part, span in pairs))
+def fetch(
+    parts: Sequence[Lazy[Part]], spans: Sequence[range], requests: Sequence[Lazy[Indices]]
+) -> list[Lazy[Part]]:
+    """For each request, the rows at its ascending positions. A part is visited once for all."""
+    picks = [
+        lazy(_pick, part, *requests, span=span) for part, span in zip(parts, spans, strict=True)
+    ]
+    return [
+        lazy(stack, *(lazy(getitem, picked, at) for picked in picks)) for at in range(len(requests))
+    ]
 
 
 def _overlap(part: Part, span: range, rows: range) -> Part:
@@ -94,6 +101,6 @@ def _overlap(part: Part, span: range, rows: range) -> Part:
     return part if stop - start == len(span) else part.take(np.arange(start, stop) - span.start)
 
 
-def _pick(part: Part, wanted: Indices, span: range) -> Part:
-    start, stop = wanted.searchsorted([span.start, span.stop])
-    return part.take(wanted[start:stop] - span.start)
+def _pick(part: Part, *requests: Indices, span: range) -> list[Part]:
+    inside = (wanted[slice(*wanted.searchsorted([span.start, span.stop]))] for wanted in requests)
+    return [part.take(positions - span.start) for positions in inside]

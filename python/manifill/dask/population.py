@@ -72,7 +72,7 @@ class PartitionedPopulation(Population):
         starts = np.array([span.start for span in self.spans])
         needed = np.unique(starts.searchsorted(wanted, side="right") - 1)
         parts, spans = [self.parts[at] for at in needed], [self.spans[at] for at in needed]
-        part = fetch(parts, spans, shared(wanted)).compute()
+        part = fetch(parts, spans, [shared(wanted)])[0].compute()
         return self.reader.knowing(self._table)(part).rows(order)
 
     def nearest(
