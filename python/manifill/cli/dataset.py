@@ -25,10 +25,11 @@ class PolarsPart(Part):
 
     @staticmethod
     def _take(data: Any, positions: Indices) -> Any:
-        # Taken strings still point into all the partition's text, until Arrow copies them.
-        taken = pl.DataFrame(containers.take(data, positions))
-        copied = frame_of(map(_own_copy, taken.get_columns()))
-        return copied if isinstance(data, pl.DataFrame) else copied.to_series()
+        taken = containers.take(data, positions)
+        if isinstance(taken, pl.Series):
+            return _own_copy(taken)
+        has_text = any(map(_may_hold_text, taken.dtypes))
+        return frame_of(map(_own_copy, taken.get_columns())) if has_text else taken
 
     @staticmethod
     def _size(data: Any) -> int:
@@ -39,9 +40,15 @@ class PolarsPart(Part):
         return pl.concat(pieces).rechunk()
 
 
+def _may_hold_text(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or isinstance(dtype, pl.String | pl.Binary)
+
+
 def _own_copy(column: pl.Series) -> pl.Series:
-    has_text = column.dtype in (pl.String, pl.Binary) or column.dtype.is_nested()
-    return pl.Series(column.name, column.to_arrow(), column.dtype) if has_text else column
+    """Taken strings still point into all the partition's text, until Arrow copies them."""
+    if not _may_hold_text(column.dtype):
+        return column
+    return pl.Series(column.name, column.to_arrow(), column.dtype)
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ def resample_partitions(
 
 @contextmanager
 def _cluster(request: Request, scratch: Path) -> Iterator[None]:
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it prints a traceback after Ctrl-C
     settings: dict[str, Any] = _SETTINGS
     options: dict[str, Any] = {"address": request.scheduler}
     if request.scheduler is None:
