@@ -300,3 +300,16 @@ def test_copied_rows_are_pointed_out_unless_they_are_grouped(container):
 def test_a_classifier_that_is_weighted_already_is_pointed_out(class_weight):
     comparison = compare(*blobs(), [], LogisticRegression(class_weight=class_weight), cv=2)
     assert ("own class_weight" in " ".join(comparison.notes)) == bool(class_weight)
+
+
+def test_a_small_table_stays_on_the_calling_thread():
+    seen = set()
+
+    class Noting:
+        def fit_resample(self, X, y):
+            seen.add(threading.get_ident())
+            return X, y
+
+    with threadpoolctl.threadpool_limits(2, "openmp"):
+        compare(*blobs(), [Noting()], cv=2)
+    assert seen == {threading.get_ident()}

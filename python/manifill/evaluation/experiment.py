@@ -27,6 +27,7 @@ _SVMS = {"rbf": "an RBF SVM", "linear": "a linear SVM"}
 _SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
 _FEWEST_CLASS_ROWS = 100
 _TEST_ROWS_PER_TRAINING_ROW = 5
+_LIGHT_ROWS, _LIGHT_BYTES = 600, 200_000  # Two threads began to win at 800 rows of 30 columns.
 _MOST_WARNINGS_SHOWN = 5
 _REPEATS_WORTH_A_NOTE = 0.2  # as a share of the rarest class
 _SEED_LIMIT = 2**31
@@ -134,7 +135,7 @@ def compare(
     if max_minority is not None:
         notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
     folds = (make_fold(number) if number else first for number in range(n_folds))
-    outcomes, warned = run_all(folds, n_folds, n_jobs, progress)
+    outcomes, warned = run_all(folds, n_folds, n_jobs, progress, _is_light(data, estimator))
     scores, failures = _gather(outcomes, preprocess)
     notes += _shorten(warned)
     results = Results(scores, splits.test_ratio, splits.chance_variance(data))
@@ -170,6 +171,12 @@ def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
     columns = data.table.bytes_per_row() / 8 if data.table.columns.sparse else None
     width = max(1, (columns or len(data.table.columns.names)) / _SVM_COLUMNS)
     return max(_FEWEST_CLASS_ROWS, int(_SVM_ROWS / math.sqrt(width) / n_classes))
+
+
+def _is_light(data: Data, estimator: Any) -> bool:
+    n_rows = data.table.n_rows
+    is_small = n_rows <= _LIGHT_ROWS and n_rows * data.table.bytes_per_row() <= _LIGHT_BYTES
+    return is_small and isinstance(estimator, str)
 
 
 def _gather(

@@ -24,13 +24,14 @@ def _thread_pools() -> Any:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def _share_threads(n_jobs: int | None, n_tasks: int) -> tuple[int, int]:
+def _share_threads(n_jobs: int | None, n_tasks: int, are_light: bool) -> tuple[int, int]:
     """The number of workers, and of threads for each."""
     cores = min((pool["num_threads"] for pool in _thread_pools().info()), default=cpu_count())
     backend, configured = get_active_backend()
-    n_jobs = n_jobs or configured or -1
+    is_cluster = backend.default_n_jobs != 1
+    # Light tasks spend their time in Python, where threads only wait for each other.
+    n_jobs = n_jobs or configured or (1 if are_light and not is_cluster else -1)
     if n_jobs < 0:
-        is_cluster = backend.default_n_jobs != 1
         n_jobs = backend.effective_n_jobs(n_jobs) if is_cluster else max(1, cores + 1 + n_jobs)
     workers = min(n_jobs, n_tasks)
     return workers, max(1, min(n_jobs, cores) // workers)
@@ -63,10 +64,14 @@ def collected_warnings() -> Iterator[set[str]]:
 
 
 def run_all(
-    tasks: Iterable[Callable[[], _Result]], n_tasks: int, n_jobs: int | None, progress: bool
+    tasks: Iterable[Callable[[], _Result]],
+    n_tasks: int,
+    n_jobs: int | None,
+    progress: bool,
+    are_light: bool = False,
 ) -> tuple[list[_Result], list[str]]:
     """Return the tasks' results in order, and each different warning that they gave."""
-    workers, threads = _share_threads(n_jobs, n_tasks)
+    workers, threads = _share_threads(n_jobs, n_tasks, are_light)
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     with one_blas_thread() if workers > 1 else nullcontext(), collected_warnings() as messages:
