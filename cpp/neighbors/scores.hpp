@@ -25,7 +25,7 @@ inline void transpose_negated(const std::int16_t* const (&rows)[4], Index pair,
   using Four = Vector<std::int32_t, 4>;
   Four values[4];
   for (int row = 0; row < 4; ++row) {
-    Vector<std::int16_t, 8> halves;
+    Vector<std::uint16_t, 8> halves;  // unsigned, as a row's unused padding may hold anything
     std::memcpy(&halves, rows[row] + 2 * pair, sizeof halves);
     values[row] = (Four)(-halves);
   }
