@@ -167,7 +167,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             hasattr(self.estimator_, name) for name in ("decision_function", "predict_proba")
         ):
             raise TypeError("estimator has no scores to calibrate; pass calibrate=False.")
-        if len(self.classes_) > 2 and _scores_pairs(self.estimator_):
+        if len(self.classes_) > 2 and scores_pairs(self.estimator_):
             raise ValueError("Calibration needs the estimator's decision_function_shape='ovr'.")
         tests, scores = [], []
         for train, test in _folds(self.cv, data.labels, groups):
@@ -255,8 +255,9 @@ def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices
         return [(rows[train], rows[test]) for train, test in splits if len(test)]
 
 
-def _scores_pairs(estimator: Any) -> bool:
+def scores_pairs(estimator: Any) -> bool:
     """Three classes have three pairs, so the width of the scores would not tell."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
     return any(
         name.endswith("decision_function_shape") and value == "ovo"
         for name, value in estimator.get_params().items()

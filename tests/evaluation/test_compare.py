@@ -16,7 +16,7 @@ import threadpoolctl
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -313,3 +313,10 @@ def test_a_small_table_stays_on_the_calling_thread():
     with threadpoolctl.threadpool_limits(2, "openmp"):
         compare(*blobs(), [Noting()], cv=2)
     assert seen == {threading.get_ident()}
+
+
+def test_pairwise_scores_from_a_search_are_not_read_as_class_scores():
+    X, y = np.random.default_rng(0).standard_normal((90, 3)), np.repeat([0, 1, 2], [50, 20, 20])
+    search = GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]}, cv=2)
+    with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
+        compare(X, y, [], search, cv=2)

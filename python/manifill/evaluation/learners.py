@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from manifill._types import Floats, Indices
+from manifill.classifier import scores_pairs
 from manifill.evaluation.inputs import Inputs
 from manifill.evaluation.methods import class_weight_keys
 from manifill.kernels import rbf_kernel
@@ -62,6 +63,8 @@ class Learner:
         elif weighted and (key := _sample_weight_key(model)):
             options[key] = _balanced_weights(self.inputs.codes_of(y))
         model.fit(X, y, **options)
+        if len(self.inputs.classes) > 2 and scores_pairs(model):
+            raise ValueError("Scoring several classes needs decision_function_shape='ovr'.")
         return model
 
     def _predict(self, model: Any, X: Any) -> Prediction:
