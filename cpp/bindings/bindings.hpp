@@ -16,9 +16,12 @@ namespace manifill {
 namespace py = pybind11;
 using namespace py::literals;
 
+// NPY_ARRAY_ALIGNED: an input is copied if it is not, as when Dask unpickles it in place.
+constexpr int kAligned = 0x0100;
+
 // Bind these with .noconvert(): a silent copy would lose output and choose the wrong overload.
 template <class T>
-using Array = py::array_t<T, py::array::c_style>;
+using Array = py::array_t<T, py::array::c_style | kAligned>;
 
 using Jobs = std::optional<int>;
 
