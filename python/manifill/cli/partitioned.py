@@ -72,7 +72,7 @@ def _cluster(request: Request, scratch: Path) -> Iterator[None]:
         settings = settings | _LOCAL_SETTINGS | {"temporary-directory": str(scratch)}
         options = {
             "processes": False,
-            "protocol": "tcp",
+            "security": True,  # keys for this run alone, or other local users could send it tasks
             "host": "127.0.0.1",
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # or it takes port 8787
