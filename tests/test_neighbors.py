@@ -1,10 +1,6 @@
 import multiprocessing
-import os
-import signal
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,6 +13,7 @@ from hypothesis import strategies as st
 from manifill import knn
 from support.brute_force import brute_force
 from support.inputs import extreme_scales, far_from_origin, gaussian, layouts
+from support.interrupts import assert_ctrl_c_stops
 
 
 def assert_exact(X, k, queries=None, n_jobs=None, checked=60):
@@ -255,21 +252,7 @@ def test_after_fork():
 @pytest.mark.parametrize(("rows", "columns", "k"), [(300_000, 24, 5), (600_000, 8, 20)])
 def test_ctrl_c_stops_a_long_search(rows, columns, k):
     X = np.random.default_rng(0).standard_normal((rows, columns), dtype=np.float32)
-    sent = []
-
-    def interrupt():
-        sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
-
-    timer = threading.Timer(0.3, interrupt)
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            knn(X, k, n_jobs=2)
-    finally:
-        timer.cancel()
-    # Processor time, of two threads, so that a busy machine does not fail the test.
-    assert time.process_time() - sent[0] < 2 * 0.2
+    assert_ctrl_c_stops(lambda: knn(X, k))
 
 
 def test_import_is_light():

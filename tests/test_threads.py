@@ -2,11 +2,8 @@
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,7 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
-from manifill import SMOTE, SVC, _core, knn, rbf_kernel
+from manifill import ADASYN, SMOTE, _core, rbf_kernel
+from support.interrupts import assert_ctrl_c_stops
 from support.samplers import classes
 
 needs_openmp = pytest.mark.skipif(_core.thread_count(2) == 1, reason="built without OpenMP")
@@ -59,21 +57,8 @@ def test_concurrent_callers_get_the_same_answer():
             assert_array_equal(result, expected)
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda X, y: knn(X, 5),
-        lambda X, y: SMOTE(sampling_strategy="all").fit(X, y),
-        lambda X, y: SVC().fit(X, y),
-    ],
-    ids=["knn", "SMOTE", "SVC"],
-)
-def test_ctrl_c_stops_a_long_call(call):
+@pytest.mark.parametrize("sampler", [SMOTE, ADASYN])
+def test_ctrl_c_stops_a_sampler(sampler):
     rng = np.random.default_rng(0)
-    X, y = rng.standard_normal((400_000, 64), np.float32), rng.uniform(size=400_000) < 0.1
-    threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
-    started = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        call(X, y)
-    # Loose, for busy machines: the whole call would take many times as long.
-    assert time.monotonic() - started < 5
+    X, y = rng.standard_normal((600_000, 48), np.float32), rng.uniform(size=600_000) < 0.45
+    assert_ctrl_c_stops(lambda: sampler().fit_resample(X, y))

@@ -71,6 +71,7 @@ def test_the_majority_stays_on_the_workers(client, monkeypatch):
 def test_compare_runs_its_folds_on_the_workers(client):
     X, y = numbers((80, 20))
     options = {"samplers": ["PCASampler"], "cv": 3, "random_state": 0}
+    client.wait_for_workers(2)
     before = client.cluster.scheduler.n_tasks
     with joblib.parallel_config("dask"):
         scores = m.compare(X, y, **options).scores

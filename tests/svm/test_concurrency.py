@@ -1,13 +1,11 @@
 import multiprocessing
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
 
 from manifill import SVC
+from support.interrupts import assert_ctrl_c_stops
 from support.svm import overlapping
 
 
@@ -51,18 +49,4 @@ def long_prediction():
     ids=["many rows", "many steps in several pairs", "prediction"],
 )
 def test_ctrl_c_stops_a_long_call(prepare):
-    call, sent = prepare(), []
-
-    def interrupt():
-        sent.append(time.process_time())
-        signal.raise_signal(signal.SIGINT)
-
-    timer = threading.Timer(0.3, interrupt)
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        timer.cancel()
-    # Processor time ignores a busy machine, but sums over the threads.
-    assert time.process_time() - sent[0] < 0.2 * multiprocessing.cpu_count()
+    assert_ctrl_c_stops(prepare())
