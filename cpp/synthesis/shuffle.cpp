@@ -3,11 +3,12 @@
 #include "synthesis/shuffle.hpp"
 
 #include <cmath>
+#include <vector>
 
 namespace manifill {
 namespace {
 
-constexpr int kRoundPairs = 2;
+constexpr int kRounds = 4;
 constexpr Index kCellsPerPosition = 16;  // about what a position costs, in numbers written
 
 class Permutation {
@@ -18,43 +19,58 @@ class Permutation {
         height_(divide_up(size, width_)) {}
 
   // Writes the images of first, first + 1, ...
-  void write(Key key, Index first, Span<Index> out) const {
-    Key round_keys[2 * kRoundPairs];
-    for (int round = 0; round < 2 * kRoundPairs; ++round) round_keys[round] = derive(key, round);
-    Index row = first / width_, column = first % width_;
+  void write(Key key, Index first, Span<Index> out) {
+    Key round_keys[kRounds];
+    for (int round = 0; round < kRounds; ++round) round_keys[round] = derive(key, round);
+    const auto hashed = [&](int round, Index other) {
+      return below(round % 2 ? width_ : height_, scramble(round_keys[round] + other));
+    };
+    if (out.size < 2 * width_) return write_images(hashed, first, out);
+    // A long run needs each round's few shifts many times over.
+    shifts_.resize(kRounds * width_);
+    for (int round = 0; round < kRounds; ++round) {
+      for (Index other = 0; other < width_; ++other) {
+        shifts_[kRounds * other + round] = hashed(round, other);
+      }
+    }
+    const auto listed = [shifts = shifts_.data()](int round, Index other) {
+      return shifts[kRounds * other + round];
+    };
+    write_images(listed, first, out);
+  }
+
+ private:
+  static Index wrapped(Index sum, Index modulus) { return sum - (sum >= modulus ? modulus : 0); }
+
+  template <class Shift>
+  void write_images(const Shift& shift, Index first, Span<Index> out) const {
+    const Index size = size_, width = width_, height = height_;
+    Index next_row = first / width, next_column = first % width;
     for (Index& image : out) {
-      image = image_of(round_keys, row, column);
-      if (++column == width_) {
-        column = 0;
-        ++row;
+      Index row = next_row, column = next_column;
+      do {
+        for (int round = 0; round < kRounds; round += 2) {
+          row = wrapped(row + shift(round, column), height);
+          column = wrapped(column + shift(round + 1, row), width);
+        }
+      } while (row * width + column >= size);
+      image = row * width + column;
+      if (++next_column == width) {
+        next_column = 0;
+        ++next_row;
       }
     }
   }
 
- private:
-  static Index shifted(Index value, Index modulus, Key key, Index other) {
-    const Index sum = value + below(modulus, scramble(key + other));
-    return sum - (sum >= modulus ? modulus : 0);
-  }
-
-  Index image_of(const Key* round_keys, Index row, Index column) const {
-    do {
-      for (int pair = 0; pair < kRoundPairs; ++pair) {
-        row = shifted(row, height_, round_keys[2 * pair], column);
-        column = shifted(column, width_, round_keys[2 * pair + 1], row);
-      }
-    } while (row * width_ + column >= size_);
-    return row * width_ + column;
-  }
-
-  Index size_, width_, height_;
+  Index size_, width_, height_;  // height_ <= width_
+  std::vector<Index> shifts_;
 };
 
 }  // namespace
 
 void shuffled_cycles(Key key, Index size, Index start, Span<Index> out, Team& team) {
-  const Permutation permutation(size);
   team.for_ranges(out.size, kCellsPerPosition, [&](Index from, Index to) {
+    Permutation permutation(size);
     while (from < to) {
       const Index cycle = (start + from) / size, first = (start + from) % size;
       const Index count = std::min(to - from, size - first);

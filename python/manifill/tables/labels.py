@@ -149,15 +149,18 @@ def _encode(values: NDArray[Any]) -> tuple[list[Any], list[int], NDArray[Any]]:
     if values.dtype.kind in "biuf":
         low, high = int(values.min()), int(values.max())
         if -_LARGEST_COUNTED_LABEL < low <= high < _LARGEST_COUNTED_LABEL:
-            return _encode_small(values.astype(np.intp, copy=False), low, values.dtype.type)
+            return _encode_small(values.astype(np.intp, copy=False), low, high, values.dtype.type)
     return _sorted_classes(encode(values))
 
 
 def _encode_small(
-    values: Indices, low: int, as_label: Callable[[int], Any]
+    values: Indices, low: int, high: int, as_label: Callable[[int], Any]
 ) -> tuple[list[Any], list[int], Indices]:
     """Counting is many times faster than sorting."""
     codes = values - low if low else values
+    if high == low + 1:
+        ones = int(np.count_nonzero(codes))
+        return [as_label(low).item(), as_label(high).item()], [len(codes) - ones, ones], codes
     counts = np.bincount(codes)
     present = counts.nonzero()[0]
     if len(present) < len(counts):
