@@ -80,17 +80,19 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
 }
 
 void release_threads_before_fork() {
-  // LLVM's runtime looks after fork itself.
-#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
+#ifdef _OPENMP
+#ifndef KMP_VERSION_MAJOR
   // Some builds of torch load a libgomp from before OpenMP 5, which then serves us too. Linking to
   // this function would make our import fail beside them.
   static const auto pause = reinterpret_cast<decltype(&omp_pause_resource_all)>(
       dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
   if (pause) {
     pthread_atfork([] { pause(omp_pause_soft); }, nullptr, nullptr);
-  } else {
-    pthread_atfork(nullptr, nullptr, [] { threads_lost_in_fork = true; });
+    return;
   }
+#endif
+  // LLVM's runtime restarts itself in a child, but hangs there if several threads had used it.
+  pthread_atfork(nullptr, nullptr, [] { threads_lost_in_fork = true; });
 #endif
 }
 
