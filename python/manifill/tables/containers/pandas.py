@@ -18,7 +18,8 @@ from manifill.tables.levels import Coded, encode
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
-_FEWEST_COLUMNS_OF_A_BLOCK = 8  # a block costs as much to add to a frame as this many columns
+# A block costs as much to add to a frame as 8 columns; pandas 2 would also copy the whole frame.
+_FEWEST_COLUMNS_OF_A_BLOCK = np.inf if pd.__version__.startswith("2.") else 8
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
 
