@@ -1,155 +1,334 @@
-from __future__ import annotations
 import collections.abc
 import enum
-import numpy
-import numpy.typing
 import typing
-__all__: list[str] = ['Kernel', 'Outcome', 'Shape', 'Status', 'active_instruction_set', 'add_svm_decisions', 'block_moments', 'clipped_sums', 'copy_rows', 'derive', 'distinct', 'draw_along', 'draw_by_column', 'draw_locally', 'has_huge_integers', 'interpolate', 'interpolate_sparse', 'kernel_matrix', 'list_means', 'missing_and_infinite', 'nearest', 'nearest_mixed', 'nearest_sparse', 'normals', 'round_and_limit', 'scan_blocks', 'shuffled_cycles', 'standardised', 'supported_instruction_sets', 'thread_count', 'train_svm', 'uniforms', 'use_instruction_set', 'vote']
+
+import numpy
+from numpy.typing import ArrayLike, NDArray
+
 class Shape(enum.Enum):
-    linear: typing.ClassVar[Shape]
-    poly: typing.ClassVar[Shape]
-    rbf: typing.ClassVar[Shape]
-    sigmoid: typing.ClassVar[Shape]
-    squared_distance: typing.ClassVar[Shape]
-    @classmethod
-    def __new__(cls, value):
-        ...
+    linear = ...
+    poly = ...
+    rbf = ...
+    sigmoid = ...
+    squared_distance = ...
+
 class Kernel:
-    def __init__(self, shape: Shape, gamma: typing.SupportsFloat | typing.SupportsIndex = 1.0, offset: typing.SupportsFloat | typing.SupportsIndex = 0.0, degree: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
-        ...
+    def __init__(
+        self, shape: Shape, gamma: float = 1.0, offset: float = 0.0, degree: int = 1
+    ) -> None: ...
+
 class Status(enum.Enum):
-    imprecise: typing.ClassVar[Status]
-    inseparable: typing.ClassVar[Status]
-    out_of_steps: typing.ClassVar[Status]
-    overflow: typing.ClassVar[Status]
-    solved: typing.ClassVar[Status]
-    @classmethod
-    def __new__(cls, value):
-        ...
+    imprecise = ...
+    inseparable = ...
+    out_of_steps = ...
+    overflow = ...
+    solved = ...
+
 class Outcome:
     @property
-    def intercept(self) -> float:
-        ...
+    def intercept(self) -> float: ...
     @property
-    def largest_gap(self) -> float:
-        ...
+    def largest_gap(self) -> float: ...
     @property
-    def margin_width(self) -> float:
-        ...
+    def margin_width(self) -> float: ...
     @property
-    def status(self) -> Status:
-        ...
+    def status(self) -> Status: ...
     @property
-    def steps(self) -> int:
-        ...
-def active_instruction_set() -> str:
-    ...
-def add_svm_decisions(support_vectors: numpy.typing.NDArray[numpy.float64] | tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], int] | tuple[numpy.typing.NDArray[numpy.float64]] | tuple[numpy.typing.NDArray[numpy.float32]], counts: numpy.typing.NDArray[numpy.int64], weights: numpy.typing.NDArray[numpy.float64], rows: numpy.typing.NDArray[numpy.float64] | tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], int] | tuple[numpy.typing.NDArray[numpy.float64]] | tuple[numpy.typing.NDArray[numpy.float32]], kernel: Kernel, sums: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+    def steps(self) -> int: ...
+
+def active_instruction_set() -> str: ...
+def add_svm_decisions(
+    support_vectors: NDArray[numpy.float64]
+    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
+    | tuple[NDArray[numpy.float64]]
+    | tuple[NDArray[numpy.float32]],
+    counts: NDArray[numpy.int64],
+    weights: NDArray[numpy.float64],
+    rows: NDArray[numpy.float64]
+    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
+    | tuple[NDArray[numpy.float64]]
+    | tuple[NDArray[numpy.float32]],
+    kernel: Kernel,
+    sums: NDArray[numpy.float64],
+    n_jobs: int | None,
+) -> None: ...
 @typing.overload
-def block_moments(values: numpy.typing.NDArray[numpy.float64], block_rows: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
+def block_moments(
+    values: NDArray[numpy.float64], block_rows: int, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
 @typing.overload
-def block_moments(values: numpy.typing.NDArray[numpy.float32], block_rows: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
-def clipped_sums(rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], maps: typing.Annotated[numpy.typing.ArrayLike, numpy.float32]) -> numpy.typing.NDArray[numpy.float32]:
-    ...
-def copy_rows(sources: collections.abc.Sequence[numpy.ndarray], targets: collections.abc.Sequence[numpy.ndarray], positions: typing.Annotated[numpy.typing.ArrayLike, numpy.int64] | None, start: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
-def derive(key: typing.SupportsInt | typing.SupportsIndex, counter: typing.SupportsInt | typing.SupportsIndex) -> int:
-    ...
-def distinct(values: numpy.ndarray) -> tuple[numpy.typing.NDArray[numpy.int32], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def block_moments(
+    values: NDArray[numpy.float32], block_rows: int, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
+def clipped_sums(rows: ArrayLike, maps: ArrayLike) -> NDArray[numpy.float32]: ...
+def copy_rows(
+    sources: collections.abc.Sequence[numpy.ndarray],
+    targets: collections.abc.Sequence[numpy.ndarray],
+    positions: ArrayLike | None,
+    start: int,
+    n_jobs: int | None,
+) -> None: ...
+def derive(key: int, counter: int) -> int: ...
+def distinct(values: numpy.ndarray) -> tuple[NDArray[numpy.int32], NDArray[numpy.int64]]: ...
 @typing.overload
-def draw_along(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, centres: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], directions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
-    ...
+def draw_along(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float64],
+    n_jobs: int | None,
+    centres: ArrayLike,
+    directions: ArrayLike,
+) -> None: ...
 @typing.overload
-def draw_along(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, centres: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], directions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
-    ...
+def draw_along(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+    centres: ArrayLike,
+    directions: ArrayLike,
+) -> None: ...
 @typing.overload
-def draw_by_column(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, centres: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], deviations: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
-    ...
+def draw_by_column(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float64],
+    n_jobs: int | None,
+    centres: ArrayLike,
+    deviations: ArrayLike,
+) -> None: ...
 @typing.overload
-def draw_by_column(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, centres: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], deviations: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> None:
-    ...
+def draw_by_column(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+    centres: ArrayLike,
+    deviations: ArrayLike,
+) -> None: ...
 @typing.overload
-def draw_locally(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], means: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], own: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], borrowed: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], upward: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], downward: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], lean: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], borrowed_share: typing.SupportsFloat | typing.SupportsIndex, own_noise: typing.SupportsFloat | typing.SupportsIndex, borrowed_noise: typing.SupportsFloat | typing.SupportsIndex, boundary_noise: typing.SupportsFloat | typing.SupportsIndex) -> None:
-    ...
+def draw_locally(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float64],
+    n_jobs: int | None,
+    rows: ArrayLike,
+    means: ArrayLike,
+    own: ArrayLike,
+    borrowed: ArrayLike,
+    upward: ArrayLike,
+    downward: ArrayLike,
+    lean: ArrayLike,
+    borrowed_share: float,
+    own_noise: float,
+    borrowed_noise: float,
+    boundary_noise: float,
+) -> None: ...
 @typing.overload
-def draw_locally(seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, units: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None, rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], means: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], own: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], borrowed: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], upward: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], downward: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], lean: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], borrowed_share: typing.SupportsFloat | typing.SupportsIndex, own_noise: typing.SupportsFloat | typing.SupportsIndex, borrowed_noise: typing.SupportsFloat | typing.SupportsIndex, boundary_noise: typing.SupportsFloat | typing.SupportsIndex) -> None:
-    ...
-def has_huge_integers(arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> bool:
-    ...
+def draw_locally(
+    seeds: ArrayLike,
+    key: int,
+    start: int,
+    units: ArrayLike,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+    rows: ArrayLike,
+    means: ArrayLike,
+    own: ArrayLike,
+    borrowed: ArrayLike,
+    upward: ArrayLike,
+    downward: ArrayLike,
+    lean: ArrayLike,
+    borrowed_share: float,
+    own_noise: float,
+    borrowed_noise: float,
+    boundary_noise: float,
+) -> None: ...
+def has_huge_integers(
+    arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None
+) -> bool: ...
 @typing.overload
-def interpolate(rows: numpy.typing.NDArray[numpy.float64], seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], partners: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], spans: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], reach: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, out: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+def interpolate(
+    rows: NDArray[numpy.float64],
+    seeds: ArrayLike,
+    partners: ArrayLike,
+    spans: ArrayLike,
+    reach: ArrayLike | None,
+    key: int,
+    start: int,
+    out: NDArray[numpy.float64],
+    n_jobs: int | None,
+) -> None: ...
 @typing.overload
-def interpolate(rows: numpy.typing.NDArray[numpy.float32], seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], partners: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], spans: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], reach: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+def interpolate(
+    rows: NDArray[numpy.float32],
+    seeds: ArrayLike,
+    partners: ArrayLike,
+    spans: ArrayLike,
+    reach: ArrayLike | None,
+    key: int,
+    start: int,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+) -> None: ...
+def interpolate_sparse(
+    values: NDArray[typing.Any],
+    columns: ArrayLike,
+    starts: ArrayLike,
+    seeds: ArrayLike,
+    partners: ArrayLike,
+    spans: ArrayLike,
+    reach: ArrayLike | None,
+    key: int,
+    start: int,
+    rounding: tuple[float, float, bool, int] | None,
+    n_jobs: int | None,
+) -> tuple[NDArray[typing.Any], NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 @typing.overload
-def interpolate_sparse(values: numpy.typing.NDArray[numpy.float64], columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], partners: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], spans: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], reach: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, rounding: tuple[typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex, bool, typing.SupportsInt | typing.SupportsIndex] | None, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def kernel_matrix(
+    X: NDArray[numpy.float64],
+    Y: NDArray[numpy.float64] | None,
+    kernel: Kernel,
+    out: NDArray[numpy.float64],
+    n_jobs: int | None,
+) -> None: ...
 @typing.overload
-def interpolate_sparse(values: numpy.typing.NDArray[numpy.float32], columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], partners: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], spans: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], reach: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, rounding: tuple[typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex, bool, typing.SupportsInt | typing.SupportsIndex] | None, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def kernel_matrix(
+    X: NDArray[numpy.float32],
+    Y: NDArray[numpy.float32] | None,
+    kernel: Kernel,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+) -> None: ...
 @typing.overload
-def kernel_matrix(X: numpy.typing.NDArray[numpy.float64], Y: numpy.typing.NDArray[numpy.float64] | None, kernel: Kernel, out: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+def kernel_matrix(
+    X: NDArray[numpy.float64],
+    Y: NDArray[numpy.float64] | None,
+    kernel: Kernel,
+    out: NDArray[numpy.float32],
+    n_jobs: int | None,
+) -> None: ...
+def list_means(
+    rows: ArrayLike, lists: ArrayLike, floors: ArrayLike | None, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
 @typing.overload
-def kernel_matrix(X: numpy.typing.NDArray[numpy.float32], Y: numpy.typing.NDArray[numpy.float32] | None, kernel: Kernel, out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+def missing_and_infinite(
+    values: NDArray[numpy.float64], n_jobs: int | None
+) -> tuple[bool, bool]: ...
 @typing.overload
-def kernel_matrix(X: numpy.typing.NDArray[numpy.float64], Y: numpy.typing.NDArray[numpy.float64] | None, kernel: Kernel, out: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
-def list_means(rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], lists: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], floors: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
+def missing_and_infinite(
+    values: NDArray[numpy.float32], n_jobs: int | None
+) -> tuple[bool, bool]: ...
 @typing.overload
-def missing_and_infinite(values: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[bool, bool]:
-    ...
+def nearest(
+    rows: NDArray[numpy.float64], k: int, queries: NDArray[numpy.float64] | None, n_jobs: int | None
+) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
 @typing.overload
-def missing_and_infinite(values: numpy.typing.NDArray[numpy.float32], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[bool, bool]:
-    ...
+def nearest(
+    rows: NDArray[numpy.float32], k: int, queries: NDArray[numpy.float32] | None, n_jobs: int | None
+) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
 @typing.overload
-def nearest(rows: numpy.typing.NDArray[numpy.float64], k: typing.SupportsInt | typing.SupportsIndex, queries: numpy.typing.NDArray[numpy.float64] | None, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def nearest_mixed(
+    rows: NDArray[numpy.float64],
+    row_codes: ArrayLike,
+    queries: NDArray[numpy.float64],
+    query_codes: ArrayLike,
+    mismatch: float,
+    is_self: bool,
+    k: int,
+    shortlisted: ArrayLike,
+    floors: ArrayLike,
+    unseen_codes: int,
+    n_jobs: int | None,
+) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
 @typing.overload
-def nearest(rows: numpy.typing.NDArray[numpy.float32], k: typing.SupportsInt | typing.SupportsIndex, queries: numpy.typing.NDArray[numpy.float32] | None, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def nearest_mixed(
+    rows: NDArray[numpy.float32],
+    row_codes: ArrayLike,
+    queries: NDArray[numpy.float32],
+    query_codes: ArrayLike,
+    mismatch: float,
+    is_self: bool,
+    k: int,
+    shortlisted: ArrayLike,
+    floors: ArrayLike,
+    unseen_codes: int,
+    n_jobs: int | None,
+) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
+def nearest_sparse(
+    rows: tuple[ArrayLike, ArrayLike, ArrayLike, int],
+    row_codes: ArrayLike,
+    queries: tuple[ArrayLike, ArrayLike, ArrayLike, int] | None,
+    query_codes: ArrayLike,
+    mismatch: float,
+    k: int,
+    n_jobs: int | None,
+) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
+def normals(
+    key: int, start: int, rows: int, columns: int, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
 @typing.overload
-def nearest_mixed(rows: numpy.typing.NDArray[numpy.float64], row_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], queries: numpy.typing.NDArray[numpy.float64], query_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], mismatch: typing.SupportsFloat | typing.SupportsIndex, is_self: bool, k: typing.SupportsInt | typing.SupportsIndex, shortlisted: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], floors: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], unseen_codes: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]:
-    ...
+def round_and_limit(
+    values: NDArray[numpy.float64],
+    limits: NDArray[numpy.float64],
+    key: int,
+    start: int,
+    n_jobs: int | None,
+) -> None: ...
 @typing.overload
-def nearest_mixed(rows: numpy.typing.NDArray[numpy.float32], row_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], queries: numpy.typing.NDArray[numpy.float32], query_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], mismatch: typing.SupportsFloat | typing.SupportsIndex, is_self: bool, k: typing.SupportsInt | typing.SupportsIndex, shortlisted: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], floors: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], unseen_codes: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]:
-    ...
-def nearest_sparse(rows: tuple[typing.Annotated[numpy.typing.ArrayLike, numpy.float64], typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.SupportsInt | typing.SupportsIndex], row_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], queries: tuple[typing.Annotated[numpy.typing.ArrayLike, numpy.float64], typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.SupportsInt | typing.SupportsIndex] | None, query_codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], mismatch: typing.SupportsFloat | typing.SupportsIndex, k: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]:
-    ...
-def normals(key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, rows: typing.SupportsInt | typing.SupportsIndex, columns: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
+def round_and_limit(
+    values: NDArray[numpy.float32],
+    limits: NDArray[numpy.float32],
+    key: int,
+    start: int,
+    n_jobs: int | None,
+) -> None: ...
+def scan_blocks(
+    arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None
+) -> tuple[bool, bool]: ...
+def shuffled_cycles(
+    key: int, size: int, start: int, count: int, n_jobs: int | None
+) -> NDArray[numpy.int64]: ...
 @typing.overload
-def round_and_limit(values: numpy.typing.NDArray[numpy.float64], limits: numpy.typing.NDArray[numpy.float64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
+def standardised(
+    values: NDArray[numpy.float64], origin: ArrayLike, scale: ArrayLike, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
 @typing.overload
-def round_and_limit(values: numpy.typing.NDArray[numpy.float32], limits: numpy.typing.NDArray[numpy.float32], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-    ...
-def scan_blocks(arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> tuple[bool, bool]:
-    ...
-def shuffled_cycles(key: typing.SupportsInt | typing.SupportsIndex, size: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, count: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.int64]:
-    ...
-@typing.overload
-def standardised(values: numpy.typing.NDArray[numpy.float64], origin: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
-@typing.overload
-def standardised(values: numpy.typing.NDArray[numpy.float32], origin: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], scale: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
-def supported_instruction_sets() -> list[str]:
-    ...
-def thread_count(n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> int:
-    ...
-def train_svm(rows: numpy.typing.NDArray[numpy.float64] | tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], int] | tuple[numpy.typing.NDArray[numpy.float64]] | tuple[numpy.typing.NDArray[numpy.float32]], kernel: Kernel, labels: numpy.typing.NDArray[numpy.int64], penalties: numpy.typing.NDArray[numpy.float64], tolerance: typing.SupportsFloat | typing.SupportsIndex, most_steps: typing.SupportsInt | typing.SupportsIndex, cache_bytes: typing.SupportsInt | typing.SupportsIndex, shrinking: bool, weights: numpy.typing.NDArray[numpy.float64], slacks: numpy.typing.NDArray[numpy.float64], n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> list[Outcome]:
-    ...
-def uniforms(key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, rows: typing.SupportsInt | typing.SupportsIndex, columns: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.float64]:
-    ...
-def use_instruction_set(name: str) -> None:
-    ...
-def vote(codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32], voters: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], seeds: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], key: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, n_jobs: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.typing.NDArray[numpy.int64]:
-    ...
+def standardised(
+    values: NDArray[numpy.float32], origin: ArrayLike, scale: ArrayLike, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
+def supported_instruction_sets() -> list[str]: ...
+def thread_count(n_jobs: int | None) -> int: ...
+def train_svm(
+    rows: NDArray[numpy.float64]
+    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
+    | tuple[NDArray[numpy.float64]]
+    | tuple[NDArray[numpy.float32]],
+    kernel: Kernel,
+    labels: NDArray[numpy.int64],
+    penalties: NDArray[numpy.float64],
+    tolerance: float,
+    most_steps: int,
+    cache_bytes: int,
+    shrinking: bool,
+    weights: NDArray[numpy.float64],
+    slacks: NDArray[numpy.float64],
+    n_jobs: int | None,
+) -> list[Outcome]: ...
+def uniforms(
+    key: int, start: int, rows: int, columns: int, n_jobs: int | None
+) -> NDArray[numpy.float64]: ...
+def use_instruction_set(name: str) -> None: ...
+def vote(
+    codes: ArrayLike, voters: ArrayLike, seeds: ArrayLike, key: int, start: int, n_jobs: int | None
+) -> NDArray[numpy.int64]: ...
