@@ -7,16 +7,40 @@ import pytest
 
 import manifill
 from manifill.cli import console
-from support.command import fail, succeed
+from support.command import customers_text, fail, save, succeed
+
+
+def loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "manifill", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
 def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "manifill", "resample", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "--target" in done.stdout
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in loaded
+    loaded = loaded_by("resample", "--help")
+    assert "click" in loaded
     assert not loaded & {"numpy", "polars", "pyarrow", "sklearn"}
+
+
+def test_resample_loads_only_what_it_uses(tmp_path):
+    path = save(tmp_path / "in.csv", customers_text())
+    loaded = loaded_by("resample", path, tmp_path / "out.csv", "--target", "class")
+    assert "sklearn.utils" in loaded
+    assert not loaded & {"pandas.core", "scipy.stats.distributions"}
+
+
+def test_scikit_learn_still_reaches_the_libraries_that_it_was_spared():
+    code = """
+from manifill.cli.startup import load_scikit_learn
+load_scikit_learn()
+import pandas, scipy.stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.impute import SimpleImputer
+X = SimpleImputer(strategy="most_frequent").fit_transform(pandas.DataFrame([0, 0, None, 9]))
+print(LogisticRegression().fit(X, [0, 0, 0, 1]).predict_proba(X).argmax(1), pandas.__spec__.name)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout == "[0 0 0 1] pandas\n"
 
 
 def test_unforeseen_failure_is_a_message_unless_a_traceback_is_asked_for(monkeypatch):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import manifill
-from support.command import fail, run, succeed
+from support.command import fail, succeed, succeed_unheard
 from support.inputs import imbalanced
 
 
@@ -38,12 +38,8 @@ def test_bad_report_is_refused_before_reading(table, name, cause):
     assert cause in fail("compare", table, "--target", "absent", "--report", table.parent / name)
 
 
-def test_the_report_is_written_though_the_reader_of_the_summary_has_gone(table, monkeypatch):
-    def head(text):
-        if "Mean scores" in text:
-            raise BrokenPipeError
-
-    monkeypatch.setattr("manifill.cli.console.show", head)
+def test_the_report_is_written_though_the_reader_of_the_summary_has_gone(table):
     report = table.with_name("report.html")
-    run("compare", table, "--target", "y", "--report", report, "--sampler", "smote", "--folds", 2)
+    options = "--report", report, "--sampler", "smote", "--folds", 2
+    succeed_unheard("compare", table, "--target", "y", *options)
     assert "Mean scores" in report.read_text("utf-8")

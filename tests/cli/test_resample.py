@@ -15,7 +15,16 @@ from polars.testing import assert_frame_equal
 import manifill
 from manifill.cli import resample as module
 from manifill.samplers.names import NAMES
-from support.command import CUSTOMERS, HEADER, customers_text, fail, run, save, succeed
+from support.command import (
+    CUSTOMERS,
+    HEADER,
+    customers_text,
+    fail,
+    run,
+    save,
+    succeed,
+    succeed_unheard,
+)
 from support.inputs import imbalanced
 
 CLEANERS = ("EditedNearestNeighbours", "TomekLinks")
@@ -198,6 +207,12 @@ def test_interrupted_write_leaves_the_old_file(numbers, monkeypatch, number):
     assert run("resample", numbers, out, *SMOTE).code == 128 + number
     assert out.read_text() == "old"
     assert set(numbers.parent.iterdir()) == {numbers, out}
+
+
+def test_out_is_written_though_the_reader_of_the_report_has_gone(numbers):
+    out = numbers.with_name("out.csv")
+    succeed_unheard("resample", numbers, out, *SMOTE)
+    assert len(pl.read_csv(out)) == 400
 
 
 def test_replaced_file_stays_private(numbers):

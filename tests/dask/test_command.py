@@ -66,6 +66,15 @@ def test_folders_names_are_columns():
     both_ways("in", "out.parquet", "--sampler", "borderline-smote", "--categorical", "area")
 
 
+def test_a_categorical_target_in_folders_names_stays_text():
+    labels = "NA", "7"
+    X, y = numbers((600, 20))
+    rows = pl.DataFrame(X).with_columns(kind=pl.Series(labels).gather(y))
+    rows.to_pandas().to_parquet("in", partition_cols=["kind"])
+    both_ways("in", "out.parquet", "--sampler", "smote", "--categorical", "kind")
+    assert set(pl.read_parquet("out.parquet")["kind"]) == set(labels)
+
+
 def test_a_file_that_fits_is_not():
     mixed().write_parquet("in.parquet")
     options = "--target", "kind", "--memory-limit", "1GB"

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import os
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import date
 from typing import NamedTuple
+
+import pytest
 
 from manifill.cli import main
 
@@ -58,6 +61,20 @@ def succeed(*arguments):
     outcome = run(*arguments)
     assert outcome.code == 0, outcome.err
     return outcome
+
+
+def succeed_unheard(*arguments):
+    """Both streams are a pipe whose reader has gone."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with (
+        open(writer, "w") as pipe,
+        redirect_stdout(pipe),
+        redirect_stderr(pipe),
+        pytest.raises(SystemExit) as stop,
+    ):
+        main([str(argument) for argument in arguments])
+    assert stop.value.code == 0
 
 
 def fail(*arguments):

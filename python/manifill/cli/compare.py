@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from manifill import _names, evaluation
+from manifill import _names
 from manifill._checks import import_extra
 from manifill._files import draft_of
 from manifill.cli import console, spelling
 from manifill.cli.samplers import make_sampler
 from manifill.cli.source import Source
+from manifill.cli.startup import load_scikit_learn
 from manifill.cli.table import read_table
 
 
@@ -25,6 +26,9 @@ def compare(
     if report is not None:
         _check_report(report)
     with draft_of(report, source.path) if report else nullcontext() as draft:
+        load_scikit_learn()
+        from manifill import evaluation
+
         # `compare` scales each fold's columns itself.
         samplers = [make_sampler(name, None, standardize=False) for name in sampler_names]
         if group is None:
@@ -38,7 +42,6 @@ def compare(
             with console.step(f"Writing {draft.name}"):
                 title = f"Does oversampling help with {table.y.name} in {source.path.name}?"
                 comparison.write_report(draft, title)
-    # Only now: a reader that closes the pipe, as `head` does, ends the command.
     console.show(f"\n{comparison.summary()}")
     if report is not None:
         console.show(f"\nWrote {report}.")

@@ -1,5 +1,6 @@
 """What the user sees. Text from files is shown as text, never obeyed as markup or escapes."""
 
+import os
 import re
 import sys
 import threading
@@ -17,14 +18,23 @@ def _harmless(text: str, stream: TextIO) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(_harmless(text, stream), file=stream, flush=True)
+    except BrokenPipeError:
+        # A reader that leaves early, as `head` does, must not cost the user the output file.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def show(text: str = "") -> None:
     """Print a result."""
-    print(_harmless(text, sys.stdout), flush=True)
+    _print(text, sys.stdout)
 
 
 def tell(text: str) -> None:
     """Print a note, warning or error."""
-    print(_harmless(text, sys.stderr), file=sys.stderr, flush=True)
+    _print(text, sys.stderr)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -12,7 +12,8 @@ from manifill.cli import spelling
 from manifill.cli.reading import Grid, check_names, folder_keys, frame_of, scan_parquet
 from manifill.cli.size import bytes_when_read, row_groups
 from manifill.cli.source import Source, parquet_files
-from manifill.cli.table import Table, can_be_feature, check_labels, column_roles
+from manifill.cli.table import Table, can_be_feature, check_labels, column_roles, read_labels
+from manifill.cli.writing import ZSTD_LEVEL
 from manifill.dask.drawing import Kit
 from manifill.dask.parts import Part
 from manifill.tables import containers
@@ -116,7 +117,8 @@ class Writer:
     def _save(self, rows: pl.DataFrame, number: int, is_new: bool) -> None:
         if self.mark is not None:
             rows = rows.with_columns(pl.lit(is_new).alias(self.mark))
-        rows.write_parquet(self.folder / f"part-{number:08}.parquet", compression=self.compression)
+        path = self.folder / f"part-{number:08}.parquet"
+        rows.write_parquet(path, compression=self.compression, compression_level=ZSTD_LEVEL)
 
 
 def open_dataset(source: Source, piece_bytes: int) -> tuple[Layout, list[Piece]]:
@@ -175,7 +177,7 @@ def _key_values(files: list[Path], keys: list[str], layout: Layout, source: Sour
 
     def read(column: pl.Series) -> pl.Series:
         if column.name == layout.target:
-            return spelling.as_labels(column)
+            return read_labels(column, layout.categorical)
         is_spelt = column.name in layout.features and column.name not in layout.categorical
         return speller.read(column) if is_spelt else column
 

@@ -96,9 +96,11 @@ def _read_text(source: Source) -> Grid:
     header, last_line = tops[separator][position]
     start = sum(len(line.encode()) for line in islice(_lines(data), last_line))
     cells = _split(memoryview(data)[start:], separator, len(header))
-    if b'"' in data and any(column.str.contains("[\r\n]").any() for column in cells):
+    has_quotes = b'"' in data
+    if has_quotes and pl.concat(cells.get_columns()).str.contains("[\r\n]").any():
         _check_quotes(data, separator)
-    if f'{separator} "'.encode() in data:  # Arrow keeps the quotes that follow a space.
+    # Arrow keeps the quotes that follow a space.
+    if has_quotes and f'{separator} "'.encode() in data:
         cells = cells.select(pl.all().str.replace(r'^ +"([^"]*)"$', "$1"))
     cells = _tidy(cells, header)
     return Grid(cells, cells.columns, separator, byte_order_mark=has_mark)

@@ -88,13 +88,20 @@ def _without(words: pl.Series, gaps: Sequence[str]) -> pl.Series:
     return words.set(words.str.to_lowercase().is_in(gaps).fill_null(False), None)
 
 
-def check_not_codes(cells: pl.Series) -> None:
-    """For a column that was read as decimal numbers."""
-    text = cells.head(_ROWS_SAMPLED)
-    if (padded := text.str.contains(_DOTTED_CODE)).any():
+def check_not_codes(columns: Sequence[pl.Series]) -> None:
+    """For columns that were read as decimal numbers."""
+    if not columns:
+        return
+    # One search of them all: preparing a search takes polars longer than making it.
+    heads = [cells.head(_ROWS_SAMPLED) for cells in columns]
+    padded = pl.concat(heads).str.contains(_DOTTED_CODE)
+    if padded.any():
+        size = len(heads[0])
+        place = padded.arg_true()[0] // size
+        text = heads[place]
         raise ValueError(
-            f"{_culprit(text, padded)}, which may be a code or a number. Pass "
-            f"--categorical {text.name!r} for codes, or --decimal point for numbers."
+            f"{_culprit(text, padded.slice(place * size, size))}, which may be a code or a number. "
+            f"Pass --categorical {text.name!r} for codes, or --decimal point for numbers."
         )
 
 
@@ -119,17 +126,20 @@ class Speller:
 
     def _plain_numbers(self, cells: pl.Series) -> pl.Series | None:
         """The usual column, recognised several times faster than by the patterns."""
-        if _casts(cells.head(20), pl.Int64):
+        head = cells.head(20)
+        starts_with_point = "." in "".join(filter(None, head.to_list()))
+        if not starts_with_point and _casts(head, pl.Int64):
             whole = cells.cast(pl.Int64, strict=False)
             if whole.cast(pl.String).equals(cells):
                 # Days such as 20240131 need a closer look.
                 return None if 19_000_000 < whole.max() < 21_000_000 else whole  # type: ignore[operator]
-        if self.decimal != "." or not _casts(cells.head(20), pl.Float64):
+        if self.decimal != "." or not _casts(head, pl.Float64):
             return None
         numbers = cells.cast(pl.Float64, strict=False)
-        finite = np.isfinite(numbers.to_numpy()).sum() == cells.count()
+        if np.count_nonzero(np.isfinite(numbers.to_numpy())) < cells.count():
+            return None
         # Without a point, these are whole numbers with leading zeros or too many digits.
-        return numbers if finite and cells.str.contains(".", literal=True).any() else None
+        return numbers if starts_with_point or cells.str.contains(".", literal=True).any() else None
 
     def _numbers(self, text: pl.Series) -> pl.Series | None:
         if text.str.contains(_CODE).any() and not text.str.contains("[.,]").any():

@@ -86,7 +86,7 @@ def _interpret(grid: Grid, source: Source) -> Table:
     untyped, features = set(grid.untyped), [by_name[name] for name in names]
     y = by_name[target]
     if target in untyped:
-        y = spelling.as_words(y) if target in categorical else spelling.as_labels(y)
+        y = read_labels(y, categorical)
     check_labels(y)
     _warn_of_alike_labels(y)
     spelt = untyped - categorical
@@ -97,14 +97,17 @@ def _interpret(grid: Grid, source: Source) -> Table:
     def read(column: pl.Series) -> pl.Series:
         if column.name in categorical:
             return spelling.as_words(column)
-        if column.name not in spelt:
-            return column
-        values = speller.read(column)
-        if values.dtype.is_float() and source.decimal is None:
-            spelling.check_not_codes(column)
-        return values
+        return speller.read(column) if column.name in spelt else column
 
-    return Table(grid, frame_of(map(read, features)), y, speller.decimal)
+    X = frame_of(map(read, features))
+    if source.decimal is None:
+        floats = {name for name, dtype in X.schema.items() if dtype.is_float()}
+        spelling.check_not_codes([column for column in texts if column.name in floats])
+    return Table(grid, X, y, speller.decimal)
+
+
+def read_labels(cells: pl.Series, categorical: set[str]) -> pl.Series:
+    return spelling.as_words(cells) if cells.name in categorical else spelling.as_labels(cells)
 
 
 def can_be_feature(name: str, dtype: pl.DataType) -> bool:

@@ -13,6 +13,7 @@ from manifill.cli.source import PARQUET_SUFFIXES
 Format: TypeAlias = Literal["text", "parquet", "sheet"]
 
 _GZIP_LEVEL = 3  # Files are a tenth larger than at gzip's usual 6, and take half the time.
+ZSTD_LEVEL = 1  # Likewise, against its usual 3, in a third of the time.
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
 _SHEET_DIGITS = 15
 _SHEET_STYLES: dict[Any, str] = {
@@ -60,7 +61,7 @@ def write_rows(rows: pl.DataFrame, path: Path, like: Grid) -> None:
     kind = format_of(path)
     check_fits(rows, kind)
     if kind == "parquet":
-        rows.write_parquet(path)
+        rows.write_parquet(path, compression_level=ZSTD_LEVEL)
     elif kind == "sheet":
         _write_sheet(rows, path)
     else:

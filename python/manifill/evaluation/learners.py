@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from manifill._types import Floats, Indices
-from manifill.classifier import scores_pairs
 from manifill.evaluation.inputs import Inputs
 from manifill.evaluation.methods import class_weight_keys
 from manifill.kernels import rbf_kernel
@@ -57,6 +56,8 @@ class Learner:
         return self._scores(model, self.inputs.rows(scored))
 
     def _fit(self, X: Any, y: Any, weighted: bool) -> Any:
+        from manifill.classifier import scores_pairs  # slow to load, and SvmLearner needs none
+
         model, options = clone(self.estimator), {}
         if weighted and self._class_weight_keys:
             model.set_params(**dict.fromkeys(self._class_weight_keys, "balanced"))

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from manifill._checks import check_integer
 from manifill._types import Indices
@@ -60,6 +59,8 @@ def stratified(
         for fold in range(n_folds):
             yield (folds != fold).nonzero()[0], (folds == fold).nonzero()[0]
     else:
+        from sklearn.model_selection import StratifiedGroupKFold  # slow to load
+
         splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=rng.integers(2**32))
         yield from splitter.split(codes, codes, groups)
 
@@ -105,6 +106,8 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
 
 
 def _given_splits(data: Data, cv: Any) -> Splits:
+    from sklearn.model_selection import check_cv
+
     rows = np.arange(len(data.codes))
     pairs = []
     for split in check_cv(cv).split(data.table.data, data.classes[data.codes], data.given_groups):

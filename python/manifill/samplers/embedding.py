@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.fft import dct, next_fast_len
 from sklearn.base import clone
 
 from manifill._checks import check_choice, check_integer, check_number
@@ -156,6 +155,8 @@ class Projection:
 def _evened(directions: Floats) -> Floats:
     """Rotate directions into ones of similar length that give noise the same covariance."""
     if len(directions) > _MOST_ROTATED_DIRECTLY:
+        from scipy.fft import dct, next_fast_len  # slow to load
+
         padded = next_fast_len(len(directions), real=True)
         return np.ascontiguousarray(dct(directions, 4, padded, axis=0, norm="ortho"))
     steps = np.arange(len(directions)) + 0.5

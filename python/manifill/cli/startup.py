@@ -1,0 +1,36 @@
+"""Loads scikit-learn without the libraries that it imports for work that a command never asks for.
+
+They take two thirds of its import time, which is most of the time for a small file. Only the
+command does this, since the process is its own.
+"""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+_SELDOM_USED = ("pandas", "scipy.special", "scipy.stats")
+
+
+class _StandIn(ModuleType):
+    """Takes a module's place in an import statement, and loads it when it is first used."""
+
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+
+    def __getattr__(self, attribute: str) -> Any:
+        self.withdraw()
+        return getattr(import_module(self.__name__), attribute)
+
+
+def load_scikit_learn() -> None:
+    absent = [name for name in _SELDOM_USED if name not in sys.modules and find_spec(name)]
+    stand_ins = {name: _StandIn(name) for name in absent}
+    sys.modules.update(stand_ins)
+    try:
+        import_module("sklearn.base")
+    finally:
+        for stand_in in stand_ins.values():
+            stand_in.withdraw()
