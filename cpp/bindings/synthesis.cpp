@@ -1,4 +1,4 @@
-#include "bindings/bindings.hpp"
+#include "bindings/blocks.hpp"
 #include "bindings/steps.hpp"
 #include "synthesis/interpolate.hpp"
 #include "synthesis/rounding.hpp"
@@ -32,33 +32,46 @@ Array<Index> shuffled(Key key, Index size, Index start, Index count, Jobs n_jobs
 }
 
 template <class T>
+Rounding<T> rounding_of(const Array<T>& limits, Key key, Index columns) {
+  const Matrix<const T> bounds = matrix(limits);
+  require(bounds.rows == 3 && bounds.columns == columns, "limits must be 3 x columns.");
+  return {bounds, key};
+}
+
+template <class T>
 void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Array<Index>& partners,
                       const Array<Index>& spans, const std::optional<Array<double>>& reach, Key key,
-                      Index start, Array<T>& out, Jobs n_jobs) {
+                      Index start, const std::optional<std::pair<Array<T>, Key>>& limits,
+                      const Arrays& targets, Jobs n_jobs) {
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
   const Matrix<const T> source = matrix(rows);
-  const Matrix<T> target = output_matrix(out);
-  require(target.rows == steps.seeds.size && target.columns == source.columns,
-          "out must have a row for each seed and the columns of rows.");
+  const Columns out = output_columns(targets);
+  require(out.count == source.columns, "The targets must have the columns of rows.");
+  if (out.count == 0) return;
+  require(out.blocks[0].rows == steps.seeds.size, "The targets must have a row for each seed.");
+  std::optional<Rounding<T>> rounding;
+  if (limits) rounding = rounding_of(limits->first, limits->second, out.count);
   without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { interpolate<set>(source, steps, target, team); });
+    dispatch([&](auto set) { interpolate<set>(source, steps, rounding, out.blocks, team); });
   });
 }
 
 template <class T>
 void round_in_place(Array<T>& values, const Array<T>& limits, Key key, Index start, Jobs n_jobs) {
   const Matrix<T> target = output_matrix(values);
-  const Matrix<const T> bounds = matrix(limits);
-  require(bounds.rows == 3 && bounds.columns == target.columns, "limits must be 3 x columns.");
+  const Rounding<T> rounding = rounding_of(limits, key, target.columns);
   without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { round_and_limit<set>(target, bounds, key, start, team); });
+    team.for_ranges(target.rows, target.columns, [&](Index from, Index to) {
+      dispatch(
+          [&](auto set) { round_and_limit<set>(target.slice(from, to), rounding, start + from); });
+    });
   });
 }
 
 template <class T>
 void bind_for(py::module_& module) {
   module.def("interpolate", &interpolate_into<T>, "rows"_a.noconvert(), "seeds"_a, "partners"_a,
-             "spans"_a, "reach"_a, "key"_a, "start"_a, "out"_a.noconvert(), "n_jobs"_a);
+             "spans"_a, "reach"_a, "key"_a, "start"_a, "rounding"_a, "targets"_a, "n_jobs"_a);
   module.def("round_and_limit", &round_in_place<T>, "values"_a.noconvert(), "limits"_a.noconvert(),
              "key"_a, "start"_a, "n_jobs"_a);
 }

@@ -1,18 +1,15 @@
-#include "bindings/bindings.hpp"
-#include "tables/blocks.hpp"
+#include "bindings/blocks.hpp"
 #include "tables/distinct.hpp"
 #include "tables/moments.hpp"
-#include "tables/scan.hpp"
 
 namespace manifill {
 namespace {
 
 template <class T>
 std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) {
-  const NonFinite found = without_gil(n_jobs, [view = span(values)](Team& team) {
-    return dispatch([&](auto set) { return find_non_finite<set>(view, team); });
-  });
-  return {found.missing, found.infinite};
+  const Block line = block_of<T>({values.data(), values.size(), 1});
+  const Findings found = without_gil(n_jobs, [&](Team& team) { return scan_blocks({line}, team); });
+  return {found & kMissing, found & kInfinite};
 }
 
 template <class T>
@@ -28,64 +25,42 @@ Array<double> moments(const Array<T>& values, Index block_rows, Jobs n_jobs) {
   return result;
 }
 
-Block block_of(const py::array& array) {
-  require(array.ndim() == 1 || array.ndim() == 2, "Expected a column or a matrix.");
-  const char kind = array.dtype().kind();
-  const bool is_matrix = array.ndim() == 2;
-  return {static_cast<char*>(const_cast<void*>(array.data())),
-          array.shape(0),
-          is_matrix ? array.shape(1) : 1,
-          array.strides(0),
-          is_matrix ? array.strides(1) : array.itemsize(),
-          kind == 'b' ? 'u' : kind,
-          array.itemsize()};
-}
-
-// Numeric arrays of one height, and their number of columns.
-std::pair<Blocks, Index> blocks_of(const std::vector<py::array>& arrays) {
-  Blocks blocks;
-  Index columns = 0;
-  for (const py::array& array : arrays) {
-    const Block block = block_of(array);
-    const bool is_float = block.kind == 'f' && (block.cell_bytes == 4 || block.cell_bytes == 8);
-    require(
-        (is_float || block.kind == 'i' || block.kind == 'u') && array.dtype().byteorder() != '>',
-        "Expected native integers, bools, float32 or float64.");
-    require(block.rows == arrays[0].shape(0), "The arrays must have one height.");
-    if (block.columns > 0) blocks.push_back(block);
-    columns += block.columns;
-  }
-  return {blocks, columns};
-}
-
-void copy_into(const std::vector<py::array>& sources, const std::vector<py::array>& targets,
+void copy_into(const Arrays& sources, const Arrays& targets,
                const std::optional<Array<Index>>& positions, Index start, Jobs n_jobs) {
-  const auto [from, columns] = blocks_of(sources);
-  const auto [to, target_columns] = blocks_of(targets);
-  require(columns == target_columns, "The sources and the targets need the same columns.");
-  if (columns == 0) return;
-  for (const py::array& target : targets) require(target.writeable(), "A target is read-only.");
+  const Columns from(sources), to = output_columns(targets);
+  require(from.count == to.count, "The sources and the targets need the same columns.");
+  if (to.count == 0) return;
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
-  const Index available = from[0].rows - start;
+  const Index available = from.blocks[0].rows - start, wanted = to.blocks[0].rows;
   const auto exists = [&](Index row) { return 0 <= row && row < available; };
-  require(start >= 0 && (positions ? chosen.size == to[0].rows : to[0].rows <= available) &&
+  require(start >= 0 && (positions ? chosen.size == wanted : wanted <= available) &&
               std::all_of(chosen.begin(), chosen.end(), exists),
           "The rows to copy are out of range.");
-  without_gil(n_jobs, [&, &from = from, &to = to](Team& team) {
-    copy_rows(from, chosen, start, to, team);
-  });
+  without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, start, to.blocks, team); });
 }
 
-std::pair<bool, bool> scan(const std::vector<py::array>& arrays, Jobs n_jobs) {
-  const NonFinite found = without_gil(
-      n_jobs, [blocks = blocks_of(arrays).first](Team& team) { return scan_blocks(blocks, team); });
-  return {found.missing, found.infinite};
+// Whether any value is missing, infinite, or an integer that may be too large for a float.
+using Flags = std::tuple<bool, bool, bool>;
+
+Flags flags_of(Findings found) { return {found & kMissing, found & kInfinite, found & kHuge}; }
+
+Flags scan(const Arrays& arrays, Jobs n_jobs) {
+  const Columns columns(arrays);
+  return flags_of(
+      without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); }));
 }
 
-bool any_huge(const std::vector<py::array>& arrays, Jobs n_jobs) {
-  return without_gil(n_jobs, [blocks = blocks_of(arrays).first](Team& team) {
-    return has_huge_integers(blocks, team);
-  });
+Flags scan_into(const Arrays& sources, const Arrays& targets, Jobs n_jobs) {
+  const Columns from(sources), to = output_columns(targets);
+  require(from.count == to.count && (to.count == 0 || to.blocks[0].rows <= from.blocks[0].rows),
+          "The sources must cover the targets.");
+  return flags_of(
+      without_gil(n_jobs, [&](Team& team) { return copy_and_scan(from.blocks, to.blocks, team); }));
+}
+
+void touch(const Arrays& arrays, Jobs n_jobs) {
+  const Columns columns = output_columns(arrays);
+  without_gil(n_jobs, [&](Team& team) { touch_columns(columns.blocks, team); });
 }
 
 std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
@@ -109,7 +84,8 @@ const Bindings bindings([](py::module_& module) {
   module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "start"_a,
              "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
-  module.def("has_huge_integers", &any_huge, "arrays"_a, "n_jobs"_a);
+  module.def("copy_and_scan", &scan_into, "sources"_a, "targets"_a, "n_jobs"_a);
+  module.def("touch_columns", &touch, "arrays"_a, "n_jobs"_a);
   module.def("distinct", &distinct, "values"_a);
   bind_for<double>(module);
   bind_for<float>(module);

@@ -1,9 +1,11 @@
 // The one interpolation behind the whole SMOTE family.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "synthesis/random.hpp"
-#include "threads.hpp"
+#include <limits>
+#include <optional>
+
+#include "synthesis/rounding.hpp"
+#include "tables/blocks.hpp"
 
 namespace manifill {
 
@@ -32,19 +34,44 @@ struct Steps {
   }
 };
 
-// For numbers or vectors of them. A missing seed value stays missing; a missing partner value
-// leaves the seed's. Neither rounding nor overflow takes the result outside its parents.
+// These are for numbers or vectors of them. A missing seed value stays missing; a missing partner
+// value leaves the seed's.
+
+// Neither rounding nor overflow takes the result outside its parents.
 template <class Value, class T>
 inline Value point_between(Value seed, Value partner, T fraction) {
   partner = partner == partner ? partner : seed;
-  const Value low = seed < partner ? seed : partner, high = seed < partner ? partner : seed;
+  // Equal values never bound the point, so it does not matter which zero each of these picks.
+  const Value low = seed < partner ? seed : partner, high = seed > partner ? seed : partner;
   Value point = seed + fraction * (partner - seed);
-  if (fraction < 0 || fraction > 1) return point;
   point = low > point ? low : point;
   return high < point ? high : point;
 }
 
+// For a fraction outside 0 to 1. The result stops at the largest finite number.
+template <class Value, class T>
+inline Value point_beyond(Value seed, Value partner, T fraction) {
+  partner = partner == partner ? partner : seed;
+  const Value largest = Value{} + std::numeric_limits<T>::max(), gap = partner - seed;
+  const Value by_halves = 2 * (seed / 2 + fraction * (partner / 2 - seed / 2));
+  Value point = gap - gap == 0 ? seed + fraction * gap : by_halves;
+  point = -largest > point ? -largest : point;
+  return largest < point ? largest : point;
+}
+
+// Calls use(point), where point(seed, partner) gives the new values at this fraction.
+template <class T, class Use>
+inline void with_point_at(T fraction, const Use& use) {
+  if (fraction < 0 || fraction > 1) {
+    use([=](auto seed, auto partner) { return point_beyond(seed, partner, fraction); });
+  } else {
+    use([=](auto seed, auto partner) { return point_between(seed, partner, fraction); });
+  }
+}
+
+// Writes the new rows to targets of any type and layout, rounding them on the way.
 template <InstructionSet, class T>
-void interpolate(Matrix<const T> rows, const Steps& steps, Matrix<T> out, Team& team);
+void interpolate(Matrix<const T> rows, const Steps& steps,
+                 const std::optional<Rounding<T>>& rounding, const Blocks& targets, Team& team);
 
 }  // namespace manifill

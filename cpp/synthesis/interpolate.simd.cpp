@@ -1,5 +1,6 @@
 #include "synthesis/interpolate.hpp"
 
+#include "buffer.hpp"
 #include "simd/vector.hpp"
 
 namespace manifill {
@@ -8,42 +9,84 @@ namespace {
 // Steps are chosen a batch ahead, so that their rows are on the way when they are needed.
 constexpr Index kBatch = 16;
 
-template <class T>
-void write_row(const T* seed, const T* partner, T fraction, Index columns, T* out) {
+template <class T, class Point>
+inline void write_row(const T* seed, const T* partner, const Point& point, Index columns, T* out) {
   constexpr Index lanes = kLanes<T>;
   if (columns < lanes) {
-    for (Index at = 0; at < columns; ++at) out[at] = point_between(seed[at], partner[at], fraction);
+    for (Index at = 0; at < columns; ++at) out[at] = point(seed[at], partner[at]);
     return;
   }
-  const auto write = [&](Index at) {
-    store(out + at, point_between(load(seed + at), load(partner + at), fraction));
-  };
+  const auto write = [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); };
   for (Index at = 0; at < columns - lanes; at += lanes) write(at);
   write(columns - lanes);  // overlaps the vector before it
 }
 
+// Fills `out` with the new rows from `start` on.
+template <class T>
+void write_rows(Matrix<const T> rows, const Steps steps, Index start, Matrix<T> out) {
+  for (Index first = 0; first < out.rows; first += kBatch) {
+    const Index count = std::min(kBatch, out.rows - first);
+    Step batch[kBatch];
+    for (Index row = 0; row < count; ++row) {
+      batch[row] = steps[start + first + row];
+      __builtin_prefetch(rows.row(batch[row].seed));
+      __builtin_prefetch(rows.row(batch[row].partner));
+    }
+    for (Index row = 0; row < count; ++row) {
+      const Step step = batch[row];
+      with_point_at(static_cast<T>(step.fraction), [&](const auto& point) {
+        write_row(rows.row(step.seed), rows.row(step.partner), point, out.columns,
+                  out.row(first + row));
+      });
+    }
+  }
+}
+
+template <class T>
+bool is_matrix_of(const Blocks& blocks) {
+  const Block& block = blocks[0];
+  return blocks.size() == 1 && block.kind == 'f' && block.cell_bytes == sizeof(T) &&
+         block.is_row_major() && reinterpret_cast<std::uintptr_t>(block.data) % sizeof(T) == 0;
+}
+
 }  // namespace
 
-template <InstructionSet, class T>
-void interpolate(Matrix<const T> rows, const Steps& steps, Matrix<T> out, Team& team) {
-  team.for_ranges(out.rows, out.columns + 8, [&](Index start, Index stop) {
-    for (Index first = start; first < stop; first += kBatch) {
-      const Index count = std::min(kBatch, stop - first);
-      Step batch[kBatch];
-      for (Index row = 0; row < count; ++row) {
-        batch[row] = steps[first + row];
-        __builtin_prefetch(rows.row(batch[row].seed));
-        __builtin_prefetch(rows.row(batch[row].partner));
-      }
-      for (Index row = 0; row < count; ++row) {
-        write_row(rows.row(batch[row].seed), rows.row(batch[row].partner),
-                  static_cast<T>(batch[row].fraction), out.columns, out.row(first + row));
+template <InstructionSet set, class T>
+void interpolate(Matrix<const T> rows, const Steps& steps,
+                 const std::optional<Rounding<T>>& rounding, const Blocks& targets, Team& team) {
+  const Index count = steps.seeds.size, columns = rows.columns;
+  const auto draw = [&](Index first, Matrix<T> out) {
+    write_rows(rows, steps, first, out);
+    if (rounding) round_and_limit<set>(out, *rounding, steps.start + first);
+  };
+  if (is_matrix_of<T>(targets)) {
+    const Matrix<T> out{reinterpret_cast<T*>(targets[0].data), count, columns};
+    team.for_ranges(count, columns + 8,
+                    [&](Index from, Index to) { draw(from, out.slice(from, to)); });
+    return;
+  }
+  // Other targets get their rows through a tile that stays in the cache.
+  const Index height = tile_rows(targets);
+  team.for_ranges(divide_up(count, height), height * (columns + 8), [&](Index from, Index to) {
+    const Index stop = std::min(count, to * height);
+    const Buffer<T> cells(std::min(count, height) * columns);
+    const Matrix<T> tile{cells.data(), height, columns};
+    const std::vector<Strip> strips = strips_of({block_of<T>(tile)}, targets);
+    for (Index first = from * height; first < stop; first += height) {
+      const Index filled = std::min(height, stop - first);
+      draw(first, tile.slice(0, filled));
+      for (const auto& [source, target, copy] : strips) {
+        copy(source, nullptr, target.part(first, filled, 0, target.columns));
       }
     }
   });
 }
 
-template void interpolate<kCompiledSet>(Matrix<const float>, const Steps&, Matrix<float>, Team&);
-template void interpolate<kCompiledSet>(Matrix<const double>, const Steps&, Matrix<double>, Team&);
+template void interpolate<kCompiledSet>(Matrix<const float>, const Steps&,
+                                        const std::optional<Rounding<float>>&, const Blocks&,
+                                        Team&);
+template void interpolate<kCompiledSet>(Matrix<const double>, const Steps&,
+                                        const std::optional<Rounding<double>>&, const Blocks&,
+                                        Team&);
 
 }  // namespace manifill

@@ -3,22 +3,27 @@
 
 #include "simd/dispatch.hpp"
 #include "synthesis/random.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 
 // Rounds up with a chance equal to the fraction, which keeps the mean.
 template <class T>
-inline T round_at_random(T value, Key row_key, Index column) {
-  const auto bits = cell_bits(row_key, static_cast<std::uint32_t>(column));
+inline T round_at_random(T value, Key row_key, std::uint32_t column) {
+  const auto bits = cell_bits(row_key, column);
   const T chance = static_cast<T>(static_cast<std::int32_t>(bits >> 8)) * T(0x1p-24);
   const T whole = sizeof(T) == 4 ? __builtin_floorf(value) : __builtin_floor(value);
   return whole + (value - whole > chance ? T(1) : T(0));
 }
 
-// `limits` has three rows: each column's least and greatest value, and 1 if it holds whole
-// numbers. The first of `values` is row number `start` in its stream. NaN stays NaN.
+template <class T>
+struct Rounding {
+  // Three rows: each column's least and greatest value, and 1 if it holds whole numbers.
+  Matrix<const T> limits;
+  Key key;
+};
+
+// The first of `values` is row number `start` in its stream. NaN stays NaN.
 template <InstructionSet, class T>
-void round_and_limit(Matrix<T> values, Matrix<const T> limits, Key key, Index start, Team& team);
+void round_and_limit(Matrix<T> values, const Rounding<T>& rounding, Index start);
 
 }  // namespace manifill

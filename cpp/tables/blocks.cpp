@@ -1,7 +1,6 @@
 #include "tables/blocks.hpp"
 
 #include <atomic>
-#include <cmath>
 #include <cstring>
 #include <stdexcept>
 #include <utility>
@@ -10,21 +9,16 @@ namespace manifill {
 namespace {
 
 // A transposition keeps one cache line for each row of a tile in the first-level cache.
-constexpr Index kTileRows = 256;
+constexpr Index kTransposedRows = 128;
+constexpr Index kCellsPerTile = 1 << 11;  // of rows that are not transposed
 constexpr Index kFewestColumnsByRow = 8;
-constexpr Index kFewestCellsByVector = 256;
-constexpr Index kCellsPerScan = 1 << 16;
-
-template <class T>
-T read(const char* cell) {
-  T value;
-  std::memcpy(&value, cell, sizeof value);
-  return value;
-}
+constexpr Index kCellsPerPiece = 1 << 16;
+constexpr Index kPageBytes = 1 << 12;
 
 template <class From, class To>
 void convert(const char* from, char* to) {
-  From value = read<From>(from);
+  From value;
+  std::memcpy(&value, from, sizeof value);
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     value = value == value ? value : 0;
   }
@@ -36,6 +30,7 @@ template <class From, class To>
 void convert_line(const char* __restrict from, Index from_step, char* __restrict to, Index to_step,
                   Index count) {
   if (from_step != sizeof(From) || to_step != sizeof(To)) {
+#pragma GCC unroll 4
     for (Index at = 0; at < count; ++at)
       convert<From, To>(from + at * from_step, to + at * to_step);
   } else if (std::is_same_v<From, To>) {
@@ -51,40 +46,28 @@ bool lies_by_row(const Block& block) {
   return block.columns >= kFewestColumnsByRow && block.column_step == block.cell_bytes;
 }
 
-bool is_row_major(const Block& block) {
-  return block.column_step == block.cell_bytes &&
-         block.row_step == block.columns * block.cell_bytes;
-}
-
-// Columns that share one source block and one target block.
-struct Strip {
-  Block source, target;
-  const Index* positions;
-  void (*copy)(const Strip&, Index first, Index last);
-};
+bool lies_by_column(const Block& block) { return block.row_step == block.cell_bytes; }
 
 template <class From, class To>
-void copy_strip(const Strip& strip, Index first, Index last) {
-  const Block source = strip.source, target = strip.target;
-  const Index* positions = strip.positions;
-  if (!positions && is_row_major(source) && is_row_major(target)) {
-    convert_line<From, To>(source.cell(first, 0), sizeof(From), target.cell(first, 0), sizeof(To),
-                           (last - first) * source.columns);
+void copy_block(Block source, const Index* positions, Block target) {
+  if (!positions && source.is_row_major() && target.is_row_major()) {
+    convert_line<From, To>(source.data, sizeof(From), target.data, sizeof(To),
+                           target.rows * target.columns);
   } else if (lies_by_row(source) && lies_by_row(target)) {
-    for (Index row = first; row < last; ++row) {
+    for (Index row = 0; row < target.rows; ++row) {
       convert_line<From, To>(source.cell(positions ? positions[row] : row, 0), sizeof(From),
-                             target.cell(row, 0), sizeof(To), source.columns);
+                             target.cell(row, 0), sizeof(To), target.columns);
     }
   } else if (positions) {
-    for (Index column = 0; column < source.columns; ++column) {
-      for (Index row = first; row < last; ++row) {
+    for (Index column = 0; column < target.columns; ++column) {
+      for (Index row = 0; row < target.rows; ++row) {
         convert<From, To>(source.cell(positions[row], column), target.cell(row, column));
       }
     }
   } else {
-    for (Index column = 0; column < source.columns; ++column) {
-      convert_line<From, To>(source.cell(first, column), source.row_step,
-                             target.cell(first, column), target.row_step, last - first);
+    for (Index column = 0; column < target.columns; ++column) {
+      convert_line<From, To>(source.cell(0, column), source.row_step, target.cell(0, column),
+                             target.row_step, target.rows);
     }
   }
 }
@@ -102,14 +85,14 @@ auto with_type(const Block& block, const Call& call) {
 template <class T>
 constexpr bool kIsIndex = std::is_signed_v<T> && sizeof(T) >= 4;
 
-decltype(Strip::copy) copier(const Block& source, const Block& target) {
+Strip strip_of(const Block& source, const Block& target) {
   return with_type(source, [&](auto from) {
-    return with_type(target, [](auto to) -> decltype(Strip::copy) {
+    return with_type(target, [&](auto to) -> Strip {
       using From = decltype(from);
       using To = decltype(to);
       if constexpr (std::is_same_v<From, To> || std::is_floating_point_v<From> ||
                     std::is_floating_point_v<To> || (kIsIndex<From> && kIsIndex<To>)) {
-        return copy_strip<From, To>;
+        return {source, target, copy_block<From, To>};
       } else {
         throw std::invalid_argument("These integer types cannot be converted.");
       }
@@ -117,22 +100,105 @@ decltype(Strip::copy) copier(const Block& source, const Block& target) {
   });
 }
 
-Block part_of(Block block, Index row, Index column, Index columns) {
-  block.data = block.cell(row, column);
-  block.columns = columns;
-  return block;
+// Some of a strip's cells, which lie in the same place on both sides.
+struct Piece {
+  Index row, rows, column, columns;
+
+  Block of(const Block& block) const { return block.part(row, rows, column, columns); }
+};
+
+// Calls visit(strip, piece) on all threads, in an order that follows the targets' layout.
+template <class Visit>
+void for_each_piece(const std::vector<Strip>& strips, Index height, Team& team,
+                    const Visit& visit) {
+  if (strips.empty()) return;
+  const Index rows = strips[0].target.rows;
+  bool by_column = true;
+  Index width = 0;
+  for (const Strip& strip : strips) {
+    by_column &= lies_by_column(strip.source) && lies_by_column(strip.target);
+    width += strip.target.columns;
+  }
+  if (!by_column) {
+    team.for_ranges(divide_up(rows, height), height * width, [&](Index from, Index to) {
+      for (Index row = from * height; row < to * height; row += height) {
+        for (const Strip& strip : strips) {
+          visit(strip, Piece{row, std::min(height, rows - row), 0, strip.target.columns});
+        }
+      }
+    });
+    return;
+  }
+  std::vector<std::pair<const Strip*, Index>> columns;
+  columns.reserve(width);
+  for (const Strip& strip : strips) {
+    for (Index column = 0; column < strip.target.columns; ++column) {
+      columns.emplace_back(&strip, column);
+    }
+  }
+  const Index pieces = divide_up(rows, kCellsPerPiece);
+  team.for_ranges(width * pieces, std::min(rows, kCellsPerPiece), [&](Index from, Index to) {
+    for (Index at = from; at < to; ++at) {
+      const auto [strip, column] = columns[at / pieces];
+      const Index row = at % pieces * kCellsPerPiece;
+      visit(*strip, Piece{row, std::min(kCellsPerPiece, rows - row), column, 1});
+    }
+  });
 }
 
-std::vector<Strip> strips_of(const Blocks& sources, const Index* positions, Index start,
-                             const Blocks& targets) {
+bool is_scanned(const Block& block) { return block.kind == 'f' || block.cell_bytes == 8; }
+
+Findings scan_adjacent(const Block& block, const char* cells, Index count, char* copy) {
+  return dispatch([&](auto set) {
+    if (block.kind == 'i') return scan_line<set, std::int64_t>(cells, count, copy);
+    if (block.kind == 'u') return scan_line<set, std::uint64_t>(cells, count, copy);
+    if (block.cell_bytes == 4) return scan_line<set, float>(cells, count, copy);
+    return scan_line<set, double>(cells, count, copy);
+  });
+}
+
+Findings scan_block(Block block) {
+  if (block.is_row_major()) {
+    return scan_adjacent(block, block.data, block.rows * block.columns, nullptr);
+  }
+  if (!lies_by_row(block)) {
+    std::swap(block.rows, block.columns);
+    std::swap(block.row_step, block.column_step);
+  }
+  const auto pack = block.cell_bytes == 4 ? convert_line<float, float> : convert_line<Index, Index>;
+  Findings found = 0;
+  for (Index row = 0; row < block.rows; ++row) {
+    if (block.column_step == block.cell_bytes) {
+      found |= scan_adjacent(block, block.cell(row, 0), block.columns, nullptr);
+      continue;
+    }
+    for (Index first = 0; first < block.columns; first += kTransposedRows) {
+      char packed[kTransposedRows * sizeof(double)];
+      const Index count = std::min(kTransposedRows, block.columns - first);
+      pack(block.cell(row, first), block.column_step, packed, block.cell_bytes, count);
+      found |= scan_adjacent(block, packed, count, nullptr);
+    }
+  }
+  return found;
+}
+
+// Atomic operations are slow, and nearly always there is nothing to add.
+void add(std::atomic<Findings>& all, Findings found) {
+  if (found) all |= found;
+}
+
+}  // namespace
+
+std::vector<Strip> strips_of(const Blocks& sources, const Blocks& targets) {
   std::vector<Strip> strips;
+  strips.reserve(std::max(sources.size(), targets.size()));
   auto target = targets.begin();
   Index filled = 0;
   for (const Block& source : sources) {
     for (Index used = 0; used < source.columns;) {
       const Index columns = std::min(source.columns - used, target->columns - filled);
-      strips.push_back({part_of(source, start, used, columns), part_of(*target, 0, filled, columns),
-                        positions, copier(source, *target)});
+      strips.push_back(strip_of(source.part(0, source.rows, used, columns),
+                                target->part(0, target->rows, filled, columns)));
       used += columns;
       filled += columns;
       if (filled == target->columns) {
@@ -144,116 +210,63 @@ std::vector<Strip> strips_of(const Blocks& sources, const Index* positions, Inde
   return strips;
 }
 
-template <class T>
-NonFinite scan_line(const char* cells, Index step, Index count) {
-  if (count >= kFewestCellsByVector && step == sizeof(T) &&
-      reinterpret_cast<std::uintptr_t>(cells) % sizeof(T) == 0) {
-    Team alone(1);
-    const Span<const T> values{reinterpret_cast<const T*>(cells), count};
-    return dispatch([&](auto set) { return find_non_finite<set>(values, alone); });
-  }
-  NonFinite found;
-  for (Index at = 0; at < count; ++at) {
-    const T value = read<T>(cells + at * step);
-    if (!std::isfinite(value)) (std::isnan(value) ? found.missing : found.infinite) = true;
-  }
-  return found;
+Index tile_rows(const Blocks& blocks) {
+  if (blocks.size() != 1 || !lies_by_row(blocks[0])) return kTransposedRows;
+  return divide_up(kCellsPerTile, blocks[0].columns);
 }
-
-// Cuts a block into tasks whose rows follow the layout in memory.
-void add_scans(Block block, Blocks& scans) {
-  if (block.columns == 1 || std::abs(block.row_step) < std::abs(block.column_step)) {
-    std::swap(block.rows, block.columns);
-    std::swap(block.row_step, block.column_step);
-  }
-  if (is_row_major(block)) block.columns *= std::exchange(block.rows, 1);
-  const Index rows = divide_up(kCellsPerScan, std::max<Index>(1, block.columns));
-  for (Index row = 0; row < block.rows; row += rows) {
-    for (Index column = 0; column < block.columns; column += kCellsPerScan) {
-      scans.push_back(part_of(block, row, column, std::min(kCellsPerScan, block.columns - column)));
-      scans.back().rows = std::min(rows, block.rows - row);
-    }
-  }
-}
-
-template <class Filter, class Visit>
-void for_each_line(const Blocks& blocks, const Filter& wanted, Team& team, const Visit& visit) {
-  Blocks scans;
-  Index cells = 0;
-  for (const Block& block : blocks) {
-    if (!wanted(block)) continue;
-    add_scans(block, scans);
-    cells += block.rows * block.columns;
-  }
-  const auto scan = [&](Index task, int) {
-    for (Index row = 0; row < scans[task].rows; ++row) visit(scans[task], row);
-  };
-  team.for_each(scans.size(), scan, cells > kCellsPerScan);
-}
-
-}  // namespace
 
 void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
                const Blocks& targets, Team& team) {
-  if (targets.empty() || targets[0].rows == 0) return;
-  const std::vector<Strip> strips = strips_of(sources, positions.data, start, targets);
-  const Index rows = targets[0].rows;
-  const bool by_column = std::all_of(strips.begin(), strips.end(), [](const Strip& strip) {
-    return strip.source.row_step == strip.source.cell_bytes &&
-           strip.target.row_step == strip.target.cell_bytes;
-  });
-  Index columns = 0;
-  for (const Block& target : targets) columns += target.columns;
-  if (by_column && columns >= kFewestColumnsByRow) {
-    std::vector<Strip> singles;
-    for (const Strip& strip : strips) {
-      for (Index column = 0; column < strip.source.columns; ++column) {
-        singles.push_back({part_of(strip.source, 0, column, 1), part_of(strip.target, 0, column, 1),
-                           strip.positions, strip.copy});
-      }
-    }
-    team.for_ranges(columns, rows, [&](Index from, Index to) {
-      for (Index column = from; column < to; ++column)
-        singles[column].copy(singles[column], 0, rows);
-    });
-    return;
+  for_each_piece(strips_of(sources, targets), std::max(tile_rows(sources), tile_rows(targets)),
+                 team, [&](const Strip& strip, Piece piece) {
+                   const Index first = start + (positions.data ? 0 : piece.row);
+                   strip.copy(strip.source.part(first, piece.rows, piece.column, piece.columns),
+                              positions.data ? &positions[piece.row] : nullptr,
+                              piece.of(strip.target));
+                 });
+}
+
+Findings scan_blocks(const Blocks& blocks, Team& team) {
+  std::vector<Strip> strips;
+  Index width = 0;
+  for (const Block& block : blocks) {
+    if (!is_scanned(block)) continue;
+    strips.push_back({block, block, nullptr});
+    width += block.columns;
   }
-  // Tasks of a huge page or more, since threads that first touch the same one wait for each other.
-  const Index weight = kTileRows * columns / 4;
-  team.for_ranges(divide_up(rows, kTileRows), weight, [&](Index from, Index to) {
-    for (Index first = from * kTileRows; first < to * kTileRows; first += kTileRows) {
-      for (const Strip& strip : strips) strip.copy(strip, first, std::min(rows, first + kTileRows));
-    }
-  });
+  std::atomic<Findings> found{0};
+  for_each_piece(
+      strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
+      [&](const Strip& strip, Piece piece) { add(found, scan_block(piece.of(strip.source))); });
+  return found;
 }
 
-NonFinite scan_blocks(const Blocks& blocks, Team& team) {
-  std::atomic<bool> missing{false}, infinite{false};
-  const auto is_float = [](const Block& block) { return block.kind == 'f'; };
-  for_each_line(blocks, is_float, team, [&](const Block& block, Index row) {
-    const auto scan = block.cell_bytes == 4 ? scan_line<float> : scan_line<double>;
-    const NonFinite found = scan(block.cell(row, 0), block.column_step, block.columns);
-    if (found.missing) missing = true;
-    if (found.infinite) infinite = true;
-  });
-  return {missing, infinite};
+Findings copy_and_scan(const Blocks& sources, const Blocks& targets, Team& team) {
+  std::atomic<Findings> found{0};
+  for_each_piece(
+      strips_of(sources, targets), std::max(tile_rows(sources), tile_rows(targets)), team,
+      [&](const Strip& strip, Piece piece) {
+        const Block source = piece.of(strip.source), target = piece.of(strip.target);
+        const bool alike = source.kind == target.kind && source.cell_bytes == target.cell_bytes;
+        if (is_scanned(source) && alike && source.is_row_major() && target.is_row_major()) {
+          return add(found,
+                     scan_adjacent(source, source.data, piece.rows * piece.columns, target.data));
+        }
+        strip.copy(source, nullptr, target);
+        if (is_scanned(target)) add(found, scan_block(target));
+      });
+  return found;
 }
 
-bool has_huge_integers(const Blocks& blocks, Team& team) {
-  constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
-  std::atomic<bool> huge{false};
-  const auto is_wide = [](const Block& block) {
-    return block.kind != 'f' && block.cell_bytes == 8;
-  };
-  for_each_line(blocks, is_wide, team, [&](const Block& block, Index row) {
-    const std::uint64_t shift =
-        block.kind == 'i' ? kExact : 0;  // so that no exact value is negative
-    std::uint64_t bits = 0;
-    for (Index at = 0; at < block.columns; ++at)
-      bits |= read<std::uint64_t>(block.cell(row, at)) + shift;
-    if (bits >= kExact + shift) huge = true;
+void touch_columns(const Blocks& blocks, Team& team) {
+  std::vector<Strip> strips;
+  for (const Block& block : blocks) {
+    if (lies_by_column(block)) strips.push_back({block, block, nullptr});
+  }
+  for_each_piece(strips, kTransposedRows, team, [](const Strip& strip, Piece piece) {
+    const Block column = piece.of(strip.target);
+    for (Index at = 0; at < column.rows * column.cell_bytes; at += kPageBytes) column.data[at] = 0;
   });
-  return huge;
 }
 
 }  // namespace manifill

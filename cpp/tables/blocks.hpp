@@ -17,20 +17,52 @@ struct Block {
   Index cell_bytes;
 
   char* cell(Index row, Index column) const { return data + row * row_step + column * column_step; }
+
+  Block part(Index row, Index height, Index column, Index width) const {
+    return {cell(row, column), height, width, row_step, column_step, kind, cell_bytes};
+  }
+
+  bool is_row_major() const {
+    return (columns == 1 || column_step == cell_bytes) && row_step == columns * cell_bytes;
+  }
 };
 
 // Blocks side by side.
 using Blocks = std::vector<Block>;
 
+template <class T>
+Block block_of(Matrix<const T> floats) {
+  constexpr Index bytes = sizeof(T);
+  char* data = reinterpret_cast<char*>(const_cast<T*>(floats.data));
+  return {data, floats.rows, floats.columns, floats.columns * bytes, bytes, 'f', bytes};
+}
+
+// Columns that are copied from one block to one other. A column's type may change if either side is
+// a float, or between int32 and int64; values must fit, except that NaN becomes the integer 0.
+struct Strip {
+  Block source, target;
+  // Fills a part of the target with rows `positions` of a part of the source, or with its first.
+  void (*copy)(Block source, const Index* positions, Block target);
+};
+
+// The sources and the targets must have as many columns.
+std::vector<Strip> strips_of(const Blocks& sources, const Blocks& targets);
+
+// How many rows to copy to or from these blocks at a time, so that they stay in the cache.
+Index tile_rows(const Blocks& blocks);
+
 // Fills the targets with the sources' rows `positions`, or if there are none, with their rows from
-// `start` on. A column's type may change if either side is a float, or between int32 and int64;
-// values must fit, except that NaN becomes the integer 0.
+// `start` on.
 void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
                const Blocks& targets, Team& team);
 
-NonFinite scan_blocks(const Blocks& blocks, Team& team);
+Findings scan_blocks(const Blocks& blocks, Team& team);
 
-// Whether any integer is too large for a float64 to tell from the next.
-bool has_huge_integers(const Blocks& blocks, Team& team);
+// Fills the targets with the sources' first rows, and scans those while they are at hand.
+Findings copy_and_scan(const Blocks& sources, const Blocks& targets, Team& team);
+
+// Faults in the pages of columns that are about to be filled row by row, spoiling their values.
+// Otherwise all threads would reach each huge page together, and each would clear it.
+void touch_columns(const Blocks& blocks, Team& team);
 
 }  // namespace manifill

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "simd/dispatch.hpp"
-#include "threads.hpp"
+#include "views.hpp"
 
 namespace manifill {
 
-struct NonFinite {
-  bool missing = false;
-  bool infinite = false;
-};
+// A set of these flags.
+using Findings = unsigned;
 
+constexpr Findings kMissing = 1, kInfinite = 2;
+constexpr Findings kHuge = 4;  // an integer too large for a float64 to tell from the next
+
+// Scans adjacent floats or 64-bit integers, and copies them too unless `copy` is null. Neither side
+// need be aligned.
 template <InstructionSet, class T>
-NonFinite find_non_finite(Span<const T> values, Team& team);
+Findings scan_line(const char* cells, Index count, char* copy);
 
 }  // namespace manifill

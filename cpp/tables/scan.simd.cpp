@@ -1,7 +1,6 @@
 #include "tables/scan.hpp"
 
-#include <atomic>
-#include <cmath>
+#include <type_traits>
 
 #include "simd/vector.hpp"
 
@@ -9,31 +8,63 @@ namespace manifill {
 namespace {
 
 template <class T>
-bool all_finite(const T* values, Index count) {
-  constexpr int lanes = kLanes<T>;
-  decltype(Vector<T>{} != 0) spoilt{};
-  Index cell = 0;
-  for (; cell + lanes <= count; cell += lanes) spoilt |= load(values + cell) * 0 != 0;
-  return !lane_bits(spoilt) &&
-         std::all_of(values + cell, values + count, [](T value) { return std::isfinite(value); });
-}
+class FloatScan {
+ public:
+  using Cells = Vector<T>;
+
+  void add(Cells cells) {
+    missing_ |= cells != cells;
+    // cells - cells is 0 unless a cell is NaN or infinite.
+    infinite_ |= (cells - cells != 0) ^ (cells != cells);
+  }
+
+  Findings findings() const {
+    return (lane_bits(missing_) ? kMissing : 0) | (lane_bits(infinite_) ? kInfinite : 0);
+  }
+
+ private:
+  decltype(Cells{} != 0) missing_{}, infinite_{};
+};
+
+template <class T>
+class IntegerScan {
+ public:
+  using Cells = Vector<std::uint64_t>;
+
+  void add(Cells cells) { bits_ |= cells + kShift; }
+
+  Findings findings() const { return lane_bits(bits_ >= kExact + kShift) ? kHuge : 0; }
+
+ private:
+  static constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
+  static constexpr std::uint64_t kShift = std::is_signed_v<T> ? kExact : 0;  // to no negative value
+  Cells bits_{};
+};
 
 }  // namespace
 
 template <InstructionSet, class T>
-NonFinite find_non_finite(Span<const T> values, Team& team) {
-  std::atomic<bool> missing{false}, infinite{false};
-  team.for_ranges(values.size, 1, [&](Index start, Index stop) {
-    const T* first = values.data + start;
-    const T* last = values.data + stop;
-    if (all_finite(first, stop - start)) return;
-    if (std::any_of(first, last, [](T value) { return std::isnan(value); })) missing = true;
-    if (std::any_of(first, last, [](T value) { return std::isinf(value); })) infinite = true;
-  });
-  return {missing, infinite};
+Findings scan_line(const char* cells, Index count, char* copy) {
+  std::conditional_t<std::is_integral_v<T>, IntegerScan<T>, FloatScan<T>> scan;
+  const auto visit = [&](Index at, Index length) {
+    typename decltype(scan)::Cells values{};
+    std::memcpy(&values, cells + at, length);
+    scan.add(values);
+    if (copy) std::memcpy(copy + at, &values, length);
+  };
+  const Index bytes = count * sizeof(T);
+  if (bytes < kVectorBytes) {
+    visit(0, bytes);
+  } else {
+    for (Index at = 0; at < bytes - kVectorBytes; at += kVectorBytes) visit(at, kVectorBytes);
+    visit(bytes - kVectorBytes, kVectorBytes);  // overlaps the vector before it
+  }
+  return scan.findings();
 }
 
-template NonFinite find_non_finite<kCompiledSet>(Span<const float>, Team&);
-template NonFinite find_non_finite<kCompiledSet>(Span<const double>, Team&);
+template Findings scan_line<kCompiledSet, float>(const char*, Index, char*);
+template Findings scan_line<kCompiledSet, double>(const char*, Index, char*);
+template Findings scan_line<kCompiledSet, std::int64_t>(const char*, Index, char*);
+template Findings scan_line<kCompiledSet, std::uint64_t>(const char*, Index, char*);
 
 }  // namespace manifill

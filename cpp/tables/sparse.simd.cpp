@@ -32,9 +32,9 @@ Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
     values[count] = seed;
     partners[count++] = partner;
   });
-  const T fraction = static_cast<T>(step.fraction);
-  for (Index at = 0; at < count; ++at)
-    values[at] = point_between(values[at], partners[at], fraction);
+  with_point_at(static_cast<T>(step.fraction), [&](const auto& point) {
+    for (Index at = 0; at < count; ++at) values[at] = point(values[at], partners[at]);
+  });
   if (limits) settle(values, columns, count, *limits, derive(limits->key, steps.start + row));
   Index kept = 0;
   for (Index at = 0; at < count; ++at) {

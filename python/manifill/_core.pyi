@@ -61,6 +61,11 @@ def block_moments(
     values: NDArray[numpy.float32], block_rows: int, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
 def clipped_sums(rows: ArrayLike, maps: ArrayLike) -> NDArray[numpy.float32]: ...
+def copy_and_scan(
+    sources: collections.abc.Sequence[numpy.ndarray],
+    targets: collections.abc.Sequence[numpy.ndarray],
+    n_jobs: int | None,
+) -> tuple[bool, bool, bool]: ...
 def copy_rows(
     sources: collections.abc.Sequence[numpy.ndarray],
     targets: collections.abc.Sequence[numpy.ndarray],
@@ -154,9 +159,6 @@ def draw_locally(
     borrowed_noise: float,
     boundary_noise: float,
 ) -> None: ...
-def has_huge_integers(
-    arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None
-) -> bool: ...
 @typing.overload
 def interpolate(
     rows: NDArray[numpy.float64],
@@ -166,7 +168,8 @@ def interpolate(
     reach: ArrayLike | None,
     key: int,
     start: int,
-    out: NDArray[numpy.float64],
+    rounding: tuple[NDArray[numpy.float64], int] | None,
+    targets: collections.abc.Sequence[numpy.ndarray],
     n_jobs: int | None,
 ) -> None: ...
 @typing.overload
@@ -178,7 +181,8 @@ def interpolate(
     reach: ArrayLike | None,
     key: int,
     start: int,
-    out: NDArray[numpy.float32],
+    rounding: tuple[NDArray[numpy.float32], int] | None,
+    targets: collections.abc.Sequence[numpy.ndarray],
     n_jobs: int | None,
 ) -> None: ...
 def interpolate_sparse(
@@ -295,7 +299,7 @@ def round_and_limit(
 ) -> None: ...
 def scan_blocks(
     arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None
-) -> tuple[bool, bool]: ...
+) -> tuple[bool, bool, bool]: ...
 def shuffled_cycles(
     key: int, size: int, start: int, count: int, n_jobs: int | None
 ) -> NDArray[numpy.int64]: ...
@@ -325,6 +329,7 @@ def train_svm(
     slacks: NDArray[numpy.float64],
     n_jobs: int | None,
 ) -> list[Outcome]: ...
+def touch_columns(arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None) -> None: ...
 def uniforms(
     key: int, start: int, rows: int, columns: int, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags, TargetTags
 
 from manifill._checks import check_jobs, is_sparse
-from manifill.tables import Labels, Roles, Table, containers, read_labelled
+from manifill.tables import Labels, Roles, Table, containers, open_labelled
 from manifill.tables.levels import look_like_measurements
 from manifill.tables.mixed import MixedTable
 
@@ -57,17 +58,23 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     def _roles(self) -> Roles:
         return Roles(one_hot_groups=self.one_hot_groups)
 
-    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
+    def _read(
+        self, X: Any, y: Any, roles: Roles | None = None, check: bool = True
+    ) -> tuple[Table, Labels]:
+        """Without `check`, the table's `check` is left to the caller."""
         self._check_parameters()
         if (standardize := getattr(self, "standardize", False)) not in (True, False):
             raise TypeError(f"standardize must be True or False, not {standardize!r}.")
         roles, n_jobs = roles or self._roles(), check_jobs(self.n_jobs)
-        table, labels = read_labelled(X, y, roles, n_jobs)
+        table, labels = open_labelled(X, y, roles, n_jobs)
         if table.columns.sparse and not self._accepts_sparse and _is_mostly_stored(X):
             table = MixedTable(containers.frame_of(X), roles, n_jobs, None)
             table.index = labels.index
+        if check:
+            table.check()
         self._accept(table, labels)
-        _warn_of_unread_numbers(table)
+        if table.levels:
+            _warn_of_unread_numbers(table)
         return table, labels
 
     def _accept(self, table: Table, labels: Labels) -> None:
@@ -89,11 +96,11 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         self._forget()
         names = table.columns.names
         self.n_features_in_ = len(names)
-        if all(isinstance(column, str) for column in names):
+        if isinstance(names[0], str) and all(map(isinstance, names, repeat(str))):
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _forget(self) -> None:
-        for fitted in [attribute for attribute in vars(self) if attribute.endswith("_")]:
+        for fitted in [attribute for attribute in vars(self) if attribute[-1] == "_"]:
             delattr(self, fitted)
 
     def __sklearn_tags__(self) -> Tags:

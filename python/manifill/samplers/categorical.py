@@ -124,12 +124,14 @@ class SMOTEN(SMOTE):
     def _roles(self) -> Roles:
         return Roles("all", self.one_hot_groups)
 
-    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> tuple[Table, Labels]:
+    def _read(
+        self, X: Any, y: Any, roles: Roles | None = None, check: bool = True
+    ) -> tuple[Table, Labels]:
         if is_sparse(X):
             job = "SMOTEN holds a level for every cell of sparse X, zeros included"
             check_memory(math.prod(X.shape) * _BYTES_PER_CELL, f"{job}, which")
             warnings.warn(f"{job}, so it needs as much memory as for dense X.", stacklevel=3)
-        return super()._read(X, y, roles)
+        return super()._read(X, y, roles, check)
 
     def _prepare(self, population: Population, labels: Labels, key: int) -> None:
         codes = population.rows(np.arange(population.n_rows)).codes

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from manifill import _core
 from manifill._types import Floats, Indices, Mask
+from manifill.tables.table import buffered_blocks
 
 # For sparse values: the least, the greatest, whether they are whole, and the key to round with.
 Rounding = tuple[float, float, bool, int]
+# For dense ones: as Columns.limits, and the key.
+Limits = tuple[Floats, int]
 
 
 @dataclass
@@ -22,6 +25,9 @@ class Draw:
     key: int
     start: int  # the number of the first row in its stream
     n_jobs: int | None
+
+    def __getitem__(self, rows: slice) -> "Draw":
+        return Draw(self.seeds[rows], self.key, self.start + rows.start, self.n_jobs)
 
     def uniforms(self, columns: int, purpose: int = 0) -> Floats:
         """Numbers in (0, 1), a row for each new row; independent for each `purpose`."""
@@ -42,6 +48,23 @@ class Model(ABC):
     @abstractmethod
     def draw(self, draw: Draw, out: Floats) -> None:
         """Write the new rows' numbers, missing where their seeds' are."""
+
+    def write(self, draw: Draw, limits: Limits | None, targets: list[NDArray[Any]]) -> None:
+        """As `NewRows.write`. Without limits, the targets have the dtype of the numbers."""
+        first = targets[0]
+        dtype = first.dtype if limits is None else limits[0].dtype
+        if len(targets) == 1 and first.dtype == dtype and first.flags.c_contiguous:
+            self._draw_rounded(draw, limits, first)
+            return
+        width = sum(target.shape[1] for target in targets)
+        for block, numbers in buffered_blocks(len(first), width, dtype):
+            self._draw_rounded(draw[block], limits, numbers)
+            _core.copy_rows([numbers], [target[block] for target in targets], None, 0, draw.n_jobs)
+
+    def _draw_rounded(self, draw: Draw, limits: Limits | None, out: Floats) -> None:
+        self.draw(draw, out)
+        if limits is not None:
+            _core.round_and_limit(out, *limits, draw.start, draw.n_jobs)
 
     def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
         """Return the new rows' numbers as a CSR array, if the sampler accepts sparse tables."""

@@ -1,6 +1,7 @@
 """The way from a table to its grown copy, shared by every sampler that adds rows."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from manifill.tables import Labels, Rows, Table
 
 _DONOR_NEIGHBORS = 5
 _BOOKKEEPING_BYTES_PER_ROW = 24  # its label, its seed and its entry in sample_indices_
+_COPIES_WHILE_FITTING = 4  # of a class's rows, with room to spare
 _LAST_ROW_NUMBER = 2**62
 
 
@@ -46,18 +48,32 @@ class OverSampler(Sampler):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return X and y in their own containers: the input rows, then each class's new rows."""
-        table, labels = self._read(X, y)
+        table, labels = self._read(X, y, check=False)
         plan = {number: n_new for number, n_new in self._plan(labels).items() if n_new}
-        n_out = table.n_rows + sum(plan.values())
-        _check_room(table, n_out, "sampling_strategy")
+        n_new = sum(plan.values())
+        _check_room(table, table.n_rows + n_new, "sampling_strategy")
+        # Copying the rows as they are checked saves reading them twice, but the copy then lies
+        # beside the memory that fitting needs.
+        n_fitted = sum([labels.counts[number] for number in plan])
+        table.check(n_new if _COPIES_WHILE_FITTING * n_fitted <= n_new else None)
         members = self._fit_table(table, labels, plan)
-        batches = [
-            Batch.of(stream, 0, stream.n_new, members[number], table.n_jobs)
-            for number, stream in self._streams.items()
-        ]
-        self.sample_indices_ = sources = np.arange(n_out)
-        _write_sources(batches, sources[table.n_rows :])
-        return table.grown(batches), labels.grown(sources, _flags(batches))
+        self._origins = table.n_rows, members
+        X_new = table.grown(self._batches(members))
+        if labels.values is not None:
+            return X_new, labels.followed_by([(members[at][0], plan[at]) for at in plan])
+        flags = _flags(self._batches(members)) if labels.multilabel else None
+        return X_new, labels.grown(self.sample_indices_, flags)
+
+    @cached_property
+    def sample_indices_(self) -> Indices:
+        """For each row from `fit_resample`, the input row that it is or grew from."""
+        if "_origins" not in vars(self):
+            raise AttributeError("sample_indices_ is set by fit_resample.")
+        n_rows, members = self._origins
+        batches = self._batches(members)
+        sources = np.arange(n_rows + sum(map(len, batches)))
+        _write_sources(batches, sources[n_rows:])
+        return sources
 
     def sample(self, n: int, label: Any = None, start: int = 0) -> tuple[Any, Any]:
         """Return rows `start` to `start + n` of an endless stream of new rows, and their labels.
@@ -90,6 +106,17 @@ class OverSampler(Sampler):
         y_new = self._labels.new_rows(sources, flags)
         return self._table.new_rows(batches, order), y_new
 
+    def _forget(self) -> None:
+        super()._forget()
+        self.__dict__.pop("_origins", None)
+
+    def _batches(self, members: dict[int, Indices]) -> list[Batch]:
+        """The new rows of `fit_resample`."""
+        return [
+            Batch.of(stream, 0, stream.n_new, members[number], self._table.n_jobs)
+            for number, stream in self._streams.items()
+        ]
+
     def _plan(self, labels: Labels) -> dict[int, int]:
         plan = rows_to_add(self.sampling_strategy, labels)
         self.sampling_strategy_ = {labels.classes[number]: plan[number] for number in plan}
@@ -99,7 +126,7 @@ class OverSampler(Sampler):
         """Fit the planned classes, keep what `sample` needs, and return their rows' positions."""
         members = self._fit_streams(LocalPopulation(table, labels), labels, plan, table.n_jobs)
         kept = np.concatenate([_NO_ROWS, *members.values()])
-        self._labels = labels.take(kept)
+        self._labels = labels.examples(kept)
         self._table = table.take(kept if table.columns.categorical else _NO_ROWS)
         self._members, first = {}, 0
         for number, positions in members.items():

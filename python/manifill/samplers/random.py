@@ -1,7 +1,7 @@
 """Random oversampling, and its smoothed form ROSE (Menardi and Torelli, 2014)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,10 +35,13 @@ class BlurredCopies(Copies):
     spreads: Floats  # of the noise in each column
 
     def draw(self, draw: Draw, out: Floats) -> None:
+        largest = np.finfo(out.dtype).max
         for block in blocks(*out.shape):
-            part = replace(draw, seeds=draw.seeds[block], start=draw.start + block.start)
-            np.multiply(normals(part, out.shape[1]), self.spreads, out=out[block])
-            out[block] += self.numbers.take(part.seeds, axis=0)
+            part, rows = draw[block], out[block]
+            with np.errstate(over="ignore"):
+                np.multiply(normals(part, out.shape[1]), self.spreads, out=rows)
+                rows += self.numbers.take(part.seeds, axis=0)
+            rows.clip(-largest, largest, out=rows)
 
 
 @parameters

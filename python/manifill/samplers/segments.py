@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manifill import _core
 from manifill._types import Floats, Indices
-from manifill.samplers.model import Draw, Model, Rounding
+from manifill.samplers.model import Draw, Limits, Model, Rounding
 
 
 @dataclass
@@ -24,12 +25,15 @@ class Segments(Model):
     @classmethod
     def to_neighbors(cls, numbers: Any, neighbors: Indices, weights: Floats | None = None) -> Self:
         count, k = neighbors.shape
-        spans = np.full((count, 2), k)
-        spans[:, 0] = np.arange(0, count * k, k)
+        spans = np.empty((count, 2), np.int64)
+        spans[:, 0], spans[:, 1] = np.arange(0, count * k, k), k
         return cls(numbers, neighbors.reshape(-1), spans, None, weights, neighbors)
 
     def draw(self, draw: Draw, out: Floats) -> None:
-        _core.interpolate(self.numbers, *self._steps(draw), out, draw.n_jobs)
+        self.write(draw, None, [out])
+
+    def write(self, draw: Draw, limits: Limits | None, targets: list[NDArray[Any]]) -> None:
+        _core.interpolate(self.numbers, *self._steps(draw), limits, targets, draw.n_jobs)
 
     def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
         rows = self.numbers

@@ -68,12 +68,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.seeds)
 
-    def write(self, offset: int, out: Floats) -> None:
-        stream, draw = self.stream, self._draw(_NUMBERS, offset, len(out))
-        stream.model.draw(draw, out)
+    def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
+        stream, limits = self.stream, None
         if stream.limits is not None:
-            key = _core.derive(stream.key, _ROUNDING)
-            _core.round_and_limit(out, stream.limits, key, draw.start, self.n_jobs)
+            limits = stream.limits, _core.derive(stream.key, _ROUNDING)
+        stream.model.write(self._draw(_NUMBERS, offset, len(targets[0])), limits, targets)
 
     def sparse(self) -> Any:
         stream, rounding = self.stream, None

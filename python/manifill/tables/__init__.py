@@ -1,7 +1,7 @@
 """The one layer between users' containers and the matrices that the kernels read."""
 
 from manifill.tables.encoding import Encoding
-from manifill.tables.labels import Labels, read_labelled
+from manifill.tables.labels import Labels, open_labelled, read_labelled
 from manifill.tables.reading import read_table
 from manifill.tables.roles import Roles
 from manifill.tables.statistics import Statistics
@@ -16,6 +16,7 @@ __all__ = [
     "Rows",
     "Statistics",
     "Table",
+    "open_labelled",
     "read_labelled",
     "read_table",
 ]

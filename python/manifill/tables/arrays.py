@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from manifill import _core
 from manifill._types import Floats, Indices
 from manifill.tables.blocks import copy_rows, gather, rows_of
 from manifill.tables.encoding import Encoding
@@ -13,6 +14,8 @@ from manifill.tables.table import Columns, NewRows, Rows, Table
 
 
 class ArrayTable(Table):
+    _room: Floats | None = None  # the output of `grown`, begun by `check`
+
     def __init__(
         self, values: Floats, roles: Roles, n_jobs: int | None, encoding: Encoding | None
     ) -> None:
@@ -20,7 +23,14 @@ class ArrayTable(Table):
         names = range(values.shape[1])
         self.columns = Columns(names, names, [], values.dtype, None)
         self._keep_codes([], None)
-        self._scan([values], encoding)
+        self.has_missing = encoding is not None and encoding.has_missing
+
+    def check(self, n_new: int | None = None) -> None:
+        if n_new is None:
+            self._note(_core.scan_blocks([self.data], self.n_jobs))
+        else:
+            self._room = self._empty(self.n_rows + n_new)
+            self._note(_core.copy_and_scan([self.data], [self._room[: self.n_rows]], self.n_jobs))
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         values = self.data
@@ -34,20 +44,26 @@ class ArrayTable(Table):
         return self._taken(self.rows(positions).numbers, positions)
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
-        out = self._with_new_rows(self.n_rows, parts)
-        copy_rows(self.data, out[: self.n_rows], self.n_jobs)
-        return out
+        out, self._room = self._room, None
+        if out is None:
+            out = self._empty(self.n_rows + sum(map(len, parts)))
+            copy_rows(self.data, out[: self.n_rows], self.n_jobs)
+        return _filled(out, self.n_rows, parts)
 
     def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
-        out = self._with_new_rows(0, parts)
+        out = _filled(self._empty(sum(map(len, parts))), 0, parts)
         return out if order is None else out.take(order, axis=0)
 
     def bytes_per_row(self) -> float:
         return float(self.data.shape[1] * self.data.itemsize)
 
-    def _with_new_rows(self, first: int, parts: Sequence[NewRows]) -> Floats:
-        out = np.empty((first + sum(map(len, parts)), self.data.shape[1]), self.data.dtype)
-        for part in parts:
-            part.write(0, out[first : first + len(part)])
-            first += len(part)
-        return out
+    def _empty(self, n_rows: int) -> Floats:
+        return np.empty((n_rows, self.data.shape[1]), self.data.dtype)
+
+
+def _filled(out: Floats, first: int, parts: Sequence[NewRows]) -> Floats:
+    for part in parts:
+        stop = first + len(part)
+        part.write(0, [out[first:stop]])
+        first = stop
+    return out

@@ -1,6 +1,6 @@
 """Copies between arrays of any layout, on all threads where the dtype allows it."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from manifill._types import Indices
 
 # The dtypes that the native code reads and writes.
 NATIVE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+# Whether any value is missing, infinite, or an integer that may be too large for a float.
+Findings: TypeAlias = tuple[bool, bool, bool]
 
 
 def copy_rows(source: NDArray[Any], target: NDArray[Any], n_jobs: int | None) -> None:
@@ -19,12 +21,16 @@ def copy_rows(source: NDArray[Any], target: NDArray[Any], n_jobs: int | None) ->
         target[...] = source
 
 
-def copy_columns(sources: list[NDArray[Any]], target: NDArray[Any], n_jobs: int | None) -> None:
-    """Fill a matrix with the first rows of columns and matrices of its own dtype."""
-    if target.dtype in NATIVE:
-        _core.copy_rows(sources, [target], None, 0, n_jobs)
-    else:
-        target[...] = np.column_stack([source[: len(target)] for source in sources])
+def copy_and_scan(
+    sources: list[NDArray[Any]], targets: list[NDArray[Any]], n_jobs: int | None
+) -> Findings | None:
+    """Fill matrices with the first rows of columns and matrices. Native dtypes are scanned too."""
+    if all(target.dtype in NATIVE for target in targets):
+        return _core.copy_and_scan(sources, targets, n_jobs)
+    columns = (column for source in sources for column in np.atleast_2d(source.T))
+    for cells in (column for target in targets for column in target.T):
+        cells[...] = next(columns)[: len(cells)]
+    return None
 
 
 def gather(

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._types import Floats, Indices, Mask
+from manifill import _core
+from manifill._types import Indices, Mask
 from manifill.tables import containers
 from manifill.tables.containers.frame import Frame, Run
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
 from manifill.tables.mixed import MixedTable
-from manifill.tables.reading import read_table
+from manifill.tables.reading import open_table, read_table
 from manifill.tables.roles import Roles
 from manifill.tables.table import Table
 
 _LARGEST_COUNTED_LABEL = 1 << 16
+_PYTHON_TYPES = {"b": bool, "i": int, "u": int, "f": float}
+_PLAIN = "biufSU"  # kinds of dtype whose equal labels are alike
 
 
 @dataclass
@@ -29,14 +32,16 @@ class Labels:
     counts: list[int]
     codes: NDArray[Any]  # a class number for each row; if multi-label, a flag for each class
     index: Any = None  # of a pandas X that y shares
+    # If y is a column that NumPy holds as it is: its values, and what makes such a y of others.
+    values: NDArray[Any] | None = None
+    wrap: Any = None
 
     @property
     def multilabel(self) -> bool:
         return self.codes.ndim == 2
 
     def belongs(self, number: int, positions: Indices | slice = slice(None)) -> Mask:
-        codes = self.codes[positions]
-        return codes[:, number] if self.multilabel else codes == number
+        return self.codes[positions, number] if self.multilabel else self.codes[positions] == number
 
     def members(self, number: int) -> Indices:
         return self.belongs(number).nonzero()[0]
@@ -45,6 +50,24 @@ class Labels:
         """A copy of some rows' labels. Classes and counts stay those of the whole."""
         data = containers.take(self.data, positions)
         return Labels(data, self.classes, self.counts, self.codes[positions])
+
+    def examples(self, positions: Indices) -> "Labels":
+        """As `take`, but good only for `new_rows`."""
+        if self.values is None:
+            return self.take(positions)
+        codes, values = self.codes.take(positions), self.values.take(positions)
+        return Labels(None, self.classes, self.counts, codes, None, values, self.wrap)
+
+    def followed_by(self, runs: list[tuple[int, int]]) -> Any:
+        """As `grown` with `values`, for runs of (the row to copy, how often)."""
+        assert self.values is not None
+        first = len(self.values)
+        out = np.empty(first + sum([count for _, count in runs]), self.values.dtype)
+        out[:first] = self.values
+        for row, count in runs:
+            out[first : first + count] = self.values[row]
+            first += count
+        return self._indexed(self.wrap(out))
 
     def grown(self, sources: Indices, flags: Mask | None = None) -> Any:
         """The user's container for these rows and new ones; `sources` covers both.
@@ -55,13 +78,18 @@ class Labels:
             out = containers.repeat(self.data, sources)
         else:
             out = read_table(self.data).grown([_Flags(flags)])
-        return containers.indexed(out, self.index or containers.index_of(self.data))
+        return self._indexed(out)
 
     def new_rows(self, sources: Indices, flags: Mask | None = None) -> Any:
         """The user's container for new rows alone, labelled like `sources` or by `flags`."""
+        if self.values is not None:
+            return self.wrap(self.values.take(sources))
         if flags is None:
             return containers.repeat(self.data, sources)
         return read_table(self.data).new_rows([_Flags(flags)])
+
+    def _indexed(self, grown: Any) -> Any:
+        return containers.indexed(grown, self.index or containers.index_of(self.data))
 
 
 @dataclass
@@ -73,8 +101,9 @@ class _Flags:
     def __len__(self) -> int:
         return len(self.flags)
 
-    def write(self, offset: int, out: Floats) -> None:
-        out[...] = self.flags[offset : offset + len(out)]
+    def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
+        flags = self.flags[offset : offset + len(targets[0])].astype(np.float32)
+        _core.copy_rows([flags], targets, None, 0, None)
 
     def sparse(self) -> Any:
         from scipy.sparse import csr_array
@@ -92,7 +121,16 @@ def read_labelled(
     n_jobs: int | None = None,
     encoding: Encoding | None = None,
 ) -> tuple[Table, Labels]:
-    table = read_table(X, roles, n_jobs, encoding)
+    table, labels = open_labelled(X, y, roles, n_jobs, encoding)
+    table.check()
+    return table, labels
+
+
+def open_labelled(
+    X: Any, y: Any, roles: Roles | None, n_jobs: int | None, encoding: Encoding | None = None
+) -> tuple[Table, Labels]:
+    """As `read_labelled`, but the table's `check` is left to the caller."""
+    table = open_table(X, roles, n_jobs, encoding)
     labels = read_labels(y, table.n_rows)
     of_X, of_y = containers.index_of(X), containers.index_of(y)
     if of_X and of_y:
@@ -104,7 +142,12 @@ def read_labelled(
 def read_labels(y: Any, n_rows: int) -> Labels:
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
-    values = containers.library_of(y).column_of(y)
+    library = containers.library_of(y)
+    values = library.column_of(y)
+    if type(values) is np.ndarray and values.shape == (n_rows,) and values.dtype.kind in _PLAIN:
+        wrap = library.wrapper_of(y) if n_rows else None
+        if wrap is not None:
+            return Labels(y, *_encode(values), None, values, wrap)
     shape = (values.n_rows, len(values.names)) if isinstance(values, Frame) else values.shape
     if len(shape) not in (1, 2) or shape[0] != n_rows or 0 in shape:
         raise ValueError(f"y has shape {getattr(y, 'shape', shape)}, but X has {n_rows} rows.")
@@ -147,9 +190,11 @@ def _encode(values: NDArray[Any]) -> tuple[list[Any], list[int], NDArray[Any]]:
                 "Unknown label type: continuous. y must hold classes, not measurements."
             )
     if values.dtype.kind in "biuf":
-        low, high = int(values.min()), int(values.max())
+        low, high = int(values[values.argmin()]), int(values[values.argmax()])  # quicker than min
         if -_LARGEST_COUNTED_LABEL < low <= high < _LARGEST_COUNTED_LABEL:
-            return _encode_small(values.astype(np.intp, copy=False), low, high, values.dtype.type)
+            return _encode_small(
+                values.astype(np.intp, copy=False), low, high, _PYTHON_TYPES[values.dtype.kind]
+            )
     return _sorted_classes(encode(values))
 
 
@@ -160,12 +205,12 @@ def _encode_small(
     codes = values - low if low else values
     if high == low + 1:
         ones = int(np.count_nonzero(codes))
-        return [as_label(low).item(), as_label(high).item()], [len(codes) - ones, ones], codes
+        return [as_label(low), as_label(high)], [len(codes) - ones, ones], codes
     counts = np.bincount(codes)
     present = counts.nonzero()[0]
     if len(present) < len(counts):
         codes, counts = (np.cumsum(counts > 0) - 1)[codes], counts[present]
-    return [as_label(low + offset).item() for offset in present.tolist()], counts.tolist(), codes
+    return [as_label(low + offset) for offset in present.tolist()], counts.tolist(), codes
 
 
 def _sorted_classes(coded: Coded) -> tuple[list[Any], list[int], Indices]:

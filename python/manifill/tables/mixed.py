@@ -1,27 +1,38 @@
 """Dense tables whose columns may each have a type of their own."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill import _core
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import gather, rows_of
-from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
+from manifill.tables.blocks import NATIVE, gather, rows_of
+from manifill.tables.containers.frame import Frame, Piece, Room, Run
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
-from manifill.tables.numbers import NumberFormat, columns_with_nulls, integer_ranges, may_be_huge
+from manifill.tables.numbers import NumberFormat, columns_with_nulls, hides_integers, integer_ranges
 from manifill.tables.roles import Roles, one_hot_codes
-from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of, drawn_blocks
+from manifill.tables.table import (
+    BLOCK_CELLS,
+    Columns,
+    NewRows,
+    Rows,
+    Table,
+    buffered_blocks,
+    donors_of,
+)
 
 _BOOL = np.dtype(bool).str
 _BYTES_PER_CATEGORY = 16  # a guess for its value, and its donor
 
 
 class MixedTable(Table):
+    _room: Room | None = None  # the output of `grown`, begun by `check`
+
     def __init__(
         self, frame: Frame, roles: Roles, n_jobs: int | None, encoding: Encoding | None
     ) -> None:
@@ -31,16 +42,26 @@ class MixedTable(Table):
         groups = _categorical_groups(self._storages, frame.names, roles)
         runs = _runs(self._storages, {position for group in groups for position in group})
         pieces = self._pieces(runs)
-        if encoding is None:
-            ranges = integer_ranges(pieces) if may_be_huge(pieces, n_jobs) else {}
-        else:
-            ranges = encoding.ranges
+        ranges = None if encoding is None else encoding.ranges
+        if ranges is None and hides_integers(pieces):
+            ranges = integer_ranges(pieces)
+        self._has_ranges = ranges is not None  # else they are found if a scan calls for them
         nullable = columns_with_nulls(pieces).union(encoding.nullable if encoding else ())
-        self._format = form = NumberFormat(runs, ranges, nullable)
-        self._arrays = form.readable(pieces)
-        self.columns = Columns(frame.names, form.positions, groups, form.dtype, form.limits)
+        self._read_as(NumberFormat(runs, ranges or {}, nullable), pieces, groups)
         self._keep_codes([self._coded(group) for group in groups], encoding)
-        self._scan(self._arrays, encoding)
+        self.has_missing = encoding is not None and encoding.has_missing
+
+    def check(self, n_new: int | None = None) -> None:
+        form, found = self._format, None
+        if n_new is not None:
+            self._room = self._frame.room(form.runs, self.n_rows, n_new, self.n_jobs)
+            found = self._room.found
+        found = found or _core.scan_blocks(self._arrays, self.n_jobs)
+        if found[2] and not self._has_ranges:
+            pieces = self._pieces(form.runs)
+            form = NumberFormat(form.runs, integer_ranges(pieces), form.nullable)
+            self._read_as(form, pieces, self.columns.categorical)
+        self._note(found)
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         shape = self.n_rows, len(self.columns.numeric)
@@ -54,10 +75,10 @@ class MixedTable(Table):
         return taken
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
-        return self._indexed(self._frame.output(self._new_columns(parts), grown=True))
+        return self._indexed(self._output(self.n_rows, parts))
 
     def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
-        return self._arranged(self._frame.output(self._new_columns(parts), grown=False), order)
+        return self._arranged(self._output(0, parts), order)
 
     def bytes_per_row(self) -> float:
         numbers = sum((run.stop - run.start) * run.dtype.itemsize for run in self._format.runs)
@@ -69,12 +90,18 @@ class MixedTable(Table):
         return Encoding(names, self.has_missing, self._storages, self.levels, ranges, form.nullable)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Copies and pickles leave out what can be had again from the frame.
+        # Pickles leave out what can be had again from the frame.
         return {name: value for name, value in vars(self).items() if name != "_arrays"}
 
     @cached_property
     def _arrays(self) -> list[NDArray[Any]]:
         return self._format.readable(self._pieces(self._format.runs))
+
+    def _read_as(
+        self, form: NumberFormat, pieces: list[Piece], groups: Sequence[Sequence[int]]
+    ) -> None:
+        self._format, self._arrays = form, form.readable(pieces)
+        self.columns = Columns(self._frame.names, form.positions, groups, form.dtype, form.limits)
 
     def _pieces(self, runs: list[Run]) -> list[Piece]:
         return [piece for run in runs for piece in self._frame.numbers(run)]
@@ -90,29 +117,40 @@ class MixedTable(Table):
             flags[:, column] = np.array([*as_flag, np.nan]).take(codes)
         return one_hot_codes(flags, names)
 
-    def _new_columns(self, parts: Sequence[NewRows]) -> NewColumns:
-        count, groups = sum(map(len, parts)), self.columns.categorical
-        by_column: dict[int, Indices] = {}
-        if groups:
-            donors = donors_of(parts, len(groups))
-            for group, column in zip(groups, donors.T, strict=True):
-                by_column |= dict.fromkeys(group, np.ascontiguousarray(column))
-        write = partial(self._write, parts, count)
-        return NewColumns(count, self._format.runs, write, by_column, self.n_jobs)
+    def _output(self, kept: int, parts: Sequence[NewRows]) -> Any:
+        room, self._room = self._room, None
+        if room is None:
+            room = self._frame.room(self._format.runs, kept, sum(map(len, parts)), self.n_jobs)
+        nulls = self._write(parts, room) if room.targets else {}
+        donors: dict[int, Indices] = {}
+        if groups := self.columns.categorical:
+            for group, column in zip(groups, donors_of(parts, len(groups)).T, strict=True):
+                donors |= dict.fromkeys(group, np.ascontiguousarray(column))
+        return self._frame.output(room, nulls, donors)
 
-    def _write(
-        self, parts: Sequence[NewRows], count: int, targets: list[NDArray[Any]]
-    ) -> dict[int, Mask]:
-        form, nullable = self._format, sorted(self._format.nullable)
-        nulls, first = np.empty((len(nullable), count), bool), 0
-        for part in parts if targets else ():
-            for block, numbers in drawn_blocks(part, self.columns):
-                rows = slice(first + block.start, first + block.stop)
-                form.store(numbers, [target[rows] for target in targets], self.n_jobs)
-                if nullable:
-                    nulls[:, rows] = np.isnan(numbers).T[nullable]
+    def _write(self, parts: Sequence[NewRows], room: Room) -> dict[int, Mask]:
+        """Fill the targets, and return the nulls of the columns that have any."""
+        form, targets, nullable = self._format, room.targets, sorted(self._format.nullable)
+        nulls, first = np.empty((len(nullable), room.count), bool), 0
+        is_native = all(target.dtype in NATIVE for target in targets)
+        if is_native and room.count * len(form.positions) > BLOCK_CELLS:
+            _core.touch_columns(targets, self.n_jobs)
+        for part in parts:
+            if is_native and not nullable:
+                part.write(0, _rows_of_all(targets, first, first + len(part)))
+            else:
+                for block, numbers in buffered_blocks(len(part), len(form.positions), form.dtype):
+                    part.write(block.start, [numbers])
+                    start, stop = first + block.start, first + block.stop
+                    form.store(numbers, _rows_of_all(targets, start, stop), self.n_jobs)
+                    nulls[:, start:stop] = np.isnan(numbers).T[nullable]
             first += len(part)
-        return {form.positions[at]: column for at, column in zip(nullable, nulls, strict=True)}
+        form.add_origins(targets)
+        return {form.positions[at]: nulls[row] for row, at in enumerate(nullable)}
+
+
+def _rows_of_all(matrices: list[NDArray[Any]], start: int, stop: int) -> list[NDArray[Any]]:
+    return matrices if stop - start == len(matrices[0]) else [part[start:stop] for part in matrices]
 
 
 def coded_column(frame: Frame, position: int, storage: str | None) -> Coded:
@@ -128,7 +166,10 @@ def _categorical_groups(
     groups = roles.declared(names)
     declared = {position for group in groups for position in group}
     implied = (None, _BOOL) if roles.bools_are_categorical else (None,)
-    groups += [[at] for at, kind in enumerate(storages) if kind in implied and at not in declared]
+    if not set(storages).isdisjoint(implied):
+        groups += [
+            [at] for at, kind in enumerate(storages) if kind in implied and at not in declared
+        ]
     return sorted(groups)
 
 

@@ -1,6 +1,6 @@
 """Moves numeric columns to floats and back, losing nothing that their dtypes can hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -22,9 +22,10 @@ class NumberFormat:
     def __init__(self, runs: list[Run], ranges: Ranges, nullable: frozenset[int]) -> None:
         self.runs, self.ranges, self.nullable = runs, ranges, nullable
         self.positions = [at for run in runs for at in range(run.start, run.stop)]
-        self.dtype, self.limits = float_dtype([run.dtype for run in runs]), None
+        dtypes = {run.dtype for run in runs}
+        self.dtype, self.limits = float_dtype(dtypes), None
         self._origins: dict[int, int] = {}  # integers too large for a float are counted from here
-        if all(run.dtype == self.dtype for run in runs):
+        if dtypes <= {self.dtype}:
             return
         widths = [run.stop - run.start for run in runs]
         by_run = np.array([limits_of(run.dtype) for run in runs], self.dtype)
@@ -41,7 +42,10 @@ class NumberFormat:
 
     def readable(self, pieces: list[Piece]) -> list[NDArray[Any]]:
         """Arrays that become the right floats by a plain cast. Most are the pieces themselves."""
-        arrays = []
+        arrays = [values for values, nulls in pieces if nulls is None and values.dtype in NATIVE]
+        if len(arrays) == len(pieces) and not self._origins:
+            return arrays
+        arrays.clear()
         for first, (values, nulls) in _numbered(pieces):
             origins = self._origins and self._origins_in(first, values)
             if nulls is None and not origins and values.dtype in NATIVE:
@@ -64,9 +68,12 @@ class NumberFormat:
             with np.errstate(invalid="ignore"):  # what lies under a null does not matter
                 for first, (target, _) in _numbered([(target, None) for target in targets]):
                     target[...] = floats[:, first : first + target.shape[1]]
-        for first, (target, _) in _numbered(
-            [(target, None) for target in targets if self._origins]
-        ):
+
+    def add_origins(self, targets: list[NDArray[Any]]) -> None:
+        """Turn what was stored back into the integers that it counts."""
+        if not self._origins:
+            return
+        for first, (target, _) in _numbered([(target, None) for target in targets]):
             for column, origin in self._origins_in(first, target):
                 target[:, column] += target.dtype.type(origin)
 
@@ -75,7 +82,7 @@ class NumberFormat:
         return [(at - first, self._origins[at]) for at in columns if at in self._origins]
 
 
-def float_dtype(dtypes: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
+def float_dtype(dtypes: Iterable[np.dtype[Any]]) -> np.dtype[Any]:
     """The narrowest that holds the values of these dtypes."""
     is_narrow = all(dtype.itemsize <= (4 if dtype.kind == "f" else 2) for dtype in dtypes)
     return np.dtype(np.float32 if is_narrow else np.float64)
@@ -92,12 +99,13 @@ def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
     return float(np.iinfo(dtype).min), _float_at_most(np.iinfo(dtype).max), 1.0
 
 
-def may_be_huge(pieces: list[Piece], n_jobs: int | None) -> bool:
-    """Whether some integers may be too large for a float. It is quicker than their ranges."""
-    wide = [values for values, _ in pieces if values.dtype.kind in "iu" and values.itemsize == 8]
-    if not all(values.dtype.isnative for values in wide):
-        return True
-    return bool(wide) and _core.has_huge_integers(wide, n_jobs)
+def hides_integers(pieces: list[Piece]) -> bool:
+    """Whether `readable` turns any 64-bit integers into floats, where a scan cannot judge them."""
+    return any(
+        values.dtype.kind in "iu" and values.itemsize == 8
+        for values, nulls in pieces
+        if nulls is not None or values.dtype not in NATIVE
+    )
 
 
 def integer_ranges(pieces: list[Piece]) -> Ranges:
@@ -116,6 +124,8 @@ def integer_ranges(pieces: list[Piece]) -> Ranges:
 
 
 def columns_with_nulls(pieces: list[Piece]) -> frozenset[int]:
+    if all(nulls is None for _, nulls in pieces):
+        return frozenset()
     return frozenset(
         first + column
         for first, (_, nulls) in _numbered(pieces)

@@ -20,6 +20,13 @@ def read_table(
     X: Any, roles: Roles | None = None, n_jobs: int | None = None, encoding: Encoding | None = None
 ) -> Table:
     """With an `encoding`, X is read as more rows of that table, and may have none."""
+    table = open_table(X, roles, n_jobs, encoding)
+    table.check()
+    return table
+
+
+def open_table(X: Any, roles: Roles | None, n_jobs: int | None, encoding: Encoding | None) -> Table:
+    """As `read_table`, but the table's `check` is left to the caller."""
     roles = roles or Roles()
     if type(X) in (np.ndarray, np.memmap) and X.dtype in _FLOATS and roles.are_default():
         _check(X.shape, encoding)

@@ -7,7 +7,6 @@ table, so strings, dates and any other type come back without being decoded.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -19,6 +18,7 @@ from manifill import _core
 from manifill._checks import check_finite
 from manifill._types import Floats, Indices
 from manifill.tables import containers
+from manifill.tables.blocks import Findings
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, recode
 from manifill.tables.roles import Roles
@@ -59,8 +59,11 @@ class NewRows(Protocol):
 
     def __len__(self) -> int: ...
 
-    def write(self, offset: int, out: Floats) -> None:
-        """Fill `out` with the numbers of the rows from `offset` on, rounded and within limits."""
+    def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
+        """Fill matrices that lie side by side with the numbers of the rows from `offset` on.
+
+        They may have any layout and native dtype. The numbers are rounded and within limits.
+        """
 
     def sparse(self) -> Any:
         """The numbers of all the rows as a CSR array, for a sparse table."""
@@ -75,7 +78,7 @@ class Table(ABC):
     data: Any  # in the user's own container
     n_rows: int
     columns: Columns
-    has_missing: bool  # among the numeric columns
+    has_missing: bool  # among the numeric columns, after `check`
     codes: NDArray[np.int32]  # of all rows, as Rows.codes
     levels: list[Any]  # for each categorical group, the values of its codes, for numpy.asarray
     roles: Roles
@@ -102,6 +105,12 @@ class Table(ABC):
     def bytes_per_row(self) -> float:
         """About how much memory a row of output takes."""
 
+    def check(self, n_new: int | None = None) -> None:  # noqa: B027
+        """Refuse infinite values and look for missing ones. This comes before any other call.
+
+        With `n_new`, the rows may be copied on the way, for a call of `grown` that adds so many.
+        """
+
     @cached_property
     def statistics(self) -> Statistics:
         """Of the numeric columns, over all rows."""
@@ -123,17 +132,18 @@ class Table(ABC):
         if groups:
             _core.copy_rows([codes for codes, _ in groups], [self.codes], None, 0, self.n_jobs)
 
-    def _scan(self, arrays: list[NDArray[Any]], encoding: Encoding | None) -> None:
-        missing, infinite = _core.scan_blocks(arrays, self.n_jobs)
+    def _note(self, found: Findings) -> None:
+        missing, infinite, _ = found
         if infinite:
             names = [self.columns.names[position] for position in self.columns.numeric]
             check_finite(self.rows().numbers, "X", names, allow_missing=True)
-        self.has_missing = missing or (encoding is not None and encoding.has_missing)
+        self.has_missing |= missing
 
     def _taken(self, data: Any, positions: Indices) -> Self:
-        taken = copy(self)
-        vars(taken).pop("statistics", None)
-        taken.data, taken.n_rows, taken.index = data, len(positions), None
+        taken = object.__new__(type(self))
+        vars(taken).update(vars(self), data=data, n_rows=len(positions), index=None)
+        for of_all_rows in ("statistics", "_arrays", "_room"):
+            vars(taken).pop(of_all_rows, None)
         taken.codes = self.codes.take(positions, axis=0)
         return taken
 
@@ -153,12 +163,11 @@ def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> Iterator[sl
     return (slice(start, min(n_rows, start + step)) for start in range(0, n_rows, step))
 
 
-def drawn_blocks(part: NewRows, columns: Columns) -> Iterator[tuple[slice, Floats]]:
-    """Draw the numbers of `part` a block at a time, into one buffer."""
+def buffered_blocks(n_rows: int, n_columns: int, dtype: Any) -> Iterator[tuple[slice, Floats]]:
+    """The blocks of a matrix that is never held whole, each with room in one buffer."""
     buffer = None
-    for block in blocks(len(part), len(columns.numeric)):
+    for block in blocks(n_rows, n_columns):
         size = block.stop - block.start
         if buffer is None:
-            buffer = np.empty((size, len(columns.numeric)), columns.dtype)
-        part.write(block.start, buffer[:size])
+            buffer = np.empty((size, n_columns), dtype)
         yield block, buffer[:size]

@@ -15,7 +15,10 @@ _LIBRARIES: dict[type, ModuleType] = {np.ndarray: numpy, list: numpy, tuple: num
 
 
 def library_of(data: Any) -> ModuleType:
-    """The module with `frame_of`, `column_of` and `take` for a table or a column."""
+    """The module with `frame_of`, `column_of` and `take` for a table or a column.
+
+    If `column_of(y)` is a NumPy column, `wrapper_of(y)` makes a y of another, or is None.
+    """
     if type(data) not in _LIBRARIES:
         _LIBRARIES[type(data)] = import_module(f"{__name__}.{_library_name(data)}")
     return _LIBRARIES[type(data)]
@@ -34,7 +37,7 @@ def take(data: Any, positions: Indices) -> Any:
 def repeat(data: Any, positions: Indices) -> Any:
     """As `take`, for rows that are new: pandas numbers them from 0."""
     library = library_of(data)
-    return getattr(library, "repeat", library.take)(data, positions)
+    return vars(library).get("repeat", library.take)(data, positions)
 
 
 def compacted(data: Any) -> Any:
@@ -46,7 +49,7 @@ def compacted(data: Any) -> Any:
 def index_of(data: Any) -> Any:
     """The row labels of a pandas frame or series, ready to grow; None for other containers."""
     library = library_of(data)
-    return library.index_of(data) if hasattr(library, "index_of") else None
+    return library.index_of(data) if "index_of" in vars(library) else None
 
 
 def indexed(grown: Any, index: Any) -> Any:

@@ -3,6 +3,7 @@
 Values pass through buffers, because pyarrow's own conversions to and from NumPy import pandas.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run, largest_decimal
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, largest_decimal
 from manifill.tables.levels import Coded, Codes, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
@@ -32,6 +33,10 @@ def column_of(y: Any) -> Any:
     if is_column and y.type.id in _DTYPES and not y.null_count:
         return numbers(y)[0]
     return ArrowFrame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
+
+
+def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
+    return _array if isinstance(y, pa.Array) else _chunked
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -63,14 +68,14 @@ class ArrowFrame(Frame):
     def take(self, positions: Indices) -> Frame:
         return ArrowFrame(take(self.data, positions))
 
-    def output(self, new: NewColumns, grown: bool) -> Any:
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         data, types = self.data, self.data.schema.types
-        columns = {at: take(data.column(at), donors) for at, donors in new.donors.items()}
-        for at, array, nulls in new.numbers(_array):
-            is_final = nulls is None and types[at].id in _DTYPES
-            columns[at] = array if is_final else column(_values(array), nulls, types[at])
+        columns = {at: take(data.column(at), rows) for at, rows in donors.items()}
+        for at, array in room.columns(_array):
+            is_final = at not in nulls and types[at].id in _DTYPES
+            columns[at] = array if is_final else column(_values(array), nulls.get(at), types[at])
         rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
-        if not grown:
+        if not room.kept:
             return rows
         return (pa.concat_tables if isinstance(data, pa.Table) else pa.concat_batches)([data, rows])
 
@@ -137,3 +142,7 @@ def _array(values: NDArray[Any], nulls: Mask | None = None) -> Any:
     cells = np.packbits(values, bitorder="little") if values.dtype == bool else values
     buffers = [valid, pa.py_buffer(np.ascontiguousarray(cells))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _chunked(values: NDArray[Any]) -> Any:
+    return pa.chunked_array([_array(values)])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
+from manifill.tables.blocks import Findings
 from manifill.tables.levels import Coded
 
 # A column, or a matrix of adjacent ones, and where it has nulls if it has any.
@@ -26,34 +27,47 @@ class Run(NamedTuple):
 
 
 @dataclass
-class NewColumns:
-    """New rows, on their way into a container."""
+class Room:
+    """An output that waits for its new rows."""
 
+    kept: int  # the input rows that come before them
     count: int
     runs: list[Run]
-    # Fills a matrix for each run, and returns the nulls of the columns that have any.
-    write: Callable[[list[NDArray[Any]]], dict[int, Mask]]
-    donors: dict[int, Indices]  # for each categorical column, the rows whose values it takes
-    n_jobs: int | None
+    targets: list[NDArray[Any]]  # for each run, the matrix that its new numbers go into
+    store: Any = None  # whatever else the container has made
+    found: Findings | None = None  # in the kept rows' numbers, if all were copied
 
-    def allocate(self, n_rows: int) -> list[NDArray[Any]]:
-        return [np.empty((n_rows, run.stop - run.start), run.dtype, "F") for run in self.runs]
-
-    def numbers(
-        self, wrap: Callable[[NDArray[Any]], Any]
-    ) -> Iterator[tuple[int, Any, Mask | None]]:
-        """Draw the numeric columns, and give each one's position, values and nulls.
+    def columns(self, wrap: Callable[[NDArray[Any]], Any]) -> Iterator[tuple[int, Any]]:
+        """The position and new values of each numeric column, if `targets` are column-major.
 
         Values are slices of `wrap(cells)`: making a library's array costs several times as much
         as slicing one, so short columns are wrapped together.
         """
-        matrices, count = self.allocate(self.count), self.count
-        nulls, together = self.write(matrices), max(1, _CELLS_WRAPPED_TOGETHER // max(1, count))
-        for run, matrix in zip(self.runs, matrices, strict=True):
+        count = self.count
+        together = max(1, _CELLS_WRAPPED_TOGETHER // max(1, count))
+        for run, matrix in zip(self.runs, self.targets, strict=True):
             for column, position in enumerate(range(run.start, run.stop)):
                 if column % together == 0:
                     cut = wrap(matrix[:, column : column + together].ravel("F")).slice
-                yield position, cut(column % together * count, count), nulls.get(position)
+                yield position, cut(column % together * count, count)
+
+
+def blocks_by_dtype(
+    runs: list[Run], n_rows: int
+) -> tuple[list[tuple[NDArray[Any], list[int]]], list[NDArray[Any]]]:
+    """A column-major block for each dtype, with its columns' positions; and each run's part of one.
+
+    Large blocks get huge pages, which columns of their own would be too small for.
+    """
+    positions: dict[np.dtype[Any], list[int]] = {}
+    spans = []
+    for start, stop, dtype in runs:
+        alike = positions.setdefault(dtype, [])
+        spans.append((dtype, len(alike), len(alike) + stop - start))
+        alike += range(start, stop)
+    blocks = {dtype: np.empty((n_rows, len(at)), dtype, "F") for dtype, at in positions.items()}
+    parts = [blocks[dtype][:, first:last] for dtype, first, last in spans]
+    return [(blocks[dtype], at) for dtype, at in positions.items()], parts
 
 
 class Frame(ABC):
@@ -83,9 +97,17 @@ class Frame(ABC):
     def take(self, positions: Indices) -> "Frame":
         """A copy of some rows."""
 
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        """Begin an output of `count` new rows after all or none of this frame's."""
+        return Room(kept, count, runs, blocks_by_dtype(runs, count)[1])
+
     @abstractmethod
-    def output(self, new: NewColumns, grown: bool) -> Any:
-        """A container of the new rows, after this one's own rows if it is to be `grown`."""
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        """The container, once the room's targets are filled.
+
+        By position, `nulls` are those of the numeric columns that have any, and `donors` the rows
+        whose values the other columns take.
+        """
 
 
 def largest_decimal(precision: int, scale: int) -> float:

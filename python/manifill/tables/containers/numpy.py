@@ -1,6 +1,6 @@
 """NumPy's arrays of every kind, and lists of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import chain
 from typing import Any
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from manifill._checks import check_shape
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import copy_rows, rows_of
+from manifill.tables.blocks import copy_and_scan, rows_of
 from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
+from manifill.tables.containers.frame import Frame, Piece, Room, Run
 from manifill.tables.levels import Coded, encode, opaque
 
 _CHANGEABLE = (list, np.ndarray)
@@ -31,6 +31,10 @@ def column_of(y: Any) -> NDArray[Any]:
     if values.dtype.kind in "US" and isinstance(y, list | tuple):
         return np.array(y, dtype=object)
     return values
+
+
+def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
+    return np.asarray if type(y) is np.ndarray else None
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -76,32 +80,36 @@ class _ArrayFrame(Frame):
         _ArrayFrame.__init__(taken, take(self.data, positions))
         return taken
 
-    def output(self, new: NewColumns, grown: bool) -> Any:
-        kept = self.n_rows if grown else 0
-        out = np.empty((kept + new.count, *self._values.shape[1:]), self._values.dtype)
-        copy_rows(self._values[:kept], out[:kept], new.n_jobs)
-        nulls = self._write_numbers(new, out[kept:])
-        for position, donors in new.donors.items():
-            self._column(out[kept:], position)[...] = self._column(self._values, position)[donors]
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        room = super().room(runs, kept, count, n_jobs)
+        room.store = self._empty(kept + count)
+        room.store[:kept] = self._values[:kept]
+        return room
+
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        out, kept = room.store, room.kept
+        self._place_numbers(room, nulls)
+        for at, rows in donors.items():
+            self._column(out[kept:], at)[...] = self._column(self._values, at)[rows]
         if self._mask is None:
             return out.view(type(self.data)) if _keeps_its_class(self.data) else out
         mask = np.zeros(out.shape, self._mask.dtype)
         mask[:kept] = self._mask[:kept]
-        nulls |= {at: self._column(self._mask, at)[donors] for at, donors in new.donors.items()}
+        nulls |= {at: self._column(self._mask, at)[rows] for at, rows in donors.items()}
         for position, column in nulls.items():
             self._column(mask[kept:], position)[...] = column
         return np.ma.MaskedArray(out, mask, fill_value=self.data.fill_value)
 
-    def _write_numbers(self, new: NewColumns, out: NDArray[Any]) -> dict[int, Mask]:
-        matrices = new.allocate(new.count)
-        nulls = new.write(matrices)
-        for run, matrix in zip(new.runs, matrices, strict=True):
+    def _empty(self, n_rows: int) -> NDArray[Any]:
+        return np.empty((n_rows, *self._values.shape[1:]), self._values.dtype)
+
+    def _place_numbers(self, room: Room, nulls: dict[int, Mask]) -> None:
+        for run, matrix in zip(room.runs, room.targets, strict=True):
             for at, values in enumerate(matrix.T, run.start):
-                cells = self._column(out, at)
+                cells = self._column(room.store[room.kept :], at)
                 cells[...] = (
                     objects.column(values, nulls.get(at)) if cells.dtype == object else values
                 )
-        return nulls
 
 
 class MatrixFrame(_ArrayFrame):
@@ -125,10 +133,18 @@ class MatrixFrame(_ArrayFrame):
         columns = np.s_[:, run.start : run.stop]
         return [(self._values[columns], None if self._mask is None else self._mask[columns])]
 
-    def _write_numbers(self, new: NewColumns, out: NDArray[Any]) -> dict[int, Mask]:
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         if not self._is_numeric:
-            return super()._write_numbers(new, out)
-        return new.write([out[:, run.start : run.stop] for run in new.runs])
+            return super().room(runs, kept, count, n_jobs)
+        out = self._empty(kept + count)
+        found = copy_and_scan([self._values], [out[:kept]], n_jobs)
+        are_all = self._mask is None and [run[:2] for run in runs] == [(0, len(self.names))]
+        targets = [out[kept:, run.start : run.stop] for run in runs]
+        return Room(kept, count, runs, targets, out, found if are_all else None)
+
+    def _place_numbers(self, room: Room, nulls: dict[int, Mask]) -> None:
+        if not self._is_numeric:  # else they were drawn in place
+            super()._place_numbers(room, nulls)
 
 
 class RecordFrame(_ArrayFrame):
@@ -165,12 +181,16 @@ class ListFrame(Frame):
         taken._cells = self._cells.take(positions)
         return taken
 
-    def output(self, new: NewColumns, grown: bool) -> Any:
-        cells = self._cells.output(new, False)
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        cells = self._cells.room(runs, 0, count, n_jobs)
+        return Room(kept, count, runs, cells.targets, cells)
+
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        cells = self._cells.output(room.store, nulls, donors)
         rows = list(cells) if issubclass(self._row_type, np.ndarray) else cells.tolist()
         if issubclass(self._row_type, tuple):
             rows = list(map(getattr(self._row_type, "_make", tuple), rows))
-        return _like(self.data, _copies(list(self.data)) + rows if grown else rows)
+        return _like(self.data, _copies(list(self.data)) + rows if room.kept else rows)
 
 
 def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:

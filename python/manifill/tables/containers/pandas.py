@@ -1,8 +1,8 @@
 """pandas frames and series."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from importlib import import_module
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import copy_columns
+from manifill.tables.blocks import NATIVE, copy_and_scan
 from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
 from manifill.tables.containers.index import RowIndex
 from manifill.tables.levels import Coded, encode
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
-# A block costs as much to add to a frame as 8 columns; pandas 2 would also copy the whole frame.
-_FEWEST_COLUMNS_OF_A_BLOCK = np.inf if pd.__version__.startswith("2.") else 8
+_TAKES_BLOCKS = not pd.__version__.startswith("2.")
+_WIDE_INTEGERS = {np.dtype(np.int64), np.dtype(np.uint64)}
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
 
@@ -33,6 +33,11 @@ def column_of(y: Any) -> Any:
     if isinstance(y, pd.DataFrame):
         return PandasFrame(y)
     return y.to_numpy() if _is_plain(y.dtype) else PandasFrame(pd.DataFrame(y))
+
+
+def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
+    is_bare = type(y) is pd.Series and not y.attrs and y.flags.allows_duplicate_labels
+    return partial(pd.Series, name=y.name, copy=False) if is_bare else None
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -84,7 +89,7 @@ def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
         at: pd.arrays.SparseArray.from_spmatrix(by_column[:, at : at + 1])
         for at in range(matrix.shape[1])
     }
-    return dressed_like(data, [pd.DataFrame(columns, copy=False)])
+    return _dressed_like(data, pd.DataFrame(columns, copy=False))
 
 
 class PandasFrame(Frame):
@@ -96,14 +101,22 @@ class PandasFrame(Frame):
         return list(self.data.dtypes.tolist())
 
     @cached_property
+    def _plain_dtypes(self) -> set[np.dtype[Any]] | None:
+        """The different dtypes, if all the columns are plain NumPy numbers."""
+        dtypes = set(self._dtypes)
+        return dtypes if all(map(_is_plain, dtypes)) else None
+
+    @cached_property
     def _series(self) -> list[pd.Series]:
         return [series for _, series in self.data.items()]
 
     @cached_property
     def _views(self) -> list[NDArray[Any] | None]:
         """Of the columns that are plain NumPy numbers."""
-        pairs = zip(self._series, self._dtypes, strict=True)
-        return [series.values if _is_plain(dtype) else None for series, dtype in pairs]
+        return self._short_columns() or [
+            series.values if _is_plain(dtype) else None
+            for series, dtype in zip(self._series, self._dtypes, strict=True)
+        ]
 
     def is_sparse(self) -> bool:
         dtype = self._dtypes[0]
@@ -117,6 +130,8 @@ class PandasFrame(Frame):
         )
 
     def storages(self) -> list[str | None]:
+        if self._plain_dtypes:
+            return list(map({dtype: dtype.str for dtype in self._plain_dtypes}.get, self._dtypes))
         return [
             objects.storage(self._series[at].to_numpy())
             if _holds_objects(dtype)
@@ -149,48 +164,41 @@ class PandasFrame(Frame):
     def take(self, positions: Indices) -> Frame:
         return PandasFrame(take(self.data, positions))
 
-    def output(self, new: NewColumns, grown: bool) -> Any:
-        kept = self.n_rows if grown else 0
-        index, arrays = pd.RangeIndex(kept + new.count), self._numeric_arrays(new, kept)
-        for at, donors in new.donors.items():
-            arrays[at] = take(self._series[at].array, np.concatenate([np.arange(kept), donors]))
-        parts = []
-        for is_block, starts in groupby(sorted(arrays), lambda at: arrays[at].ndim == 2):
-            if is_block:
-                parts += [pd.DataFrame(arrays[at], index, copy=False) for at in starts]
-            else:
-                columns = {at: _uninferred(arrays[at], self._dtypes[at]) for at in starts}
-                parts.append(pd.DataFrame(columns, index, copy=False))
-        return dressed_like(self.data, parts)
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        # NumPy columns go into the frame as they are, so they get room for the input rows.
+        plain = runs if self._plain_dtypes else [run for run in runs if self._is_plain(run)]
+        blocks, parts = blocks_by_dtype(plain, kept + count)
+        sources = [values for run in plain for values, _ in self.numbers(run)] if kept else []
+        found = copy_and_scan(sources, [part[:kept] for part in parts], n_jobs) if kept else None
+        targets = [part[kept:] for part in parts]
+        if len(plain) < len(runs):
+            others = sorted(set(runs) - set(plain))
+            of_run = dict(
+                zip(plain + others, targets + blocks_by_dtype(others, count)[1], strict=True)
+            )
+            targets, found = [of_run[run] for run in runs], None
+        return Room(kept, count, runs, targets, blocks, found)
 
-    def _numeric_arrays(self, new: NewColumns, kept: int) -> dict[int, Any]:
-        """The first `kept` rows and the new ones, as columns and blocks by their positions."""
-        arrays: dict[int, Any] = {}
-        others: list[tuple[int, NDArray[Any]]] = []
-        targets = []
-        for run in new.runs:
-            is_plain = all(map(_is_plain, self._dtypes[run.start : run.stop]))
-            # NumPy columns go into the frame as they are, so they get room for the input rows.
-            room, width = kept if is_plain else 0, run.stop - run.start
-            block = np.empty((room + new.count, width), run.dtype, "F")
-            targets.append(block[room:])
-            if not is_plain:
-                others += enumerate(block.T, run.start)
-                continue
-            copy_columns([values for values, _ in self.numbers(run)], block[:room], new.n_jobs)
-            is_block = width >= min(_FEWEST_COLUMNS_OF_A_BLOCK, len(self.names))
-            arrays.update([(run.start, block)] if is_block else enumerate(block.T, run.start))
-        nulls = new.write(targets)
-        for at, values in others:
-            old = self._series[at].array[:kept]
-            arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
-        return arrays
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        arrays = {
+            at: take(self._series[at].array, np.concatenate([np.arange(room.kept), rows]))
+            for at, rows in donors.items()
+        }
+        for run, matrix in zip(room.runs, room.targets, strict=True):
+            for at, values in () if self._is_plain(run) else enumerate(matrix.T, run.start):
+                old = self._series[at].array[: room.kept]
+                arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
+        index = pd.RangeIndex(room.kept + room.count)
+        return _dressed_like(self.data, _assembled(room.store, arrays, index, self.data.columns))
+
+    def _is_plain(self, run: Run) -> bool:
+        return bool(self._plain_dtypes) or all(map(_is_plain, self._dtypes[run.start : run.stop]))
 
     @cached_property
     def _matrix(self) -> NDArray[Any] | None:
         """All the values, if they have one dtype and are cheap to get at once."""
-        dtypes, data = set(self._dtypes), self.data
-        if len(dtypes) > 1 or not _is_plain(dtypes.pop()):
+        data = self.data
+        if len(self._plain_dtypes or ()) != 1:
             return None
         if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS and not np.may_share_memory(
             data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy()
@@ -198,20 +206,62 @@ class PandasFrame(Frame):
             return None
         return np.asarray(data.to_numpy())
 
+    def _short_columns(self) -> list[NDArray[Any] | None] | None:
+        """Copies of the columns, by way of one matrix of floats, if that is cheap and exact."""
+        dtypes = self._plain_dtypes
+        if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS or not (dtypes and dtypes <= NATIVE):
+            return None
+        floats = self.data.to_numpy(np.float64).T
+        wide = [at for at, dtype in enumerate(self._dtypes) if dtype in _WIDE_INTEGERS]
+        if np.abs(floats[wide]).max(initial=0) >= 2**53:
+            return None
+        pairs = zip(floats, self._dtypes, strict=True)
+        return [column.astype(dtype, copy=False) for column, dtype in pairs]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return PandasFrame, (self.data,)
 
 
-def dressed_like(data: pd.DataFrame, parts: list[Any]) -> pd.DataFrame:
-    """Put frames side by side, under the column labels and attributes of `data`."""
-    out = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, ignore_index=True)
+def _assembled(
+    blocks: list[tuple[NDArray[Any], list[int]]],
+    arrays: dict[int, Any],
+    index: pd.Index,
+    labels: pd.Index,
+) -> pd.DataFrame:
+    """A frame of blocks and single columns at the given positions, with nothing copied."""
+    if _TAKES_BLOCKS:
+        from pandas.api.internals import create_dataframe_from_blocks
+
+        placed = [(block.T, np.array(at)) for block, at in blocks]
+        placed += [(_as_block(array), np.array([at])) for at, array in arrays.items()]
+        return create_dataframe_from_blocks(placed, index, labels)
+    if len(blocks) == 1 and not arrays:
+        return pd.DataFrame(blocks[0][0], index, copy=False)
+    # A frame would turn a bare array of objects into strings or dates.
+    columns = {
+        at: pd.Series(array, index, np.asarray(array).dtype, copy=False)
+        if _is_numpy(array)
+        else array
+        for at, array in arrays.items()
+    }
+    columns |= {
+        at: column for block, all_at in blocks for at, column in zip(all_at, block.T, strict=True)
+    }
+    return pd.DataFrame(dict(sorted(columns.items())), index, copy=False)
+
+
+def _as_block(array: Any) -> Any:
+    return np.asarray(array)[None] if _is_numpy(array) else array
+
+
+def _is_numpy(array: Any) -> bool:
+    return type(array) in (np.ndarray, pd.arrays.NumpyExtensionArray)
+
+
+def _dressed_like(data: pd.DataFrame, out: pd.DataFrame) -> pd.DataFrame:
+    """Give a frame the column labels and attributes of `data`."""
     out.columns = data.columns.view()  # or naming the output's axis would name the input's
     return (out if type(data) is pd.DataFrame else data._constructor(out)).__finalize__(data)
-
-
-def _uninferred(array: Any, dtype: Any) -> Any:
-    """A frame would turn a bare array of objects into strings or dates."""
-    return pd.Series(array, dtype=object, copy=False) if _holds_objects(dtype) else array
 
 
 def _arrow() -> Any:

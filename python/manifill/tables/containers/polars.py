@@ -1,13 +1,15 @@
 """polars frames and series. The input's memory is shared with the output, as it cannot change."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, NewColumns, Piece, Run, largest_decimal
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, largest_decimal
 from manifill.tables.levels import Coded, encode, opaque
 
 _STORAGES: dict[type, str] = {
@@ -27,6 +29,10 @@ def column_of(y: Any) -> Any:
     if isinstance(y, pl.DataFrame):
         return PolarsFrame(y)
     return y.to_numpy() if _is_plain(y) else PolarsFrame(y.to_frame())
+
+
+def wrapper_of(y: pl.Series) -> Callable[[NDArray[Any]], Any] | None:
+    return partial(pl.Series, y.name)
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -83,12 +89,12 @@ class PolarsFrame(Frame):
     def take(self, positions: Indices) -> Frame:
         return PolarsFrame(take(self.data, positions))
 
-    def output(self, new: NewColumns, grown: bool) -> Any:
-        columns = {at: take(self._series[at], donors) for at, donors in new.donors.items()}
-        for at, values, nulls in new.numbers(pl.Series):
-            columns[at] = _finished(values.alias(self.names[at]), nulls, self._dtypes[at])
+    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        columns = {at: take(self._series[at], rows) for at, rows in donors.items()}
+        for at, values in room.columns(pl.Series):
+            columns[at] = _finished(values.alias(self.names[at]), nulls.get(at), self._dtypes[at])
         rows = pl.DataFrame([columns[at] for at in range(len(self.names))])
-        return self.data.vstack(rows) if grown else rows
+        return self.data.vstack(rows) if room.kept else rows
 
 
 def _is_plain(series: pl.Series) -> bool:
