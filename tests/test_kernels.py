@@ -78,6 +78,17 @@ def test_an_outlier_and_a_gamma_at_the_limits():
 
 
 @pytest.mark.parametrize("dtype", list(TOLERANCE))
+def test_ordinary_rows_against_rows_whose_products_overflow(instruction_set, dtype):
+    X = gaussian().astype(dtype)
+    Y = X[:40].copy()
+    Y[::2] = np.sign(Y[::2]) * np.finfo(dtype).max
+    values = rbf_kernel(X, Y, gamma=0.05)
+    assert (values[:, ::2] == 0).all()
+    assert_close(values[:, 1::2], direct_rbf(X, Y[1::2], 0.05))
+    assert (rbf_kernel(Y, Y.copy(), gamma=0) == 1).all()
+
+
+@pytest.mark.parametrize("dtype", list(TOLERANCE))
 def test_gaussian_kernel_uses_mahalanobis_distances(dtype):
     X = (
         gaussian()[:200, :4] @ np.triu(np.ones((4, 4))) * [1, 1e3, 1, 1e-3] + [1e4, 0, 0, 0]

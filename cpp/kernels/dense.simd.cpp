@@ -32,7 +32,8 @@ class DenseGram final : public SourceGram<T> {
         depth_(left.columns),
         finish_(kernel, depth_),
         scale_(finish_.scale()),
-        centre_(kernel.uses_distance() ? rough_centre(left) : std::vector<double>(depth_)),
+        centre_(kernel.uses_distance() && scale_ > 0 ? rough_centre(left)
+                                                     : std::vector<double>(depth_)),
         points_(left.rows * depth_),
         halves_(left.rows) {
     team.for_ranges(left.rows, depth_, [&](Index start, Index stop) {
@@ -76,14 +77,16 @@ class DenseGram final : public SourceGram<T> {
     }
 
     void fill(Positions rows, Range columns, T* const* targets) const override {
-      // Short rows are finished one tile high, while their products are in the nearest cache.
-      const Index height = gram_.depth_ <= kTileDepth ? kTileRows : kBlockRows;
-      alignas(64) T products[kBlockRows * kStride];
-      for (Index first = 0; first < rows.size; first += height) {
-        const Positions strip = slice(rows, Range{0, rows.size}.part(first, height));
-        multiply(strip, columns, products);
-        for (Index row = 0; row < strip.size; ++row)
-          finish(strip[row], columns, products + row * kStride, targets[first + row]);
+      // Long rows take several passes, of which the last one finishes each tile.
+      const Index depths = gram_.depth_;
+      const Index step = divide_up(depths, divide_up(depths, kTileDepth));
+      alignas(64) T earlier[kBlockRows * kStride];
+      for (Index start = 0; start < depths; start += step) {
+        for (Index first = 0; first < rows.size; first += kTileRows) {
+          const Range strip = Range{0, rows.size}.part(first, kTileRows);
+          pass(slice(rows, strip), columns, Range{0, depths}.part(start, step),
+               earlier + first * kStride, targets + first);
+        }
       }
     }
 
@@ -105,36 +108,41 @@ class DenseGram final : public SourceGram<T> {
       }
     }
 
-    void multiply(Positions rows, Range columns, T* products) const {
-      const Index depths = gram_.depth_;
-      const Index step = divide_up(depths, divide_up(depths, kTileDepth));
-      for (Index start = 0; start < depths; start += step) {
-        const Index stop = std::min(depths, start + step);
-        for (Index first = 0; first < rows.size; first += kTileRows) {
-          const T* points[kTileRows];
-          for (Index row = 0; row < kTileRows; ++row)
-            points[row] = &gram_.points_[rows[std::min(first + row, rows.size - 1)] * depths];
-          for (Index column = 0; column < columns.size(); column += kWidth) {
-            const T* panel = &panels_[(columns.start + column) * depths];
-            T* out = products + first * kStride + column;
-            if (start == 0) {
-              multiply_tile<false, kStride>(points, panel, start, stop, out);
-            } else {
-              multiply_tile<true, kStride>(points, panel, start, stop, out);
-            }
-          }
-        }
+    // A short strip is filled up with copies of its last row.
+    void pass(Positions rows, Range columns, Range depths, T* earlier,
+              T* const* strip_targets) const {
+      const Index depth = gram_.depth_;
+      const T* points[kTileRows];
+      double halves[kTileRows];
+      T* targets[kTileRows];
+      for (Index row = 0; row < kTileRows; ++row) {
+        const Index real = std::min(row, rows.size - 1);
+        points[row] = &gram_.points_[rows[real] * depth];
+        halves[row] = gram_.halves_[rows[real]];
+        targets[row] = strip_targets[real];
       }
-    }
-
-    void finish(Index row, Range columns, T* products, T* target) const {
-      const auto direct = [&](Index column) {
-        return sum_squared_gaps(gram_.left_.row(row),
-                                gram_.right_.row(columns_[columns.start + column]), gram_.depth_,
+      const T* panels = &panels_[columns.start * depth];
+      const auto products = [&](Index first) MANIFILL_INLINE_LAMBDA {
+        Tile<T> tile = multiply_tile(points, panels + first * depth, depths.start, depths.stop);
+        if (depths.start > 0) {
+          tile.each([&](Vector<T>& sum, int row, int column) {
+            sum += load(earlier + row * kStride + first + column);
+          });
+        }
+        return tile;
+      };
+      if (depths.stop < depth) {
+        for (Index first = 0; first < columns.size(); first += kWidth)
+          products(first).write(earlier + first, kStride);
+        return;
+      }
+      const auto direct = [&](Index row, Index column) {
+        return sum_squared_gaps(gram_.left_.row(rows[std::min(row, rows.size - 1)]),
+                                gram_.right_.row(columns_[columns.start + column]), depth,
                                 [scale = gram_.scale_](auto gap) { return gap * scale; });
       };
-      gram_.finish_.row(products, gram_.halves_[row], &halves_[columns.start], columns.size(),
-                        direct, target);
+      gram_.finish_.strip(halves, &halves_[columns.start], columns.size(), products, direct,
+                          targets);
     }
 
     const DenseGram& gram_;

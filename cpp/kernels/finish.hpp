@@ -35,29 +35,18 @@ constexpr double kRoundoff = std::numeric_limits<T>::epsilon() / 2;
 template <class T>
 constexpr double kTolerance = sizeof(T) == 4 ? 5e-6 : 1e-11;
 
-// Copies values, which are padded to whole vectors, through change(array of vectors). It writes
-// nothing past count.
-template <class T, class Change>
-inline void transform(const T* values, Index count, T* target, const Change& change) {
-  constexpr int lanes = kLanes<T>, together = 4;
-  Index position = 0;
-  for (; position + together * lanes <= count; position += together * lanes) {
-    Vector<T> group[together];
-    for (int part = 0; part < together; ++part)
-      group[part] = load(values + position + part * lanes);
-    change(group);
-    for (int part = 0; part < together; ++part)
-      store(target + position + part * lanes, group[part]);
+// Writes up to `count` columns of a tile, from column `first` of the targets on.
+template <class T, int height>
+MANIFILL_INLINE void write_tile(Tile<T, height>& tile, T* const* targets, Index first,
+                                Index count) {
+  if (count >= kPanelWidth<T>) {
+    return tile.each([&](Vector<T> values, int row, int column) {
+      store(targets[row] + first + column, values);
+    });
   }
-  for (; position < count; position += lanes) {
-    Vector<T> single[] = {load(values + position)};
-    change(single);
-    if (position + lanes <= count) {
-      store(target + position, single[0]);
-    } else {
-      std::memcpy(target + position, single, (count - position) * sizeof(T));
-    }
-  }
+  T values[height][kPanelWidth<T>];
+  tile.write(values[0]);
+  for (int row = 0; row < height; ++row) std::copy_n(values[row], count, targets[row] + first);
 }
 
 template <class T>
@@ -76,42 +65,76 @@ class Finish {
     return std::sqrt(kernel_.gamma) * (kernel_.shape == Shape::rbf ? std::sqrt(2 * kLog2E) : 1);
   }
 
-  // Finishes one row of a block. `products` and `halves` (the columns' h) are padded to whole
-  // vectors. direct(column) is that pair's squared distance after scaling.
-  template <class Direct>
-  void row(T* products, double half, const T* halves, Index count, const Direct& direct,
-           T* target) const {
-    if (kernel_.uses_distance()) to_exponents(products, half, halves, count, direct);
-    apply(products, count, target);
+  // Finishes `count` columns of `height` rows, a tile at a time, while it is still in registers.
+  // products(column) is the tile that starts there. The columns' h are padded to whole tiles.
+  // direct(row, column) is that pair's squared distance after scaling.
+  template <int height, class Products, class Direct>
+  void strip(const double (&row_halves)[height], const T* column_halves, Index count,
+             const Products& products, const Direct& direct, T* const* targets) const {
+    T own[height], trusted[height];
+    bool near_centre = true;
+    for (int row = 0; row < height; ++row) {
+      own[row] = row_halves[row];
+      trusted[row] = highest_trusted_exponent(row_halves[row]);
+      near_centre &= trusted[row] > 0;
+    }
+    const bool uses_distance = kernel_.uses_distance();
+    const auto arguments = [&](Index first) MANIFILL_INLINE_LAMBDA {
+      Tile<T, height> tile = products(first);
+      if (!uses_distance) return tile;
+      tile.each([&](Vector<T>& value, int row, int column) {
+        value -= own[row] + load(column_halves + first + column);
+      });
+      // From such rows only a far column can overflow, and NaN then gives the right value, zero.
+      if (near_centre) return tile;
+      auto all_trusted = Vector<T>{} == 0;
+      tile.each([&](Vector<T> value, int row, int) { all_trusted &= value <= trusted[row]; });
+      if (lane_bits(~all_trusted)) {
+        T exponents[height][kPanelWidth<T>];
+        tile.write(exponents[0]);
+        recompute(exponents, trusted, Range{0, count}.part(first, kPanelWidth<T>), direct);
+        tile.read(exponents[0]);
+      }
+      return tile;
+    };
+    apply(arguments, count, targets);
   }
 
-  // From exponents if the kernel uses distances, else from dot products.
-  void apply(const T* values, Index count, T* target) const {
+  // arguments(column) is a tile of exponents if the kernel uses distances, else of dot products.
+  template <class Arguments>
+  void apply(const Arguments& arguments, Index count, T* const* targets) const {
     const auto write = [&](const auto& shape) {
-      transform(values, count, target, [&](auto& group) {
-        for (Vector<T>& value : group) value = shape(value);
+      for (Index first = 0; first < count; first += kPanelWidth<T>) {
+        auto tile = arguments(first);
+        shape(tile);
+        write_tile(tile, targets, first, count - first);
+      }
+    };
+    const auto write_each = [&](const auto& shape) {
+      write([&](auto& tile) {
+        tile.each([&](Vector<T>& value, int, int) { value = shape(value); });
       });
     };
     const T offset = kernel_.offset;
     switch (kernel_.shape) {
       case Shape::linear:
-        return write([](Vector<T> product) { return product; });
+        return write([](auto&) {});
       case Shape::polynomial:
-        return write([&](Vector<T> product) { return power(product + offset, kernel_.degree); });
+        return write_each(
+            [&](Vector<T> product) { return power(product + offset, kernel_.degree); });
       case Shape::sigmoid:
-        return write([&](Vector<T> product) { return tanh(product + offset); });
+        return write_each([&](Vector<T> product) { return tanh(product + offset); });
       case Shape::rbf:
-        return transform(values, count, target, [](auto& exponents) { capped_exp2<T>(exponents); });
+        return write([](auto& tile) MANIFILL_INLINE_LAMBDA { capped_exp2<T>(tile.vectors); });
       case Shape::squared_distance:
-        return write([](Vector<T> exponent) { return -exponent; });
+        return write_each([](Vector<T> exponent) { return -exponent; });
     }
   }
 
   typename SourceGram<T>::RowFacts facts(double half) const {
     if (kernel_.uses_distance()) return {1, kRoundoff<T> + std::min(kTolerance<T>, slack(half))};
-    const T product[kLanes<T>] = {T(2 * half)};
-    T diagonal;
-    apply(product, 1, &diagonal);
+    T diagonal = 0, *target = &diagonal;
+    apply([&](Index) { return Tile<T, 1>{{broadcast<T>(2 * half)}}; }, 1, &target);
     if (kernel_.shape == Shape::sigmoid) return {diagonal, relative_error_ + slack(half)};
     const int degree = kernel_.shape == Shape::polynomial ? kernel_.degree : 1;
     return {diagonal, degree * relative_error_ * std::abs(diagonal)};
@@ -141,21 +164,17 @@ class Finish {
     return error < kTolerance<T> ? 1 : std::log2(kTolerance<T> / error) - error;
   }
 
-  template <class Direct>
-  void to_exponents(T* values, double half, const T* halves, Index count,
-                    const Direct& direct) const {
-    const T own = half, trusted = highest_trusted_exponent(half);
-    auto all_trusted = Vector<T>{} == 0;
-    for (Index column = 0; column < count; column += kLanes<T>) {
-      const Vector<T> exponent = load(values + column) - (own + load(halves + column));
-      all_trusted &= exponent <= trusted;
-      store(values + column, exponent);
-    }
-    if (!lane_bits(~all_trusted)) return;
-    for (Index first = 0; first < count; first += kLanes<T>) {
-      for (unsigned bits = lane_bits(~(load(values + first) <= trusted)); bits; bits &= bits - 1) {
-        const Index column = first + __builtin_ctz(bits);
-        if (column < count) values[column] = -direct(column) / 2;
+  template <int height, class Direct>
+  [[gnu::noinline]] static void recompute(T (&exponents)[height][kPanelWidth<T>], const T* trusted,
+                                          Range columns, const Direct& direct) {
+    for (int row = 0; row < height; ++row) {
+      for (Index first = 0; first < columns.size(); first += kLanes<T>) {
+        unsigned bits = lane_bits(~(load(exponents[row] + first) <= trusted[row]));
+        for (; bits; bits &= bits - 1) {
+          const Index column = first + __builtin_ctz(bits);
+          if (column < columns.size())
+            exponents[row][column] = -direct(row, columns.start + column) / 2;
+        }
       }
     }
   }

@@ -22,7 +22,7 @@ double squared_gaps(SparseRow a, SparseRow b, double scale) {
 template <class T>
 struct ScaledRows {
   ScaledRows(SparseMatrix matrix, Positions rows, double scale)
-      : halves(round_up(rows.size, kLanes<T>)) {
+      : halves(round_up(rows.size, kPanelWidth<T>)) {
     for (Index position = 0; position < rows.size; ++position) {
       const SparseRow row = matrix.row(rows[position]);
       starts.push_back(values.size());
@@ -134,14 +134,14 @@ class SparseGram final : public SourceGram<T> {
       return (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
 
-    void finish(Index row, Range columns, T* products, T* target) const {
-      const auto direct = [&](Index column) {
+    void finish(Index row, Range columns, const T* products, T* target) const {
+      const auto direct = [&](Index, Index column) {
         return squared_gaps(gram_.left_.row(row),
                             gram_.right_.row(columns_[columns.start + column]),
                             gram_.finish_.scale());
       };
-      gram_.finish_.row(products, gram_.points_.halves[row], &points_.halves[columns.start],
-                        columns.size(), direct, target);
+      gram_.finish_.strip({double{gram_.points_.halves[row]}}, &points_.halves[columns.start],
+                          columns.size(), tiles_of(products), direct, &target);
     }
 
     const SparseGram& gram_;

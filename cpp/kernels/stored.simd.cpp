@@ -34,7 +34,7 @@ class StoredGram final : public SourceGram<T> {
         const Cell* source = gram_.pairs_.row(rows[row]);
         for (Index column = 0; column < picked.size; ++column)
           values[column] = gram_.factor_ * source[picked[column]];
-        gram_.finish_.apply(values, picked.size, targets[row]);
+        gram_.finish_.apply(tiles_of(values), picked.size, targets + row);
       }
     }
 

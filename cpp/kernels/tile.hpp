@@ -24,30 +24,53 @@ constexpr Index kPanelWidth = kTileVectors * kLanes<T>;
 // error of long rows small.
 constexpr Index kTileDepth = 256;
 
-// Writes, or adds, the dot products of kTileRows rows with one panel's points.
-template <bool add, Index out_stride, class T>
-inline void multiply_tile(const T* const* rows, const T* panel, Index start, Index stop, T* out) {
-  constexpr int lanes = kLanes<T>;
-  Vector<T> sums[kTileRows][kTileVectors] = {};
+// Some rows of a few vectors each, which stay in registers if every loop over them is unrolled.
+template <class T, int height = kTileRows>
+struct Tile {
+  static constexpr int kVectors = height * kTileVectors;
+
+  // Calls visit(vector, its row, its first column).
+  template <class Visit>
+  MANIFILL_INLINE void each(const Visit& visit) {
+#pragma GCC unroll 24
+    for (int part = 0; part < kVectors; ++part)
+      visit(vectors[part], part / kTileVectors, part % kTileVectors * kLanes<T>);
+  }
+
+  MANIFILL_INLINE void read(const T* source, Index stride = kPanelWidth<T>) {
+    each([=](auto& vector, int row, int column) { vector = load(source + row * stride + column); });
+  }
+
+  MANIFILL_INLINE void write(T* target, Index stride = kPanelWidth<T>) {
+    each([=](auto vector, int row, int column) { store(target + row * stride + column, vector); });
+  }
+
+  Vector<T> vectors[kVectors];
+};
+
+// Reads a row of values, which is padded to whole tiles, as tiles.
+template <class T>
+inline auto tiles_of(const T* values) {
+  return [values](Index first) {
+    Tile<T, 1> tile;
+    tile.read(values + first);
+    return tile;
+  };
+}
+
+// The dot products of kTileRows rows with one panel's points, over some of their coordinates.
+template <class T>
+MANIFILL_INLINE Tile<T> multiply_tile(const T* const* rows, const T* panel, Index start,
+                                      Index stop) {
+  Tile<T> sums{};
 #pragma GCC unroll 2
   for (Index depth = start; depth < stop; ++depth) {
-    Vector<T> line[kTileVectors];
-    for (int part = 0; part < kTileVectors; ++part)
-      line[part] = load(panel + depth * kPanelWidth<T> + part * lanes);
-    for (int row = 0; row < kTileRows; ++row) {
-      const Vector<T> value = broadcast(rows[row][depth]);
-      for (int part = 0; part < kTileVectors; ++part)
-        sums[row][part] = multiply_add(value, line[part], sums[row][part]);
-    }
+    const T* line = panel + depth * kPanelWidth<T>;
+    sums.each([&](Vector<T>& sum, int row, int column) {
+      sum = multiply_add(broadcast(rows[row][depth]), load(line + column), sum);
+    });
   }
-#pragma GCC unroll 8
-  for (int row = 0; row < kTileRows; ++row) {
-#pragma GCC unroll 4
-    for (int part = 0; part < kTileVectors; ++part) {
-      T* target = out + row * out_stride + part * lanes;
-      store(target, add ? load(target) + sums[row][part] : sums[row][part]);
-    }
-  }
+  return sums;
 }
 
 }  // namespace

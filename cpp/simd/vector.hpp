@@ -13,6 +13,10 @@
 #include <arm_neon.h>
 #endif
 
+// For code whose vectors must stay in registers, which a call would send through memory.
+#define MANIFILL_INLINE_LAMBDA __attribute__((always_inline))
+#define MANIFILL_INLINE inline MANIFILL_INLINE_LAMBDA
+
 namespace manifill {
 namespace {
 
@@ -64,6 +68,27 @@ template <class V>
 inline V maximum(V a, V b) {
   return a > b ? a : b;
 }
+
+// These mean the same as the above, but gcc 12 takes two instructions unless it is given the one.
+#if defined(MANIFILL_AVX2)
+inline Vector<float> minimum(Vector<float> a, Vector<float> b) { return _mm256_min_ps(a, b); }
+inline Vector<float> maximum(Vector<float> a, Vector<float> b) { return _mm256_max_ps(a, b); }
+inline Vector<double> minimum(Vector<double> a, Vector<double> b) { return _mm256_min_pd(a, b); }
+inline Vector<double> maximum(Vector<double> a, Vector<double> b) { return _mm256_max_pd(a, b); }
+#elif defined(MANIFILL_AVX512)
+inline Vector<float> minimum(Vector<float> a, Vector<float> b) {
+  return _mm512_maskz_min_ps(0xFFFF, a, b);
+}
+inline Vector<float> maximum(Vector<float> a, Vector<float> b) {
+  return _mm512_maskz_max_ps(0xFFFF, a, b);
+}
+inline Vector<double> minimum(Vector<double> a, Vector<double> b) {
+  return _mm512_maskz_min_pd(0xFF, a, b);
+}
+inline Vector<double> maximum(Vector<double> a, Vector<double> b) {
+  return _mm512_maskz_max_pd(0xFF, a, b);
+}
+#endif
 
 // a * b + c, fused where the processor can: its last bit differs between instruction sets.
 inline Vector<float> multiply_add(Vector<float> a, Vector<float> b, Vector<float> c) {
