@@ -7,6 +7,7 @@ import torch
 from onedal.primitives import rbf_kernel as intel_rbf_kernel
 from sklearn.metrics import pairwise
 
+from hardware import exponential_terms
 from inputs import KINDS, matrix
 from manifill import gaussian_kernel, linear_kernel, rbf_kernel
 from races import Race, as_test
@@ -44,6 +45,11 @@ def operands(rows, other_rows, columns, kind, dtype):
     return X, X if other_rows is None else matrix(other_rows, columns, kind, dtype, seed=1)
 
 
+def multiply_adds(kernel, X, Y):
+    terms = X.shape[1] + (0 if kernel is linear_kernel else exponential_terms(X.dtype))
+    return len(X) * len(Y) * terms / (2 if Y is X else 1), X.dtype
+
+
 def agree(ours, theirs):
     np.testing.assert_allclose(ours[::37], theirs[::37], rtol=1e-3, atol=1e-3)
 
@@ -58,6 +64,7 @@ def race(kernel, rows, other_rows, columns, dtype=np.float64, kind="manifold", g
         agree,
         goal or 1,
         survey=goal is None,
+        multiply_adds=partial(multiply_adds, kernel),
     )
 
 

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
 from sklearnex import svm as intel_svm
 
+from hardware import exponential_terms
 from inputs import KINDS, imbalanced
 from manifill import SVC, SVCSearch, rbf_kernel
 from races import Race, as_test
@@ -63,6 +64,10 @@ def decision_race(rows, columns):
     def runner(model):
         return lambda X, models: models[model].decision_function(X)
 
+    def multiply_adds(X, models):
+        terms = columns + exponential_terms(X.dtype) + 1
+        return len(X) * len(models[SVC].support_) * terms, X.dtype
+
     return Race(
         f"SVC.decision_function, rbf, {rows:,} x {columns}",
         fitted,
@@ -70,6 +75,7 @@ def decision_race(rows, columns):
         {name: runner(model) for name, model in PEERS.items()},
         partial(np.testing.assert_allclose, atol=0.05),
         goal=3,
+        multiply_adds=multiply_adds,
     )
 
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import pytest
 
+from hardware import shortest_time
+
 OURS = "manifill"
 SECONDS_EACH = 0.6
 # Other libraries' idle threads spin for a while, and would slow the next runner.
@@ -22,6 +24,8 @@ class Race:
     check: Callable  # (our result, a peer's result) -> asserts that they agree
     goal: float = 1.0  # the ratio aimed for
     survey: bool = False  # left out unless --survey is given
+    # (*arguments) -> (count, dtype) of the multiply-adds that no exact method can skip
+    multiply_adds: Callable | None = None
 
 
 @lru_cache(maxsize=1)
@@ -48,6 +52,11 @@ def as_test(races):
         seconds = time.perf_counter() - started
         race.check(answer, result)
         del result
+        if name == OURS:
+            work = race.multiply_adds(*arguments) if race.multiply_adds else ()
+            benchmark.extra_info["limit"] = shortest_time(answer, *work)
+            time.sleep(SECONDS_TO_SETTLE)
+            runner(*arguments)
         benchmark.group = race.title
         benchmark.extra_info.update(runner=name, goal=race.goal)
         fewest = 3 if seconds < SECONDS_EACH else 1

@@ -14,6 +14,7 @@ TABLE_IN_PAGE = re.compile(r"^\| work \| manifill, ms .*?\n(?!\|)", re.DOTALL | 
 class Ratio(NamedTuple):
     title: str
     seconds: float
+    limit: float
     peer: str
     peer_seconds: float
     goal: float
@@ -25,16 +26,17 @@ class Ratio(NamedTuple):
 
 def ratios_of(results):
     """For each race that we and a peer ran, our best time beside the fastest peer's."""
-    times, goals = defaultdict(dict), {}
+    times, facts = defaultdict(dict), defaultdict(dict)
     for result in filter(None, results):
         times[result.group][result.extra_info["runner"]] = result.stats.min
-        goals[result.group] = result.extra_info["goal"]
+        facts[result.group] |= result.extra_info
     ratios = []
     for title, peers in times.items():
         ours = peers.pop(OURS, None)
         if ours and peers:
             peer = min(peers, key=peers.get)
-            ratios.append(Ratio(title, ours, peer, peers[peer], goals[title]))
+            limit, goal = facts[title]["limit"], facts[title]["goal"]
+            ratios.append(Ratio(title, ours, limit, peer, peers[peer], goal))
     return ratios
 
 
@@ -44,15 +46,15 @@ def _milliseconds(seconds):
 
 def table(ratios):
     lines = [
-        "| work | manifill, ms | fastest peer | its ms | ratio | goal |",
-        "|---|--:|---|--:|--:|--:|",
+        "| work | manifill, ms | limit, ms | fastest peer | its ms | ratio | goal |",
+        "|---|--:|--:|---|--:|--:|--:|",
     ]
     for ratio in ratios:
         ours, theirs = _milliseconds(ratio.seconds), _milliseconds(ratio.peer_seconds)
         goal = f"{ratio.goal:g}x" + " (missed)" * (ratio.value < ratio.goal)
-        lines.append(
-            f"| {ratio.title} | {ours} | {ratio.peer} | {theirs} | {ratio.value:.1f}x | {goal} |"
-        )
+        limit = _milliseconds(ratio.limit) if ratio.limit > ratio.seconds / 100 else ""
+        cells = [ratio.title, ours, limit, ratio.peer, theirs, f"{ratio.value:.1f}x", goal]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 
