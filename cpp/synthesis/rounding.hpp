@@ -6,12 +6,17 @@
 
 namespace manifill {
 
+template <class T>
+inline T floor_of(T value) {
+  return sizeof(T) == 4 ? __builtin_floorf(value) : __builtin_floor(value);
+}
+
 // Rounds up with a chance equal to the fraction, which keeps the mean.
 template <class T>
 inline T round_at_random(T value, Key row_key, std::uint32_t column) {
   const auto bits = cell_bits(row_key, column);
   const T chance = static_cast<T>(static_cast<std::int32_t>(bits >> 8)) * T(0x1p-24);
-  const T whole = sizeof(T) == 4 ? __builtin_floorf(value) : __builtin_floor(value);
+  const T whole = floor_of(value);
   return whole + (value - whole > chance ? T(1) : T(0));
 }
 

@@ -5,35 +5,59 @@
 namespace manifill {
 namespace {
 
-// As many columns as one vector of random bits serves.
+using Bits = Vector<std::uint32_t>;
+
+// A chunk of columns is served by one vector of random bits.
 constexpr Index kChunk = kLanes<std::uint32_t>;
 
 template <class T>
-inline void settle(const T* row, Index first, Index count, Matrix<const T> limits, Key row_key,
-                   T* out) {
-  const T *low = limits.row(0) + first, *high = limits.row(1) + first;
-  const T* whole = limits.row(2) + first;
-  T settled[kChunk];  // `out` may be the row itself
-  const auto first_column = static_cast<std::uint32_t>(first);
-#pragma GCC unroll 1
-  for (std::uint32_t at = 0; at < count; ++at) {
-    const T drawn = row[first + at];
-    const T rounded = round_at_random(drawn, row_key, first_column + at);
-    settled[at] = minimum(high[at], maximum(low[at], whole[at] != 0 ? rounded : drawn));
+struct Chunk {
+  static constexpr int kParts = kChunk / kLanes<T>;
+  Vector<T> parts[kParts];
+
+  void store_at(T* cells) const {
+    for (int part = 0; part < kParts; ++part) store(cells + part * kLanes<T>, parts[part]);
   }
-  std::memcpy(out, settled, count * sizeof(T));
+};
+
+// As round_at_random, and then the limits.
+template <class T>
+__attribute__((always_inline)) inline Chunk<T> settled(const T* row, Index first,
+                                                       Matrix<const T> limits, Key row_key) {
+  Bits lanes;
+  for (int lane = 0; lane < kChunk; ++lane) lanes[lane] = lane;
+  const Bits bits = cell_bits(row_key, lanes + static_cast<std::uint32_t>(first)) >> 8;
+  Chunk<T> chunk;
+  for (int part = 0; part < chunk.kParts; ++part) {
+    const Index at = first + part * kLanes<T>;
+    const Vector<T> drawn = load(row + at);
+    Vector<T> whole, chance;
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
+      whole[lane] = floor_of(drawn[lane]);
+      chance[lane] = static_cast<std::int32_t>(bits[part * kLanes<T> + lane]);
+    }
+    whole += drawn - whole > chance * T(0x1p-24) ? broadcast(T(1)) : Vector<T>{};
+    const Vector<T> value = load(limits.row(2) + at) != 0 ? whole : drawn;
+    chunk.parts[part] = minimum(load(limits.row(1) + at), maximum(load(limits.row(0) + at), value));
+  }
+  return chunk;
 }
 
 template <class T>
 void settle_row(T* row, Matrix<const T> limits, Key row_key) {
   const Index last = limits.columns - kChunk;
-  if (last < 0) return settle(row, 0, limits.columns, limits, row_key, row);
-  T tail[kChunk];  // overlaps the chunk before it
-  settle(row, last, kChunk, limits, row_key, tail);
-  for (Index first = 0; first < last; first += kChunk) {
-    settle(row, first, kChunk, limits, row_key, row + first);
+  if (last < 0) {
+    for (Index at = 0; at < limits.columns; ++at) {
+      const T value = limits.row(2)[at] != 0 ? round_at_random(row[at], row_key, at) : row[at];
+      row[at] = minimum(limits.row(1)[at], maximum(limits.row(0)[at], value));
+    }
+    return;
   }
-  std::memcpy(row + last, tail, sizeof tail);
+  const Chunk<T> tail = settled(row, last, limits, row_key);  // overlaps the chunk before it
+  for (Index first = 0; first < last; first += kChunk) {
+    settled(row, first, limits, row_key).store_at(row + first);
+  }
+  tail.store_at(row + last);
 }
 
 }  // namespace

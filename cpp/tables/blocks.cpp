@@ -13,7 +13,7 @@ constexpr Index kTransposedRows = 128;
 constexpr Index kCellsPerTile = 1 << 11;  // of rows that are not transposed
 constexpr Index kFewestColumnsByRow = 8;
 constexpr Index kCellsPerPiece = 1 << 16;
-constexpr Index kPageBytes = 1 << 12;
+constexpr Index kLineBytes = 64, kPageBytes = 1 << 12;
 
 template <class From, class To>
 void convert(const char* from, char* to) {
@@ -36,6 +36,7 @@ void convert_line(const char* __restrict from, Index from_step, char* __restrict
   } else if (std::is_same_v<From, To>) {
     std::memcpy(to, from, count * sizeof(To));
   } else {
+#pragma GCC unroll 4
     for (Index at = 0; at < count; ++at) {
       convert<From, To>(from + at * sizeof(From), to + at * sizeof(To));
     }
@@ -47,6 +48,14 @@ bool lies_by_row(const Block& block) {
 }
 
 bool lies_by_column(const Block& block) { return block.row_step == block.cell_bytes; }
+
+// Fetches the next tile's part of a column: there are more columns than the processor can follow.
+__attribute__((always_inline)) inline void prefetch_next(const Block& tile, Index column) {
+  if (!lies_by_column(tile) || tile.rows != kTransposedRows) return;
+  for (Index at = 0; at < tile.rows * tile.cell_bytes; at += kLineBytes) {
+    __builtin_prefetch(tile.cell(tile.rows, column) + at, 0, 2);
+  }
+}
 
 template <class From, class To>
 void copy_block(Block source, const Index* positions, Block target) {
@@ -66,6 +75,7 @@ void copy_block(Block source, const Index* positions, Block target) {
     }
   } else {
     for (Index column = 0; column < target.columns; ++column) {
+      prefetch_next(lies_by_column(target) ? target : source, column);
       convert_line<From, To>(source.cell(0, column), source.row_step, target.cell(0, column),
                              target.row_step, target.rows);
     }

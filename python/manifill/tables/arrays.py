@@ -41,7 +41,7 @@ class ArrayTable(Table):
         return Rows(numbers, np.empty((len(numbers), 0), np.int32))
 
     def take(self, positions: Indices) -> Self:
-        return self._taken(self.rows(positions).numbers, positions)
+        return self._taken(positions, data=self.rows(positions).numbers)
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
         out, self._room = self._room, None

@@ -36,8 +36,7 @@ class MixedTable(Table):
     def __init__(
         self, frame: Frame, roles: Roles, n_jobs: int | None, encoding: Encoding | None
     ) -> None:
-        self.data, self.n_rows, self.roles, self.n_jobs = frame.data, frame.n_rows, roles, n_jobs
-        self._frame = frame
+        self._frame, self.n_rows, self.roles, self.n_jobs = frame, frame.n_rows, roles, n_jobs
         self._storages = (encoding and encoding.storages) or frame.storages()
         groups = _categorical_groups(self._storages, frame.names, roles)
         runs = _runs(self._storages, {position for group in groups for position in group})
@@ -50,6 +49,10 @@ class MixedTable(Table):
         self._read_as(NumberFormat(runs, ranges or {}, nullable), pieces, groups)
         self._keep_codes([self._coded(group) for group in groups], encoding)
         self.has_missing = encoding is not None and encoding.has_missing
+
+    @property
+    def data(self) -> Any:
+        return self._frame.data
 
     def check(self, n_new: int | None = None) -> None:
         form, found = self._format, None
@@ -69,10 +72,7 @@ class MixedTable(Table):
         return Rows(numbers, rows_of(self.codes, positions))
 
     def take(self, positions: Indices) -> Self:
-        frame = self._frame.take(positions)
-        taken = self._taken(frame.data, positions)
-        taken._frame = frame
-        return taken
+        return self._taken(positions, _frame=self._frame.take(positions))
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
         return self._indexed(self._output(self.n_rows, parts))

@@ -62,9 +62,7 @@ class SparseTable(Table):
         data = self._like_input(matrix)
         if containers.index_of(data):
             data.index = self.data.index.take(positions)
-        taken = self._taken(data, positions)
-        taken._matrix = matrix
-        return taken
+        return self._taken(positions, data=data, _matrix=matrix)
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
         return self._indexed(

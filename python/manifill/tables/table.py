@@ -139,9 +139,9 @@ class Table(ABC):
             check_finite(self.rows().numbers, "X", names, allow_missing=True)
         self.has_missing |= missing
 
-    def _taken(self, data: Any, positions: Indices) -> Self:
+    def _taken(self, positions: Indices, **holding: Any) -> Self:
         taken = object.__new__(type(self))
-        vars(taken).update(vars(self), data=data, n_rows=len(positions), index=None)
+        vars(taken).update(vars(self), n_rows=len(positions), index=None, **holding)
         for of_all_rows in ("statistics", "_arrays", "_room"):
             vars(taken).pop(of_all_rows, None)
         taken.codes = self.codes.take(positions, axis=0)

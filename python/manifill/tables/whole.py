@@ -37,7 +37,7 @@ class WholeRowTable(Table):
         return Rows(np.empty((len(codes), 0), self.columns.dtype), codes)
 
     def take(self, positions: Indices) -> Self:
-        return self._taken(containers.take(self.data, positions), positions)
+        return self._taken(positions, data=containers.take(self.data, positions))
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
         sources = np.concatenate([np.arange(self.n_rows), donors_of(parts, 1)[:, 0]])

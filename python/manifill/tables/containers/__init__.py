@@ -53,8 +53,8 @@ def index_of(data: Any) -> Any:
 
 
 def indexed(grown: Any, index: Any) -> Any:
-    """Give a grown container the labels of `index_of` its input, and new ones."""
-    if index is not None:
+    """Give a new container the labels of `index_of` its input, and new ones."""
+    if index is not None and not index.is_default():
         grown.index = index.grown(len(grown))
     return grown
 

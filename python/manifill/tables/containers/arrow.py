@@ -4,6 +4,7 @@ Values pass through buffers, because pyarrow's own conversions to and from NumPy
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,15 @@ class ArrowFrame(Frame):
     def __init__(self, data: Any) -> None:
         self.data, self.names, self.n_rows = data, data.schema.names, data.num_rows
 
+    @cached_property
+    def _types(self) -> list[Any]:
+        return list(self.data.schema.types)
+
     def storages(self) -> list[str | None]:
-        return [storage(kind) for kind in self.data.schema.types]
+        return [storage(kind) for kind in self._types]
 
     def numbers(self, run: Run) -> list[Piece]:
-        return [numbers(self.data.column(at)) for at in range(run.start, run.stop)]
+        return list(map(numbers, map(self.data.column, range(run.start, run.stop))))
 
     def levels(self, position: int) -> Coded:
         return levels(self.data.column(position))
@@ -69,11 +74,12 @@ class ArrowFrame(Frame):
         return ArrowFrame(take(self.data, positions))
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        data, types = self.data, self.data.schema.types
-        columns = {at: take(data.column(at), rows) for at, rows in donors.items()}
-        for at, array in room.columns(_array):
-            is_final = at not in nulls and types[at].id in _DTYPES
-            columns[at] = array if is_final else column(_values(array), nulls.get(at), types[at])
+        data, types = self.data, self._types
+        columns = room.columns(_array)
+        for at, array in columns.items():
+            if at in nulls or types[at].id not in _DTYPES:
+                columns[at] = column(_values(array), nulls.get(at), types[at])
+        columns |= {at: take(data.column(at), rows) for at, rows in donors.items()}
         rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
         if not room.kept:
             return rows

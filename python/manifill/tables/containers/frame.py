@@ -1,7 +1,7 @@
 """What each kind of dense container must offer, column by column."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -37,19 +37,20 @@ class Room:
     store: Any = None  # whatever else the container has made
     found: Findings | None = None  # in the kept rows' numbers, if all were copied
 
-    def columns(self, wrap: Callable[[NDArray[Any]], Any]) -> Iterator[tuple[int, Any]]:
-        """The position and new values of each numeric column, if `targets` are column-major.
+    def columns(self, wrap: Callable[[NDArray[Any]], Any]) -> dict[int, Any]:
+        """The new values of the numeric columns by position, for a room that `Frame` made.
 
-        Values are slices of `wrap(cells)`: making a library's array costs several times as much
-        as slicing one, so short columns are wrapped together.
+        They are slices of `wrap(cells)`: making a library's array costs several times as much as
+        slicing one, so short columns are wrapped together.
         """
-        count = self.count
+        columns, count = {}, self.count
         together = max(1, _CELLS_WRAPPED_TOGETHER // max(1, count))
-        for run, matrix in zip(self.runs, self.targets, strict=True):
-            for column, position in enumerate(range(run.start, run.stop)):
-                if column % together == 0:
-                    cut = wrap(matrix[:, column : column + together].ravel("F")).slice
-                yield position, cut(column % together * count, count)
+        for block, positions in self.store:
+            for first in range(0, len(positions), together):
+                cut = wrap(block[:, first : first + together].ravel("F")).slice
+                for at, position in enumerate(positions[first : first + together]):
+                    columns[position] = cut(at * count, count)
+        return columns
 
 
 def blocks_by_dtype(
@@ -99,7 +100,8 @@ class Frame(ABC):
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         """Begin an output of `count` new rows after all or none of this frame's."""
-        return Room(kept, count, runs, blocks_by_dtype(runs, count)[1])
+        blocks, targets = blocks_by_dtype(runs, count)
+        return Room(kept, count, runs, targets, blocks)
 
     @abstractmethod
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:

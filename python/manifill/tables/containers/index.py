@@ -14,6 +14,12 @@ class RowIndex:
     def __init__(self, index: pd.Index) -> None:
         self.index = self._grown = index
 
+    def is_default(self) -> bool:
+        """Whether it grows into the labels that a new frame has anyway."""
+        index = self.index
+        is_range = isinstance(index, pd.RangeIndex)
+        return is_range and (index.start, index.step, index.name) == (0, 1, None)
+
     def check_same(self, other: "RowIndex") -> None:
         if not self.index.equals(other.index):
             raise ValueError(

@@ -19,6 +19,9 @@ from manifill.tables.levels import Coded, encode
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
 _TAKES_BLOCKS = not pd.__version__.startswith("2.")
+if _TAKES_BLOCKS:
+    from pandas.api.internals import create_dataframe_from_blocks
+
 _WIDE_INTEGERS = {np.dtype(np.int64), np.dtype(np.uint64)}
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
@@ -36,8 +39,7 @@ def column_of(y: Any) -> Any:
 
 
 def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
-    is_bare = type(y) is pd.Series and not y.attrs and y.flags.allows_duplicate_labels
-    return partial(pd.Series, name=y.name, copy=False) if is_bare else None
+    return partial(pd.Series, name=y.name, copy=False) if _is_bare(y) else None
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -162,6 +164,8 @@ class PandasFrame(Frame):
         return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
 
     def take(self, positions: Indices) -> Frame:
+        if not len(positions) and self._plain_dtypes and _is_bare(self.data):
+            return _Header(self)
         return PandasFrame(take(self.data, positions))
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
@@ -184,15 +188,14 @@ class PandasFrame(Frame):
             at: take(self._series[at].array, np.concatenate([np.arange(room.kept), rows]))
             for at, rows in donors.items()
         }
-        for run, matrix in zip(room.runs, room.targets, strict=True):
+        for run, matrix in () if self._plain_dtypes else zip(room.runs, room.targets, strict=True):
             for at, values in () if self._is_plain(run) else enumerate(matrix.T, run.start):
                 old = self._series[at].array[: room.kept]
                 arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
-        index = pd.RangeIndex(room.kept + room.count)
-        return _dressed_like(self.data, _assembled(room.store, arrays, index, self.data.columns))
+        return _assembled(room.store, arrays, room.kept + room.count, self.data)
 
     def _is_plain(self, run: Run) -> bool:
-        return bool(self._plain_dtypes) or all(map(_is_plain, self._dtypes[run.start : run.stop]))
+        return all(map(_is_plain, self._dtypes[run.start : run.stop]))
 
     @cached_property
     def _matrix(self) -> NDArray[Any] | None:
@@ -222,21 +225,34 @@ class PandasFrame(Frame):
         return PandasFrame, (self.data,)
 
 
+class _Header(PandasFrame):
+    """A plain frame without its rows. pandas is slow to make one, and few callers ever need it."""
+
+    def __init__(self, frame: PandasFrame) -> None:
+        self.names, self.n_rows, self._dtypes = frame.names, 0, frame._dtypes
+        self._labels = frame.data.columns.view()
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        columns = {at: np.empty(0, dtype) for at, dtype in enumerate(self._dtypes)}
+        return pd.DataFrame(columns).set_axis(self._labels, axis=1)
+
+
 def _assembled(
     blocks: list[tuple[NDArray[Any], list[int]]],
     arrays: dict[int, Any],
-    index: pd.Index,
-    labels: pd.Index,
+    n_rows: int,
+    like: pd.DataFrame,
 ) -> pd.DataFrame:
     """A frame of blocks and single columns at the given positions, with nothing copied."""
+    index = pd.RangeIndex(n_rows)
     if _TAKES_BLOCKS:
-        from pandas.api.internals import create_dataframe_from_blocks
-
         placed = [(block.T, np.array(at)) for block, at in blocks]
         placed += [(_as_block(array), np.array([at])) for at, array in arrays.items()]
-        return create_dataframe_from_blocks(placed, index, labels)
+        out = create_dataframe_from_blocks(placed, index, like.columns.view())
+        return out if _is_bare(like) else _dressed_like(like, out)
     if len(blocks) == 1 and not arrays:
-        return pd.DataFrame(blocks[0][0], index, copy=False)
+        return _dressed_like(like, pd.DataFrame(blocks[0][0], index, copy=False))
     # A frame would turn a bare array of objects into strings or dates.
     columns = {
         at: pd.Series(array, index, np.asarray(array).dtype, copy=False)
@@ -247,7 +263,7 @@ def _assembled(
     columns |= {
         at: column for block, all_at in blocks for at, column in zip(all_at, block.T, strict=True)
     }
-    return pd.DataFrame(dict(sorted(columns.items())), index, copy=False)
+    return _dressed_like(like, pd.DataFrame(dict(sorted(columns.items())), index, copy=False))
 
 
 def _as_block(array: Any) -> Any:
@@ -266,6 +282,12 @@ def _dressed_like(data: pd.DataFrame, out: pd.DataFrame) -> pd.DataFrame:
 
 def _arrow() -> Any:
     return import_module("manifill.tables.containers.arrow")
+
+
+def _is_bare(data: Any) -> bool:
+    """Whether a frame or series carries nothing but its labels and values."""
+    is_base = type(data) in (pd.Series, pd.DataFrame)
+    return is_base and not data.attrs and data.flags.allows_duplicate_labels
 
 
 def _is_plain(dtype: Any) -> bool:

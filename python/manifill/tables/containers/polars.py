@@ -62,8 +62,12 @@ class PolarsFrame(Frame):
     def _series(self) -> list[pl.Series]:
         return list(self.data.get_columns())
 
+    @cached_property
+    def _decimals(self) -> set[int]:
+        return {at for at, dtype in enumerate(self._dtypes) if type(dtype) is pl.Decimal}
+
     def storages(self) -> list[str | None]:
-        return [_STORAGES.get(type(dtype)) for dtype in self._dtypes]
+        return list(map(_STORAGES.get, map(type, self._dtypes)))
 
     def numbers(self, run: Run) -> list[Piece]:
         return [_numbers(self._series[at], self._dtypes[at]) for at in range(run.start, run.stop)]
@@ -90,10 +94,11 @@ class PolarsFrame(Frame):
         return PolarsFrame(take(self.data, positions))
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        columns = {at: take(self._series[at], rows) for at, rows in donors.items()}
-        for at, values in room.columns(pl.Series):
-            columns[at] = _finished(values.alias(self.names[at]), nulls.get(at), self._dtypes[at])
-        rows = pl.DataFrame([columns[at] for at in range(len(self.names))])
+        columns = room.columns(pl.Series)
+        for at in nulls.keys() | self._decimals.intersection(columns):
+            columns[at] = _finished(columns[at], nulls.get(at), self._dtypes[at])
+        columns |= {at: take(self._series[at], rows) for at, rows in donors.items()}
+        rows = pl.DataFrame([columns[at].alias(name) for at, name in enumerate(self.names)])
         return self.data.vstack(rows) if room.kept else rows
 
 
