@@ -11,16 +11,28 @@ constexpr Index kFirstSlots = 256;
 constexpr Index kRowsPerPoll = 1 << 16;
 constexpr Index kWordBytes = sizeof(Key);
 
-// Cells of at most one word have the same hash only if they are equal.
+template <class Word>
+Key read(const char* bytes) {
+  Word word;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+// Cells of at most one word have the same hash only if they are equal. Last reads may overlap.
 Key hash_of(const char* cell, Index bytes) {
-  Key hash = 0, word = 0;
-  for (; bytes >= kWordBytes; bytes -= kWordBytes, cell += kWordBytes) {
-    std::memcpy(&word, cell, kWordBytes);
-    hash = scramble(hash ^ word);
+  Key hash = 0;
+  if (bytes >= kWordBytes) {
+    for (Index at = 0; at < bytes - kWordBytes; at += kWordBytes) {
+      hash = (hash ^ read<Key>(cell + at)) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    }
+    hash ^= read<Key>(cell + bytes - kWordBytes);
+  } else if (bytes >= 4) {
+    hash = read<std::uint32_t>(cell) << 32 | read<std::uint32_t>(cell + bytes - 4);
+  } else {
+    for (Index at = 0; at < bytes; ++at) hash = hash << 8 | read<std::uint8_t>(cell + at);
   }
-  if (bytes == 0) return hash;
-  for (word = 0; bytes > 0; --bytes) word = word << 8 | static_cast<unsigned char>(*cell++);
-  return scramble(hash ^ word);
+  return scramble(hash);
 }
 
 struct Slot {
@@ -49,6 +61,11 @@ std::vector<Index> number_distinct(const Block& column, Span<std::int32_t> codes
     if (row % kRowsPerPoll == 0) team.poll();
     if (2 * firsts.size() > slots.size()) slots = enlarged(slots);
     const char* cell = column.cell(row, 0);
+    // Labels come in long runs, if one class has most of the rows.
+    if (bytes > kWordBytes && row > 0 && !std::memcmp(cell, cell - column.row_step, bytes)) {
+      codes[row] = codes[row - 1];
+      continue;
+    }
     const Key hash = hash_of(cell, bytes);
     const auto holds_cell = [&](const Slot& slot) {
       return slot.hash == hash &&

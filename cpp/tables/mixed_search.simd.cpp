@@ -5,6 +5,7 @@
 // A panel's numbers are read only if its codes leave a row a chance. After a shortlist that is
 // rare: a row that is not on it is at least its floor away, plus a step for each unseen code that
 // differs. If the floor alone is past the k-th best, the query is settled with no scan at all.
+// A panel is also dropped as soon as its first columns put all its rows past the k-th best.
 #include "buffer.hpp"
 #include "simd/vector.hpp"
 #include "tables/nearest.hpp"
@@ -19,6 +20,7 @@ using Doubles = Vector<double>;
 constexpr int kVectors = 4;  // enough independent sums to hide the latency of an addition
 constexpr Index kWidth = kVectors * kLanes<double>;
 constexpr int kCodeVectors = kWidth / kLanes<Code>;
+constexpr Index kColumnsPerLook = 8;
 constexpr Index kCachedBytes = 1 << 14;
 constexpr Index kMostQueriesPerTask = 32, kCellsPerTask = 1 << 25;
 
@@ -49,12 +51,17 @@ class Panels {
   Buffer<Index> rows_;
 };
 
+struct Cell {
+  Index offset;  // of its column in a panel
+  double value;
+};
+
 struct Query {
-  std::vector<double> numbers;
+  std::vector<Cell> cells;  // those that are present
   const Code* codes;
   Index own_row;
-  Index gaps;
-  double floor;  // squared
+  double least_stretch;  // of a sum, for the columns that the query lacks
+  double floor;          // squared
   Ranking ranking;
 };
 
@@ -82,27 +89,33 @@ struct Counts {
   }
 };
 
+// Adds up the squares that both sides have. Gives up once all the sums are sure to pass the bound.
 template <bool gaps>
-inline void sum_squares(const Query& query, Panel panel, Doubles (&sums)[kVectors]) {
-  const Index columns = query.numbers.size();
-  if (query.gaps == columns) return;
-  Vector<std::int64_t> present[kVectors] = {};
-  for (Index column = 0; column < columns; ++column) {
-    const Doubles value = broadcast(query.numbers[column]);
-    for (int part = 0; part < kVectors; ++part) {
-      Doubles gap = value - load(panel.numbers + column * kWidth + part * kLanes<double>);
-      if constexpr (gaps) {
-        const auto both = gap == gap;
-        gap = both ? gap : Doubles{};
-        present[part] -= both;
+inline bool sum_squares(const Query& query, Panel panel, double bound, Doubles (&sums)[kVectors]) {
+  const Index count = query.cells.size();
+  for (Index first = 0; first < count; first += kColumnsPerLook) {
+    for (Index at = first; at < std::min(count, first + kColumnsPerLook); ++at) {
+      const auto [offset, value] = query.cells[at];
+      for (int part = 0; part < kVectors; ++part) {
+        const Doubles gap = broadcast(value) - load(panel.numbers + offset + part * kLanes<double>);
+        sums[part] += gaps ? maximum(gap * gap, Doubles{}) : gap * gap;  // NaN gives way to 0
       }
-      sums[part] += gap * gap;
     }
+    Doubles least = sums[0];
+    for (int part = 1; part < kVectors; ++part) least = minimum(least, sums[part]);
+    if (!lane_bits(least * query.least_stretch <= bound)) return false;
   }
-  for (int part = 0; gaps && part < kVectors; ++part) {
-    // A small integer in the mantissa of 2^52 converts without AVX-512.
-    const Doubles count =
-        (Doubles)(present[part] | (Vector<std::int64_t>)broadcast(0x1p52)) - 0x1p52;
+  return true;
+}
+
+// Scales sums over the columns present up to all columns.
+inline void stretch(const Query& query, Panel panel, Index columns, Doubles (&sums)[kVectors]) {
+  for (int part = 0; part < kVectors && !query.cells.empty(); ++part) {
+    Doubles count{};
+    for (const Cell& cell : query.cells) {
+      const Doubles values = load(panel.numbers + cell.offset + part * kLanes<double>);
+      count += values == values ? broadcast(1.0) : Doubles{};
+    }
     sums[part] = count > 0 ? sums[part] * (double(columns) / count) : broadcast(HUGE_VAL);
   }
 }
@@ -186,15 +199,17 @@ class Search {
 
   Query query_at(Index at, Index k) const {
     const T* values = problem_.queries.row(at);
-    std::vector<double> numbers(values, values + problem_.queries.columns);
-    Index gaps = 0;
-    for (double& value : numbers) {
-      value *= unit_;
-      gaps += value != value;
+    const Index columns = problem_.queries.columns;
+    std::vector<Cell> cells;
+    cells.reserve(columns);
+    for (Index column = 0; column < columns; ++column) {
+      if (values[column] == values[column])
+        cells.push_back({column * kWidth, values[column] * unit_});
     }
+    const double least_stretch = cells.empty() ? 1 : double(columns) / double(cells.size());
     const double floor = shortlist_.floors[at] * unit_;
-    return {std::move(numbers),      problem_.query_codes.row(at),
-            problem_.self ? at : -1, gaps,
+    return {std::move(cells),        problem_.query_codes.row(at),
+            problem_.self ? at : -1, least_stretch,
             floor * floor,           Ranking(k, unit_)};
   }
 
@@ -222,8 +237,8 @@ class Search {
         counts.add_mismatches(query.codes, panel, 0, unseen);
         if (!counts.any_at_most(most)) continue;
         counts.add_mismatches(query.codes, panel, unseen, code_columns_);
-        offered = gaps || query.gaps ? offer<true>(query, panel, counts, bound)
-                                     : offer<false>(query, panel, counts, bound);
+        offered = gaps || query.least_stretch > 1 ? offer<true>(query, panel, counts, bound)
+                                                  : offer<false>(query, panel, counts, bound);
       }
     }
   }
@@ -233,7 +248,8 @@ class Search {
   __attribute__((always_inline)) bool offer(Query& query, Panel panel, const Counts& counts,
                                             double bound) const {
     Doubles sums[kVectors] = {};
-    sum_squares<gaps>(query, panel, sums);
+    if (!sum_squares<gaps>(query, panel, bound, sums)) return false;
+    if (gaps) stretch(query, panel, problem_.rows.columns, sums);
     unsigned within = 0;
     for (int part = 0; part < kVectors; ++part) {
       sums[part] += counts.as_doubles(part) * step_;

@@ -54,7 +54,8 @@ class Labels:
     def examples(self, positions: Indices) -> "Labels":
         """As `take`, but good only for `new_rows`."""
         if self.values is None:
-            return self.take(positions)
+            data = containers.repeat(self.data, positions)
+            return Labels(data, self.classes, self.counts, self.codes[positions])
         codes, values = self.codes.take(positions), self.values.take(positions)
         return Labels(None, self.classes, self.counts, codes, None, values, self.wrap)
 

@@ -8,6 +8,7 @@ import numpy as np
 from manifill._checks import is_sparse
 from manifill._types import Indices
 from manifill.tables import containers
+from manifill.tables.blocks import NATIVE, gather
 from manifill.tables.levels import opaque
 from manifill.tables.roles import Roles
 from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of
@@ -41,11 +42,17 @@ class WholeRowTable(Table):
 
     def grown(self, parts: Sequence[NewRows]) -> Any:
         sources = np.concatenate([np.arange(self.n_rows), donors_of(parts, 1)[:, 0]])
-        return self._indexed(containers.repeat(self.data, sources))
+        return self._indexed(self._repeated(sources))
 
     def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
         sources = donors_of(parts, 1)[:, 0]
-        return containers.repeat(self.data, sources if order is None else sources[order])
+        return self._repeated(sources if order is None else sources[order])
 
     def bytes_per_row(self) -> float:
         return float(self._bytes_per_row)
+
+    def _repeated(self, sources: Indices) -> Any:
+        data = self.data
+        if type(data) is np.ndarray and data.ndim == 2 and data.dtype in NATIVE:
+            return gather([data], sources, data.shape, data.dtype, self.n_jobs)
+        return containers.repeat(data, sources)

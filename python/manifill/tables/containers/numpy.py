@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill import _core
 from manifill._checks import check_shape
 from manifill._types import Indices, Mask
 from manifill.tables.blocks import copy_and_scan, rows_of
@@ -202,9 +203,12 @@ def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:
         raise ValueError(f"The rows of X have different lengths: {sorted(widths)}.")
     if kinds == {np.ndarray}:
         return np.array(rows)
-    are_floats = set(map(type, chain.from_iterable(rows))) == {float}
-    cells = np.fromiter(chain.from_iterable(rows), float if are_floats else object)
-    return cells.reshape(len(rows), widths.pop())
+    width = widths.pop()
+    if (numbers := _core.unboxed(rows, width)) is not None:
+        return numbers
+    return np.fromiter(chain.from_iterable(rows), object, len(rows) * width).reshape(
+        len(rows), width
+    )
 
 
 def _copies(rows: list[Any]) -> list[Any]:

@@ -33,9 +33,9 @@ def frame_of(X: Any) -> Frame:
 
 
 def column_of(y: Any) -> Any:
-    if isinstance(y, pd.DataFrame):
-        return PandasFrame(y)
-    return y.to_numpy() if _is_plain(y.dtype) else PandasFrame(pd.DataFrame(y))
+    if not isinstance(y, pd.Series):
+        return PandasFrame(pd.DataFrame(y))
+    return y.to_numpy() if _is_plain(y.dtype) else _Column(y)
 
 
 def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
@@ -159,7 +159,7 @@ class PandasFrame(Frame):
         if isinstance(series.dtype, pd.CategoricalDtype):
             codes, levels = series.array.codes, series.dtype.categories
         else:
-            codes, levels = series.factorize()
+            codes, levels = series.array.factorize()
         is_zoned = isinstance(levels.dtype, pd.DatetimeTZDtype)
         return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
 
@@ -200,9 +200,9 @@ class PandasFrame(Frame):
     @cached_property
     def _matrix(self) -> NDArray[Any] | None:
         """All the values, if they have one dtype and are cheap to get at once."""
-        data = self.data
         if len(self._plain_dtypes or ()) != 1:
             return None
+        data = self.data
         if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS and not np.may_share_memory(
             data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy()
         ):
@@ -223,6 +223,13 @@ class PandasFrame(Frame):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PandasFrame, (self.data,)
+
+
+class _Column(PandasFrame):
+    """A y to be read, without the cost of making a frame of it."""
+
+    def __init__(self, y: pd.Series) -> None:
+        self.names, self.n_rows, self._dtypes, self._series = [y.name], len(y), [y.dtype], [y]
 
 
 class _Header(PandasFrame):

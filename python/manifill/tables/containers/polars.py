@@ -12,6 +12,8 @@ from manifill._types import Indices, Mask
 from manifill.tables.containers.frame import Frame, Piece, Room, Run, largest_decimal
 from manifill.tables.levels import Coded, encode, opaque
 
+# In columns shorter than this, copying a frame's values costs less than asking for each column.
+_FEWEST_ROWS_WORTH_VIEWS = 2048
 _STORAGES: dict[type, str] = {
     getattr(pl, name): np.dtype(name.lower()).str
     for name in dir(pl)
@@ -62,15 +64,22 @@ class PolarsFrame(Frame):
     def _series(self) -> list[pl.Series]:
         return list(self.data.get_columns())
 
-    @cached_property
-    def _decimals(self) -> set[int]:
-        return {at for at, dtype in enumerate(self._dtypes) if type(dtype) is pl.Decimal}
-
     def storages(self) -> list[str | None]:
         return list(map(_STORAGES.get, map(type, self._dtypes)))
 
     def numbers(self, run: Run) -> list[Piece]:
+        if run.stop - run.start == len(self.names) and self._is_short_matrix():
+            return [(self.data.to_numpy(), None)]
         return [_numbers(self._series[at], self._dtypes[at]) for at in range(run.start, run.stop)]
+
+    def _is_short_matrix(self) -> bool:
+        kinds = set(map(type, self._dtypes))
+        return (
+            self.n_rows <= _FEWEST_ROWS_WORTH_VIEWS
+            and len(kinds) == 1
+            and pl.Decimal not in kinds
+            and not any(self.data.null_count().row(0))
+        )
 
     def levels(self, position: int) -> Coded:
         series = self._series[position]
@@ -95,7 +104,7 @@ class PolarsFrame(Frame):
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         columns = room.columns(pl.Series)
-        for at in nulls.keys() | self._decimals.intersection(columns):
+        for at in columns if pl.Decimal in map(type, self._dtypes) else nulls:
             columns[at] = _finished(columns[at], nulls.get(at), self._dtypes[at])
         columns |= {at: take(self._series[at], rows) for at, rows in donors.items()}
         rows = pl.DataFrame([columns[at].alias(name) for at, name in enumerate(self.names)])
