@@ -63,7 +63,7 @@ Doubles standardised(const Array<T>& values, const Doubles& origin, const Double
           "Expected an origin and a scale for each column.");
   Doubles result({rows.rows, rows.columns});
   without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
-    standardise(rows, origin.data(), scale.data(), out, team);
+    dispatch([&](auto set) { standardise<set>(rows, origin.data(), scale.data(), out, team); });
   });
   return result;
 }
@@ -112,6 +112,30 @@ Doubles normals(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
   return result;
 }
 
+Bounds bounds_of(const Doubles& array, Index columns) {
+  const Matrix<const double> ends = matrix(array);
+  require(ends.rows == 2 && ends.columns == columns, "bounds must be 2 x columns.");
+  return {ends.row(0), ends.row(1)};
+}
+
+void settle_rows(Doubles& values, const Doubles& ends, const std::optional<Doubles>& shift,
+                 Jobs n_jobs) {
+  const Matrix<double> rows = output_matrix(values);
+  const Bounds bounds = bounds_of(ends, rows.columns);
+  require(!shift || shift->size() == rows.columns, "Expected a shift for each column.");
+  without_gil(n_jobs, [&](Team& team) {
+    dispatch([&](auto set) { settle<set>(rows, bounds, shift ? shift->data() : nullptr, team); });
+  });
+}
+
+Array<bool> columns_at_bounds(const Doubles& values, const Doubles& ends) {
+  const Matrix<const double> rows = matrix(values);
+  const Bounds bounds = bounds_of(ends, rows.columns);
+  Array<bool> result(rows.columns);
+  dispatch([&](auto set) { mostly_at_bounds<set>(rows, bounds, result.mutable_data()); });
+  return result;
+}
+
 Doubles means_of_lists(const Doubles& values, const Array<Index>& positions,
                        const std::optional<Doubles>& floors, Jobs n_jobs) {
   const Matrix<const double> rows = matrix(values);
@@ -119,7 +143,8 @@ Doubles means_of_lists(const Doubles& values, const Array<Index>& positions,
   Doubles result({lists.rows, rows.columns});
   require(!floors || floors->size() == result.size(), "floors must have a row for each list.");
   without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
-    list_means(rows, lists, floors ? floors->data() : nullptr, out, team);
+    const double* lowest = floors ? floors->data() : nullptr;
+    dispatch([&](auto set) { list_means<set>(rows, lists, lowest, out, team); });
   });
   return result;
 }
@@ -129,13 +154,15 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
   require(matrix(maps).rows == 4 && matrix(maps).columns == rows.columns,
           "maps must be 4 x columns.");
   Array<float> result({Index{3}, rows.columns});
-  clipped_sums(rows, matrix(maps), output_matrix(result));
+  dispatch([&](auto set) { clipped_sums<set>(rows, matrix(maps), output_matrix(result)); });
   return result;
 }
 
 const Bindings bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "floors"_a, "n_jobs"_a);
+  module.def("mostly_at_bounds", &columns_at_bounds, "rows"_a, "bounds"_a);
+  module.def("settle", &settle_rows, "rows"_a.noconvert(), "bounds"_a, "shift"_a, "n_jobs"_a);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   bind_for<double>(module);
   bind_for<float>(module);

@@ -1,6 +1,5 @@
 #include "bindings/blocks.hpp"
 #include "tables/distinct.hpp"
-#include "tables/moments.hpp"
 
 namespace manifill {
 namespace {
@@ -10,19 +9,6 @@ std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) 
   const Block line = block_of<T>({values.data(), values.size(), 1});
   const Findings found = without_gil(n_jobs, [&](Team& team) { return scan_blocks({line}, team); });
   return {found & kMissing, found & kInfinite};
-}
-
-template <class T>
-Array<double> moments(const Array<T>& values, Index block_rows, Jobs n_jobs) {
-  require(block_rows > 0, "block_rows must be positive.");
-  const Matrix<const T> view = matrix(values);
-  const Index blocks = divide_up(view.rows, block_rows);
-  Array<double> result({blocks, kStatistics, view.columns});
-  const Matrix<double> out{result.mutable_data(), blocks * kStatistics, view.columns};
-  without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { block_moments<set>(view, block_rows, out, team); });
-  });
-  return result;
 }
 
 void copy_into(const Arrays& sources, const Arrays& targets,
@@ -77,7 +63,6 @@ std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
 template <class T>
 void bind_for(py::module_& module) {
   module.def("missing_and_infinite", &missing_and_infinite<T>, "values"_a.noconvert(), "n_jobs"_a);
-  module.def("block_moments", &moments<T>, "values"_a.noconvert(), "block_rows"_a, "n_jobs"_a);
 }
 
 const Bindings bindings([](py::module_& module) {

@@ -1,9 +1,11 @@
 #include "manifold/draw.hpp"
 
 #include <cmath>
+#include <new>
 
 #include "buffer.hpp"
 #include "manifold/cells.hpp"
+#include "manifold/normals.hpp"
 
 namespace manifill {
 namespace {
@@ -15,26 +17,25 @@ struct Point {
 template <class V>
 Point(V, V) -> Point<V>;
 
-// Maker::row() makes a row's random choices, and returns a function from cells to their Point.
+// Maker::row() gets n_normals() normal numbers, makes the row's other random choices, and returns a
+// function from cells to their Point.
 template <class Source>
 class Maker;
 
 template <>
 class Maker<ColumnNoise> {
  public:
-  explicit Maker(const ColumnNoise& source) : source_(source), normals_(source.centres.columns) {}
+  explicit Maker(const ColumnNoise& source) : source_(source) {}
 
-  auto row(Index seed, Key key) {
-    write_normals(key, source_.centres.columns, normals_.data());
-    return [centre = source_.centres.row(seed), deviations = source_.deviations,
-            normals = normals_.data()](auto cells) {
-      return Point{cells(centre), cells(deviations) * cells(normals)};
-    };
+  Index n_normals() const { return source_.centres.columns; }
+
+  auto row(Index seed, Key, const float* normals) const {
+    return [centre = source_.centres.row(seed), deviations = source_.deviations, normals](
+               auto cells) { return Point{cells(centre), cells(deviations) * cells(normals)}; };
   }
 
  private:
   ColumnNoise source_;
-  Buffer<double> normals_;
 };
 
 template <>
@@ -50,16 +51,17 @@ class Maker<DirectionNoise> {
     }
   }
 
-  auto row(Index seed, Key key) const {
+  Index n_normals() const { return kTerms; }
+
+  auto row(Index seed, Key key, const float* normals) const {
     struct {
       double weights[kTerms];
       const double* directions[kTerms];
     } terms;
-    write_normals(key, kTerms, terms.weights);
     for (Index term = 0; term < kTerms; ++term) {
       const Index choice = sizes_[term] > 1 ? below(sizes_[term], derive(key, term)) : 0;
       terms.directions[term] = source_.directions.row(firsts_[term] + choice);
-      terms.weights[term] *= factors_[term];
+      terms.weights[term] = normals[term] * factors_[term];
     }
     return [centre = source_.centres.row(seed), terms](auto cells) {
       const auto pair = [&](int at) {
@@ -83,7 +85,9 @@ class Maker<Neighborhoods> {
  public:
   explicit Maker(const Neighborhoods& source) : source_(source) {}
 
-  auto row(Index seed, Key key) const {
+  Index n_normals() const { return 0; }
+
+  auto row(Index seed, Key key, const float*) const {
     Index counter = 0;
     const auto uniform = [&] { return unit_interval(derive(key, counter++)); };
     const auto one_of = [&](Matrix<const Index> lists) {
@@ -159,35 +163,82 @@ inline void write_in_table_units(V standard, Run cells, const Units& units, T* r
   cells.write(minimum(maximum(value, cells(units.low)), cells(units.high)), row);
 }
 
-// Runs of cells that spill are set aside and written again: a branch on them is hard to predict.
+// Rows are drawn in batches, so that their long chains of steps overlap.
+constexpr Index kMostRows = 16;
+
+Index batch_rows(Index columns) {
+  constexpr Index kCellsInCache = 512;
+  return minimum(kMostRows, divide_up(kCellsInCache, maximum<Index>(1, columns)));
+}
+
+// Calls visit(first, keys) for each batch of the rows of `out`.
+template <class T, class Visit>
+inline void for_batches(Key key, Index start, Matrix<T> out, const Visit& visit) {
+  const Index most = batch_rows(out.columns);
+  Key keys[kMostRows];
+  for (Index first = 0; first < out.rows; first += most) {
+    const Index count = minimum(most, out.rows - first);
+    for (Index row = 0; row < count; ++row) keys[row] = derive(key, start + first + row);
+    visit(first, Span<const Key>{keys, count});
+  }
+}
+
+constexpr int kRuns = 64;  // the bits of a word
+
+// A run of cells that was written as if it were within range.
+template <int lanes, class T>
+struct Written {
+  Point<Vector<double, lanes>> point;
+  Cells<lanes> cells;
+  Key key;
+  T* row;
+};
+
+// `spilt` has a bit for each run.
+template <int lanes, class T>
+void write_again(const Written<lanes, T>* runs, std::uint64_t spilt, Units units) {
+  for (; spilt; spilt &= spilt - 1) {
+    const auto& [point, cells, key, row] = runs[__builtin_ctzll(spilt)];
+    write_in_table_units(within_range(point, cells, units, key), cells, units, row);
+  }
+}
+
+// Runs of cells that spill are marked and written again: a branch on them is hard to predict.
 template <int lanes, class Source, class T>
 void write_rows(const Source& source, Request request, Units units, Matrix<T> out) {
   if constexpr (lanes > 1) {
     if (out.columns < lanes) return write_rows<lanes / 2>(source, request, units, out);
   }
-  struct Spill {
-    Point<Vector<double, lanes>> point;
-    Cells<lanes> cells;
-  };
-  const Buffer<Spill> buffer(divide_up(out.columns, lanes));
-  Spill* const spills = buffer.data();
-  Maker<Source> maker(source);
-  for (Index row = 0; row < out.rows; ++row) {
-    const Key key = derive(request.key, request.start + row);
-    const auto point_at = maker.row(request.seeds[row], key);
-    Spill* end = spills;
-    for (Index at = 0; at < out.columns; at += lanes) {
-      const Cells<lanes> cells{minimum(at, out.columns - lanes)};
-      const auto point = point_at(cells);
-      write_in_table_units(point.centre + point.noise, cells, units, out.row(row));
-      *end = {point, cells};
-      end += any_lane(Margins(point, cells, units).spills());
+  const Maker<Source> maker(source);
+  using Row = decltype(maker.row(0, 0, nullptr));
+  Normals normals(batch_rows(out.columns), maker.n_normals());
+  const Buffer<Row> rows(kMostRows);
+  Written<lanes, T> runs[kRuns];
+  std::uint64_t spilt = 0;
+  int n_runs = 0;
+  for_batches(request.key, request.start, out, [&](Index first, Span<const Key> keys) {
+    normals.draw(keys);
+    for (Index row = 0; row < keys.size; ++row) {
+      new (&rows[row]) Row(maker.row(request.seeds[first + row], keys[row], normals.row(row)));
     }
-    for (const Spill* spill = spills; spill < end; ++spill) {
-      const auto standard = within_range(spill->point, spill->cells, units, scramble(key));
-      write_in_table_units(standard, spill->cells, units, out.row(row));
+    for (Index row = 0; row < keys.size; ++row) {
+      const Row point_at = rows[row];
+      const Key spill_key = scramble(keys[row]);
+      T* const target = out.row(first + row);
+      for (Index at = 0; at < out.columns; at += lanes) {
+        const Cells<lanes> cells{minimum(at, out.columns - lanes)};
+        const auto point = point_at(cells);
+        write_in_table_units(point.centre + point.noise, cells, units, target);
+        runs[n_runs] = {point, cells, spill_key, target};
+        spilt |= std::uint64_t{any_lane(Margins(point, cells, units).spills())} << n_runs;
+        if (++n_runs == kRuns) {
+          write_again(runs, spilt, units);
+          spilt = n_runs = 0;
+        }
+      }
     }
-  }
+  });
+  write_again(runs, spilt, units);
 }
 
 }  // namespace
@@ -205,9 +256,14 @@ void draw_rows(const Source& source, const Request& request, const Units& units,
 template <InstructionSet>
 void fill_normal(Key key, Index start, Matrix<double> out, Team& team) {
   team.for_ranges(out.rows, 2 * out.columns, [&](Index from, Index to) {
-    for (Index row = from; row < to; ++row) {
-      write_normals(derive(key, start + row), out.columns, out.row(row));
-    }
+    Normals normals(batch_rows(out.columns), out.columns);
+    for_batches(key, start + from, out.slice(from, to), [&](Index first, Span<const Key> keys) {
+      normals.draw(keys);
+      for (Index row = 0; row < keys.size; ++row) {
+        double* const target = out.row(from + first + row);
+        for (Index at = 0; at < out.columns; ++at) target[at] = normals.row(row)[at];
+      }
+    });
   });
 }
 

@@ -1,4 +1,5 @@
-// Column statistics of blocks of rows, which the caller merges.
+// Column statistics, as kStatistics rows: the count, mean, deviation, least and greatest of each
+// column's values that are not NaN.
 #pragma once
 
 #include "simd/dispatch.hpp"
@@ -8,9 +9,11 @@ namespace manifill {
 
 constexpr Index kStatistics = 5;
 
-// For each block of `block_rows` rows, writes kStatistics rows of `out`: the count, mean,
-// deviation, least and greatest of each column's values that are not NaN.
 template <InstructionSet, class T>
-void block_moments(Matrix<const T> values, Index block_rows, Matrix<double> out, Team& team);
+void column_moments(Matrix<const T> values, Matrix<double> out, Team& team);
+
+// Those of a whole, from those of its blocks of rows, one below another.
+template <InstructionSet>
+void merge_moments(Matrix<const double> blocks, Matrix<double> out);
 
 }  // namespace manifill

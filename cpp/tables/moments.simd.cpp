@@ -4,75 +4,153 @@
 
 #include <cmath>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
+#include "buffer.hpp"
 #include "simd/vector.hpp"
 
 namespace manifill {
 namespace {
 
 template <class T>
-void widen_range(const T* row, Index columns, double* __restrict count, double* __restrict low,
-                 double* __restrict high) {
+struct Moments {
+  T *count, *mean, *deviation, *low, *high;
+
+  explicit Moments(Matrix<T> rows)
+      : count(rows.row(0)),
+        mean(rows.row(1)),
+        deviation(rows.row(2)),
+        low(rows.row(3)),
+        high(rows.row(4)) {}
+};
+
+template <class T, class Height>
+void widen_range(const T* rows, Height height, Index columns, double* __restrict count,
+                 double* __restrict low, double* __restrict high) {
   for (Index column = 0; column < columns; ++column) {
-    const double value = row[column];
-    count[column] += value == value ? 1.0 : 0.0;
-    low[column] = minimum(value, low[column]);
-    high[column] = maximum(value, high[column]);
+    double present = count[column], least = low[column], most = high[column];
+    for (int row = 0; row < height; ++row) {
+      const double value = rows[row * columns + column];
+      present += value == value ? 1.0 : 0.0;
+      least = minimum(value, least);
+      most = maximum(value, most);
+    }
+    count[column] = present, low[column] = least, high[column] = most;
   }
 }
 
-template <class T>
-void add_powers(const T* row, Index columns, const double* middle, const double* shrink,
-                double* __restrict sum, double* __restrict squares) {
+template <class T, class Height>
+void add_powers(const T* rows, Height height, Index columns, const double* middle,
+                const double* shrink, double* __restrict sum, double* __restrict squares) {
   for (Index column = 0; column < columns; ++column) {
-    const double mapped = (row[column] - middle[column]) * shrink[column];
-    const double term = mapped == mapped ? mapped : 0.0;
-    sum[column] += term;
-    squares[column] += term * term;
+    double first = sum[column], second = squares[column];
+    for (int row = 0; row < height; ++row) {
+      const double mapped = (rows[row * columns + column] - middle[column]) * shrink[column];
+      const double term = mapped == mapped ? mapped : 0.0;
+      first += term;
+      second += term * term;
+    }
+    sum[column] = first, squares[column] = second;
   }
+}
+
+// Calls visit(rows, height) in order. Within such a band, a column's totals stay in registers.
+template <class T, class Visit>
+void for_bands(Matrix<const T> block, const Visit& visit) {
+  constexpr std::integral_constant<int, 4> height;
+  Index row = 0;
+  for (; row + height <= block.rows; row += height) visit(block.row(row), height);
+  for (; row < block.rows; ++row) visit(block.row(row), std::integral_constant<int, 1>{});
 }
 
 template <class T>
 void summarise(Matrix<const T> block, Matrix<double> out) {
   const Index columns = block.columns;
-  double *count = out.row(0), *mean = out.row(1), *deviation = out.row(2);
-  double *low = out.row(3), *high = out.row(4);
-  std::fill(count, low, 0.0);
-  std::fill_n(low, columns, HUGE_VAL);
-  std::fill_n(high, columns, -HUGE_VAL);
-  for (Index row = 0; row < block.rows; ++row) {
-    widen_range(block.row(row), columns, count, low, high);
-  }
+  const Moments<double> own(out);
+  std::fill(own.count, own.low, 0.0);
+  std::fill_n(own.low, columns, HUGE_VAL);
+  std::fill_n(own.high, columns, -HUGE_VAL);
+  for_bands(block, [&](const T* rows, auto height) {
+    widen_range(rows, height, columns, own.count, own.low, own.high);
+  });
   std::vector<double> middle(columns), shrink(columns);
   for (Index column = 0; column < columns; ++column) {
-    const double radius = high[column] / 2 - low[column] / 2;
-    middle[column] = low[column] + radius;
+    const double radius = own.high[column] / 2 - own.low[column] / 2;
+    middle[column] = own.low[column] + radius;
     shrink[column] = 1 / maximum(radius, std::numeric_limits<double>::min());
   }
-  for (Index row = 0; row < block.rows; ++row) {
-    add_powers(block.row(row), columns, middle.data(), shrink.data(), mean, deviation);
-  }
+  for_bands(block, [&](const T* rows, auto height) {
+    add_powers(rows, height, columns, middle.data(), shrink.data(), own.mean, own.deviation);
+  });
   for (Index column = 0; column < columns; ++column) {
-    if (count[column] == 0) continue;
-    const double mapped_mean = mean[column] / count[column];
-    const double variance = deviation[column] / count[column] - mapped_mean * mapped_mean;
-    mean[column] = middle[column] + mapped_mean / shrink[column];
-    deviation[column] = std::sqrt(maximum(variance, 0.0)) / shrink[column];
+    if (own.count[column] == 0) continue;
+    const double mapped_mean = own.mean[column] / own.count[column];
+    const double variance = own.deviation[column] / own.count[column] - mapped_mean * mapped_mean;
+    own.mean[column] = middle[column] + mapped_mean / shrink[column];
+    own.deviation[column] = std::sqrt(maximum(variance, 0.0)) / shrink[column];
   }
 }
 
 }  // namespace
 
-template <InstructionSet, class T>
-void block_moments(Matrix<const T> values, Index block_rows, Matrix<double> out, Team& team) {
-  team.for_each(out.rows / kStatistics, [&](Index block, int) {
-    summarise(values.slice(block * block_rows, std::min(values.rows, (block + 1) * block_rows)),
-              out.slice(block * kStatistics, (block + 1) * kStatistics));
+template <InstructionSet>
+void merge_moments(Matrix<const double> blocks, Matrix<double> out) {
+  std::copy(blocks.row(0), blocks.row(kStatistics), out.data);
+  if (blocks.rows == kStatistics) return;
+  const auto for_cells = [&](const auto& visit) {
+    for (Index row = 0; row < blocks.rows; row += kStatistics) {
+      const Moments<const double> block(blocks.slice(row, row + kStatistics));
+      for (Index column = 0; column < out.columns; ++column) visit(block, column);
+    }
+  };
+  const Moments<double> all(out);
+  std::fill(all.count, all.low, 0.0);
+  for_cells([&](const auto& block, Index at) {
+    all.count[at] += block.count[at];
+    all.low[at] = minimum(block.low[at], all.low[at]);
+    all.high[at] = maximum(block.high[at], all.high[at]);
   });
+  // In units of the range, from its low end, no square overflows and no offset cancels.
+  const auto origin = [&](Index at) { return all.count[at] > 0 ? all.low[at] : 0.0; };
+  const auto unit = [&](Index at) {
+    return all.high[at] > all.low[at] ? all.high[at] / 2 - all.low[at] / 2 : 1.0;
+  };
+  const auto share = [&](const auto& block, Index at) {
+    return block.count[at] / maximum(all.count[at], 1.0);
+  };
+  const auto offset = [&](const auto& block, Index at) {
+    return (block.count[at] > 0 ? block.mean[at] / 2 - origin(at) / 2 : 0.0) / unit(at);
+  };
+  for_cells(
+      [&](const auto& block, Index at) { all.mean[at] += share(block, at) * offset(block, at); });
+  for_cells([&](const auto& block, Index at) {
+    const double within = block.deviation[at] / unit(at),
+                 between = offset(block, at) - all.mean[at];
+    all.deviation[at] += share(block, at) * (within * within + 4 * (between * between));
+  });
+  for (Index at = 0; at < out.columns; ++at) {
+    all.mean[at] = origin(at) + all.mean[at] * unit(at) + all.mean[at] * unit(at);
+    all.deviation[at] = std::sqrt(all.deviation[at]) * unit(at);
+  }
 }
 
-template void block_moments<kCompiledSet>(Matrix<const float>, Index, Matrix<double>, Team&);
-template void block_moments<kCompiledSet>(Matrix<const double>, Index, Matrix<double>, Team&);
+template <InstructionSet set, class T>
+void column_moments(Matrix<const T> values, Matrix<double> out, Team& team) {
+  constexpr Index kCachedCells = 1 << 15, kFewestRows = 128;
+  const Index height = maximum(kFewestRows, kCachedCells / maximum<Index>(1, values.columns));
+  const Index count = maximum<Index>(1, divide_up(values.rows, height));
+  const Buffer<double> memory(count * kStatistics * values.columns);
+  const Matrix<double> blocks{memory.data(), count * kStatistics, values.columns};
+  team.for_each(count, [&](Index block, int) {
+    summarise(values.slice(block * height, minimum(values.rows, (block + 1) * height)),
+              blocks.slice(block * kStatistics, (block + 1) * kStatistics));
+  });
+  merge_moments<set>({blocks.data, blocks.rows, blocks.columns}, out);
+}
+
+template void merge_moments<kCompiledSet>(Matrix<const double>, Matrix<double>);
+template void column_moments<kCompiledSet>(Matrix<const float>, Matrix<double>, Team&);
+template void column_moments<kCompiledSet>(Matrix<const double>, Matrix<double>, Team&);
 
 }  // namespace manifill

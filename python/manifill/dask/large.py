@@ -175,7 +175,7 @@ def _projected(
     numbers: Floats, neighbors: Indices, space: Space, projection: Projection, shift: Floats
 ) -> Model:
     space = replace(space, missing=np.isnan(numbers))
-    model = projection.model(space.standardise(numbers, 1), space, shift)
+    model = projection.model(space.standardise(numbers, 1), space, 1, shift)
     model.neighbors = neighbors
     return model
 

@@ -2,7 +2,8 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from numbers import Integral
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Products:
             return cls(len(rows), rows, are_rows=True)
         return cls(len(rows), rows.T @ rows)
 
-    @property
+    @cached_property
     def variance(self) -> float:
         return float(self._diagonal.sum()) / self.n_rows
 
@@ -43,24 +44,40 @@ class Products:
         values = self.values
         return np.einsum("ij,ij->j", values, values) if self.are_rows else values.diagonal()
 
-    def components(self) -> tuple[Floats, Floats]:
-        """The variances that are not negligible, largest first, and their axes."""
+    def count_holding(self, share: float, variances: Floats) -> int:
+        """How many components hold a share of the variance; one more than all, if none do."""
+        return 1 + int(variances.cumsum().searchsorted(share * self.variance))
+
+    def components(self, wanted: float | None = None) -> tuple[Floats, Floats]:
+        """Variances, largest first, and their axes: a count, a share of the variance, or all."""
         values = self.values
         if self.are_rows and len(values) <= values.shape[1]:
-            squares, vectors = _leading(values @ values.T)
+            squares, vectors = self._leading(values @ values.T, wanted)
             return self._finished(squares, (vectors / np.sqrt(squares)[:, None]) @ values)
-        return self._finished(*_leading(values.T @ values if self.are_rows else values))
+        products = values.T @ values if self.are_rows else values
+        return self._finished(*self._leading(products, wanted))
 
-    def estimated_components(self, most: int) -> tuple[Floats, Floats]:
+    def estimated_components(self, share: float, most: int) -> tuple[Floats, Floats]:
         """The first few, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
         values = self.values
-        basis = np.random.default_rng(0).standard_normal((values.shape[1], most))
+        basis = _random_basis(values.shape[1], most)
         for _ in range(_ITERATIONS):
             mapped = values @ basis
             basis = np.linalg.qr(values.T @ mapped if self.are_rows else mapped)[0]
         mapped = values @ basis
-        squares, vectors = _leading((mapped if self.are_rows else basis).T @ mapped)
+        squares, vectors = self._leading((mapped if self.are_rows else basis).T @ mapped, share)
         return self._finished(squares, vectors @ basis.T)
+
+    def _leading(self, products: Floats, wanted: float | None) -> tuple[Floats, Floats]:
+        """The wanted eigenvalues and vectors, less any that are negligible."""
+        squares, vectors = np.linalg.eigh(products)
+        rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
+        squares, vectors = squares[::-1][:rank], vectors.T[::-1][:rank]
+        if wanted is None:
+            return squares, vectors
+        is_count = isinstance(wanted, Integral)
+        count = int(wanted) if is_count else self.count_holding(wanted, squares / self.n_rows)
+        return squares[:count], vectors[:count]
 
     def _finished(self, squares: Floats, axes: Floats) -> tuple[Floats, Floats]:
         # Constant columns stay exactly so.
@@ -84,10 +101,9 @@ def has_few_rows(n_rows: int, n_columns: int) -> bool:
     return n_rows <= 2 * n_columns
 
 
-def _leading(products: Floats) -> tuple[Floats, Floats]:
-    squares, vectors = np.linalg.eigh(products)
-    rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
-    return squares[::-1][:rank], vectors.T[::-1][:rank]
+@lru_cache(maxsize=1)
+def _random_basis(n_rows: int, n_columns: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((n_rows, n_columns))
 
 
 def _signed(axes: Floats) -> Floats:

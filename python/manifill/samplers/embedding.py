@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from manifill import _core
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Floats
 from manifill.samplers.base import parameters
@@ -101,7 +102,8 @@ class PCASampler(_ScoreSampler):
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         with blas_threads_for(rows):
             wanted = self._factors(rows, group.key) if self._counts_factors else self.n_components
-            return self._projection(Products.of(rows), wanted, group.label).model(rows, space)
+            projection = self._projection(Products.of(rows), wanted, group.label)
+            return projection.model(rows, space, group.n_jobs)
 
     def _factors(self, rows: Floats, key: int) -> int:
         from manifill.dimension import conformance_all
@@ -110,17 +112,13 @@ class PCASampler(_ScoreSampler):
         return len(rows) if result.n_factors is None else max(1, result.n_factors)
 
     def _projection(self, products: Products, wanted: Any, label: Any) -> "Projection":
-        is_quick = wanted == "auto" and min(products.values.shape) > _LARGE
-        variances, axes = (
-            products.estimated_components(_MOST_ESTIMATED) if is_quick else products.components()
-        )
-        if not isinstance(wanted, Integral):
-            share = _SHARE if wanted == "auto" else wanted
-            wanted = 1 + variances.cumsum().searchsorted(share * products.variance)
-        if is_quick and wanted > len(axes):
-            return self._with_all_components(products, label)
-        axes = axes[: int(wanted)]
-        kept, deviations = self._perturbation(variances[: len(axes)], products.n_rows)
+        if wanted != "auto" or min(products.values.shape) <= _LARGE:
+            variances, axes = products.components(_SHARE if wanted == "auto" else wanted)
+        else:
+            variances, axes = products.estimated_components(_SHARE, _MOST_ESTIMATED)
+            if products.count_holding(_SHARE, variances) > len(axes):
+                return self._with_all_components(products, label)
+        kept, deviations = self._perturbation(variances, products.n_rows)
         self.n_components_[label] = len(axes)
         return Projection(axes, kept, _evened(deviations[:, None] * axes))
 
@@ -145,10 +143,13 @@ class Projection:
             return np.asarray(np.multiply(rows, self.kept, out=rows))
         return np.asarray(np.matmul(rows @ self.axes.T, self.kept * self.axes, out=rows))
 
-    def model(self, rows: Floats, space: Space, shift: Floats | None = None) -> Model:
+    def model(
+        self, rows: Floats, space: Space, n_jobs: int | None, shift: Floats | None = None
+    ) -> Model:
+        """If these are only some of the rows, `shift` is the mean of all centres once clipped."""
         centres = self.centres(rows)
         if self.axes is not None:  # Only dropping components takes a row out of bounds.
-            space.settle(centres, shift)
+            _core.settle(centres, space.bounds, shift, n_jobs)
         return Scattered(space, "draw_along", (centres, self.directions))
 
 

@@ -107,11 +107,11 @@ class LocalManifoldSampler(ManifoldSampler):
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         own = nearest(rows, min(self.k_neighbors, len(rows) - 1), None, group.n_jobs)
         means = _core.list_means(rows, own, None, group.n_jobs)
-        sparse = _mostly_at_bounds(rows, space)
+        sparse = _core.mostly_at_bounds(rows, space.bounds)
         share = given_or(self.borrow, borrowed_share(len(rows)))
         if share and len(others := _other_rows(group)) > 1:
             others = space.standardise(others, group.n_jobs)
-            movable = ~(sparse | _mostly_at_bounds(others, space))
+            movable = ~(sparse | _core.mostly_at_bounds(others, space.bounds))
             loan = self._loan(rows, means, others, movable, group.n_jobs)
         else:
             share, loan = 0.0, _Loan(rows, own, np.zeros(rows.shape[1]))
@@ -126,11 +126,12 @@ class LocalManifoldSampler(ManifoldSampler):
         count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
         lists = nearest(others, count, rows, n_jobs)
         other_means = _core.list_means(others, lists, None, n_jobs)
-        # Mean squares, of: leave-one-out residuals, the others' spread, and the way to them.
-        residual = _mean_square(rows - means) or _mean_square(rows)
+        # Mean squares, of: the others' spread, the way to them, and leave-one-out residuals.
         lengths = np.einsum("ij,ij->i", others, others)
         other_spread = max(0.0, float(lengths[lists].mean()) - _mean_square(other_means))
-        gap = _mean_square(other_means - means)
+        scratch = other_means  # Fresh pages cost a wide class more than these sums do.
+        gap = _mean_square(np.subtract(other_means, means, out=scratch))
+        residual = _mean_square(np.subtract(rows, means, out=scratch)) or _mean_square(rows)
         magnified = _root_ratio(residual, other_spread, _MOST_MAGNIFIED)
         reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + other_spread / 2, 1.0)
         lean = self.lean * reach * max(0.0, 1 - gap / residual)
@@ -163,12 +164,6 @@ def _mean_square(rows: Floats) -> float:
 
 def _root_ratio(above: float, below: float, most: float) -> float:
     return math.sqrt(above / below) if above < most**2 * below else most
-
-
-def _mostly_at_bounds(rows: Floats, space: Space) -> Mask:
-    low, high = space.bounds
-    some = rows[:: 1 + len(rows) // 512]
-    return np.asarray(((some == low) | (some == high)).sum(axis=0) > len(some) // 2)
 
 
 def _balance_steps(

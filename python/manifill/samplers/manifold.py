@@ -39,12 +39,12 @@ class Space:
     def from_statistics(
         cls, own: Statistics, table: Statistics, bounded: bool, missing: Mask | None = None
     ) -> "Space":
-        units = np.empty((6, len(own.mean)))
-        units[:4] = own.mean, table.scale, table.low, table.high
-        absent = own.count == 0
-        units[2:4, absent if bounded else slice(None)] = [[-np.inf], [np.inf]]
-        units[4:] = (units[2:4] - units[0]) / units[1]
-        return cls(units, own.deviation / units[1], missing)
+        scale = table.scale
+        units = np.array([own.mean, scale, table.low, table.high, table.low, table.high])
+        if not bounded or np.count_nonzero(own.count) < len(scale):
+            units[2:, own.count == 0 if bounded else slice(None)] = [[-np.inf], [np.inf]] * 2
+        units[4:] = (units[4:] - own.mean) / scale
+        return cls(units, own.deviation / scale, missing)
 
     @property
     def bounds(self) -> Floats:
@@ -53,21 +53,6 @@ class Space:
     def standardise(self, numbers: Floats, n_jobs: int | None) -> Floats:
         """A missing value becomes 0, the class's mean."""
         return _core.standardised(numbers, self.units[0], self.units[1], n_jobs)
-
-    def settle(self, centres: Floats, shift: Floats | None = None) -> Floats:
-        """Bring rows whose mean is 0 within the bounds, in place, and keep that mean.
-
-        If these are only some of the rows, `shift` is the mean of them all once clipped.
-        """
-        low, high = self.bounds
-        np.clip(centres, low, high, out=centres)
-        shift = centres.mean(axis=0) if shift is None else shift
-        edge = np.where(shift > 0, low, high)
-        # Shrinking a column toward one of its bounds moves its mean and keeps it in range.
-        shrink = np.divide(shift, shift - edge, out=np.zeros_like(shift), where=shift != edge)
-        centres *= 1 - shrink
-        centres -= shift * (1 - shrink)
-        return centres
 
     def mark_missing(self, seeds: Indices, out: Floats) -> None:
         if self.missing is not None:
