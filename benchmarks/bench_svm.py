@@ -3,6 +3,8 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
+import polars as pl
 from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_digits
@@ -36,6 +38,16 @@ def word_counts():
     return X, X @ rng.standard_normal(X.shape[1]) > 2
 
 
+def framed(frame):
+    X, y = problem(2000, 20)
+    return frame({f"x{position}": column for position, column in enumerate(X.T)}), y
+
+
+def single_precision():
+    X, y = problem(5000, 64)
+    return X.astype(np.float32), y
+
+
 def precomputed():
     X, y = problem(500, 30)
     return rbf_kernel(X), y
@@ -56,10 +68,11 @@ def fit_race(title, data, goal=None, **options):
     return Race(f"SVC.fit, {title}", data, runner(SVC), peers, same_model, goal or 1, goal is None)
 
 
-def decision_race(rows, columns):
+def decision_race(rows, columns, queries=None, kernel="rbf", goal=None):
     def fitted():
         X, y = problem(rows, columns)
-        return X, {model: model().fit(X, y) for model in (SVC, *PEERS.values())}
+        models = {model: model(kernel=kernel).fit(X, y) for model in (SVC, *PEERS.values())}
+        return X[:queries], models
 
     def runner(model):
         return lambda X, models: models[model].decision_function(X)
@@ -69,13 +82,15 @@ def decision_race(rows, columns):
         return len(X) * len(models[SVC].support_) * terms, X.dtype
 
     return Race(
-        f"SVC.decision_function, rbf, {rows:,} x {columns}",
+        f"SVC.decision_function, {kernel}, {rows:,} x {columns}"
+        + (f", {queries:,} of the rows" if queries else ""),
         fitted,
         runner(SVC),
         {name: runner(model) for name, model in PEERS.items()},
         partial(np.testing.assert_allclose, atol=0.05),
-        goal=3,
-        multiply_adds=multiply_adds,
+        goal=goal or 1,
+        survey=goal is None,
+        multiply_adds=multiply_adds if kernel == "rbf" else None,
     )
 
 
@@ -116,7 +131,14 @@ test_svm = as_test(
         *kernel_races("rbf"),
         *kernel_races("linear"),
         fit_race("precomputed, 500 rows", precomputed, kernel="precomputed"),
-        *(decision_race(*size) for size in SIZES),
+        fit_race("rbf, pandas 2,000 x 20", partial(framed, pd.DataFrame)),
+        fit_race("rbf, polars 2,000 x 20", partial(framed, pl.DataFrame)),
+        fit_race("rbf, float32 5,000 x 64", single_precision),
+        fit_race("poly, 3,000 x 20", partial(problem, 3000, 20), kernel="poly"),
+        *(decision_race(*size, goal=3) for size in SIZES),
+        *(decision_race(5000, 64, queries) for queries in (1, 7, 150)),
+        decision_race(2000, 784),
+        decision_race(5000, 64, kernel="linear"),
         search_race(1000, 200),
     ]
 )

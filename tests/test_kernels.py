@@ -148,6 +148,26 @@ def test_bad_input_is_named(kernel):
             kernel(*arguments)
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("factor", [0.0, 1.0])
+@pytest.mark.parametrize("kernel", [rbf_kernel, linear_kernel])
+def test_bad_values_are_found_across_from_a_single_row(kernel, factor, bad):
+    X, row = gaussian(), np.full((1, 20), factor)
+    X[499, 19] = bad
+    with pytest.raises(ValueError, match=r"X contains .* in column 19, row 499"):
+        kernel(X, row)
+    with pytest.raises(ValueError, match=r"Y contains .* in column 19, row 499"):
+        kernel(row, X)
+
+
+@pytest.mark.parametrize("other_rows", [1, 4, 5, 20])
+def test_many_rows_against_few(instruction_set, other_rows):
+    X = np.random.default_rng(0).standard_normal((9001, 70)) + 1e6
+    values = rbf_kernel(X, X[:other_rows], n_jobs=3)
+    assert_close(values, np.exp(-cdist(X, X[:other_rows], "sqeuclidean") / 70))
+    assert_array_equal(values, rbf_kernel(X, X[:other_rows], n_jobs=1))
+
+
 def test_bad_parameters_are_named():
     with pytest.raises(ValueError, match="gamma"):
         rbf_kernel([[1.0]], gamma=-1)

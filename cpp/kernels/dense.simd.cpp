@@ -1,8 +1,6 @@
 // Kernel values of dense rows.
 #include "buffer.hpp"
-#include "kernels/finish.hpp"
-#include "neighbors/distance.hpp"
-#include "simd/lanes.hpp"
+#include "kernels/direct.hpp"
 
 namespace manifill {
 namespace {
@@ -32,8 +30,7 @@ class DenseGram final : public SourceGram<T> {
         depth_(left.columns),
         finish_(kernel, depth_),
         scale_(finish_.scale()),
-        centre_(kernel.uses_distance() && scale_ > 0 ? rough_centre(left)
-                                                     : std::vector<double>(depth_)),
+        centre_(kernel.uses_distance() ? rough_centre(left) : std::vector<double>(depth_)),
         points_(left.rows * depth_),
         halves_(left.rows) {
     team.for_ranges(left.rows, depth_, [&](Index start, Index stop) {
@@ -95,17 +92,13 @@ class DenseGram final : public SourceGram<T> {
     static_assert(kStride % kWidth == 0 && kBlockRows % kTileRows == 0);
 
     // The last panel is filled up with copies of the last point.
-    void pack(Index first, T* __restrict points) {
+    void pack(Index first, T* points) {
       const Index depths = gram_.depth_;
       for (Index lane = 0; lane < kWidth; ++lane) {
         const Index row = columns_[std::min(first + lane, columns_.size - 1)];
         halves_[first + lane] = gram_.prepare(gram_.right_.row(row), points + lane * depths);
       }
-      T* __restrict panel = &panels_[first * depths];
-      for (Index depth = 0; depth < depths; ++depth) {
-        for (Index lane = 0; lane < kWidth; ++lane)
-          panel[depth * kWidth + lane] = points[lane * depths + depth];
-      }
+      transpose_to_panel(points, depths, &panels_[first * depths]);
     }
 
     // A short strip is filled up with copies of its last row.
@@ -137,9 +130,9 @@ class DenseGram final : public SourceGram<T> {
         return;
       }
       const auto direct = [&](Index row, Index column) {
-        return sum_squared_gaps(gram_.left_.row(rows[std::min(row, rows.size - 1)]),
-                                gram_.right_.row(columns_[columns.start + column]), depth,
-                                [scale = gram_.scale_](auto gap) { return gap * scale; });
+        return scaled_squared_distance(gram_.left_.row(rows[std::min(row, rows.size - 1)]),
+                                       gram_.right_.row(columns_[columns.start + column]), depth,
+                                       gram_.scale_);
       };
       gram_.finish_.strip(halves, &halves_[columns.start], columns.size(), products, direct,
                           targets);
@@ -166,6 +159,8 @@ class DenseGram final : public SourceGram<T> {
 template <InstructionSet, class T, class Input>
 std::unique_ptr<SourceGram<T>> make_gram(Matrix<const Input> left, Matrix<const Input> right,
                                          Kernel kernel, Team& team) {
+  if (std::min(left.rows, right.rows) <= kMostRowsForDirect)
+    return std::make_unique<DirectGram<T, Input>>(left, right, kernel);
   return std::make_unique<DenseGram<T, Input>>(left, right, kernel, team);
 }
 

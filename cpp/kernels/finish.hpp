@@ -125,6 +125,8 @@ class Finish {
       case Shape::sigmoid:
         return write_each([&](Vector<T> product) { return tanh(product + offset); });
       case Shape::rbf:
+        // Zero times a gap that overflowed would be NaN.
+        if (kernel_.gamma == 0) return write_each([](Vector<T>) { return broadcast<T>(1); });
         return write([](auto& tile) MANIFILL_INLINE_LAMBDA { capped_exp2<T>(tile.vectors); });
       case Shape::squared_distance:
         return write_each([](Vector<T> exponent) { return -exponent; });
@@ -167,14 +169,20 @@ class Finish {
   template <int height, class Direct>
   [[gnu::noinline]] static void recompute(T (&exponents)[height][kPanelWidth<T>], const T* trusted,
                                           Range columns, const Direct& direct) {
-    for (int row = 0; row < height; ++row) {
-      for (Index first = 0; first < columns.size(); first += kLanes<T>) {
-        unsigned bits = lane_bits(~(load(exponents[row] + first) <= trusted[row]));
-        for (; bits; bits &= bits - 1) {
-          const Index column = first + __builtin_ctz(bits);
-          if (column < columns.size())
-            exponents[row][column] = -direct(row, columns.start + column) / 2;
+    // One mask for several rows, as each loop over bits ends on a branch that cannot be foreseen.
+    constexpr int width = kPanelWidth<T>, together = 64 / width;
+    for (int top = 0; top < height; top += together) {
+      std::uint64_t bits = 0;
+      for (int row = top; row < std::min(height, top + together); ++row) {
+        for (int first = 0; first < width; first += kLanes<T>) {
+          const std::uint64_t doubted = lane_bits(~(load(exponents[row] + first) <= trusted[row]));
+          bits |= doubted << ((row - top) * width + first);
         }
+      }
+      for (; bits; bits &= bits - 1) {
+        const int row = top + __builtin_ctzll(bits) / width, column = __builtin_ctzll(bits) % width;
+        if (column < columns.size())
+          exponents[row][column] = -direct(row, columns.start + column) / 2;
       }
     }
   }

@@ -60,14 +60,17 @@ void fill_matrix(const Gram<T>& gram, Positions rows, Positions columns, bool sy
   if (rows.size <= kBlockRows && !symmetric)
     return fill_thin(gram, rows, columns, out, worth_threads, team);
   const auto packed = gram.against(columns, team);
+  constexpr Index kTasksPerThread = 8;
   // Threads that first touch the same 2 MB page would wait for each other, so a task is a band of
   // whole rows where it can be.
   const Index height =
-      kBlockRows * std::clamp<Index>(rows.size / (8 * kBlockRows * team.size()), 1, 4);
+      kBlockRows *
+      std::clamp<Index>(rows.size / (kTasksPerThread * kBlockRows * team.size()), 1, 4);
   const Index bands = divide_up(rows.size, height);
-  const Index width = round_up(std::min(divide_up(kMostWorkPerTask, height * gram.cost()),
-                                        divide_up(columns.size, divide_up(team.size(), bands))),
-                               kBlockColumns<T>);
+  const Index width =
+      round_up(std::min(divide_up(kMostWorkPerTask, height * gram.cost()),
+                        divide_up(columns.size, divide_up(kTasksPerThread * team.size(), bands))),
+               kBlockColumns<T>);
   const auto fill_task = [&](Index task, int) {
     const Range band = Range{0, rows.size}.part(task % bands * height, height);
     const Range run = Range{0, columns.size}.part(task / bands * width, width);

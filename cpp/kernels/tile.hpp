@@ -1,6 +1,8 @@
 // The register tile of dot products, for *.simd.cpp files.
 #pragma once
 
+#include <array>
+
 #include "simd/vector.hpp"
 #include "views.hpp"
 
@@ -23,6 +25,37 @@ constexpr Index kPanelWidth = kTileVectors * kLanes<T>;
 // Sums restart after this many coordinates, which keeps the operands in cache and the rounding
 // error of long rows small.
 constexpr Index kTileDepth = 256;
+
+// Fills a panel from its points. Squares of 16 bytes a side need no slow shuffle across a vector's
+// halves, which gcc would choose for the plain loop.
+template <class T>
+inline void transpose_to_panel(const T* points, Index depths, T* panel) {
+  constexpr int side = 16 / sizeof(T);
+  using Line = Vector<T, side>;
+  const auto zip = [](Line a, Line b, int from) {
+    if constexpr (side == 2) return Line{a[from], b[from]};
+    if constexpr (side == 4) return Line{a[from], b[from], a[from + 1], b[from + 1]};
+  };
+  Index depth = 0;
+  for (; depth + side <= depths; depth += side) {
+    for (Index lane = 0; lane < kPanelWidth<T>; lane += side) {
+      std::array<Line, side> lines;
+      for (int line = 0; line < side; ++line)
+        std::memcpy(&lines[line], points + (lane + line) * depths + depth, sizeof(Line));
+      for (int zipped = 1; zipped < side; zipped *= 2) {
+        const auto old = lines;
+        for (int line = 0; line < side; ++line)
+          lines[line] = zip(old[line / 2], old[line / 2 + side / 2], line % 2 * side / 2);
+      }
+      for (int line = 0; line < side; ++line)
+        std::memcpy(panel + (depth + line) * kPanelWidth<T> + lane, &lines[line], sizeof(Line));
+    }
+  }
+  for (; depth < depths; ++depth) {
+    for (Index lane = 0; lane < kPanelWidth<T>; ++lane)
+      panel[depth * kPanelWidth<T> + lane] = points[lane * depths + depth];
+  }
+}
 
 // Some rows of a few vectors each, which stay in registers if every loop over them is unrolled.
 template <class T, int height = kTileRows>

@@ -110,20 +110,23 @@ def as_float_matrix(
     X: Any, name: str = "X", dtype: DTypeLike | None = None, n_jobs: int | None = None
 ) -> Floats:
     """Return X as a finite, aligned, row-major matrix: float32 if it is so, else float64."""
-    if is_sparse(X):
-        raise TypeError(f"{name} is sparse, but a dense matrix is needed; use {name}.toarray().")
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    values = np.asarray(X)
+    floats = as_unchecked_floats(X, name, dtype)
+    check_finite(floats, name, column_names(X), n_jobs=n_jobs)
+    return floats
+
+
+def as_unchecked_floats(X: Any, name: str, dtype: DTypeLike | None = None) -> Floats:
+    """Do what `as_float_matrix` does, but let NaN and infinity through."""
+    values = X if type(X) is np.ndarray else _as_array(X, name)
     check_shape(values.shape, name)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
     if dtype is None:
         dtype = np.float32 if values.dtype.char == "f" else np.float64
-    names = getattr(X, "column_names", getattr(X, "columns", None))
     try:
-        floats = np.require(values, dtype, ["C", "A"])
+        floats: Floats = np.asarray(values, dtype, "C")
     except (TypeError, ValueError):
+        names = column_names(X)
         for position, column in enumerate(values.T):
             try:
                 column.astype(dtype)
@@ -131,8 +134,19 @@ def as_float_matrix(
                 label = position if names is None else names[position]
                 raise type(error)(f"Column {label!r} of {name} is not numeric: {error}") from None
         raise
-    check_finite(floats, name, names, n_jobs=n_jobs)
-    return floats
+    return floats if floats.flags.aligned else floats.copy()
+
+
+def _as_array(X: Any, name: str) -> Any:
+    if is_sparse(X):
+        raise TypeError(f"{name} is sparse, but a dense matrix is needed; use {name}.toarray().")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    return np.asarray(X)
+
+
+def column_names(X: Any) -> Any:
+    return getattr(X, "column_names", None) or getattr(X, "columns", None)
 
 
 def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:

@@ -7,7 +7,15 @@ from numpy.typing import DTypeLike
 
 from manifill import _core
 from manifill._blas import one_blas_thread
-from manifill._checks import as_float_matrix, check_finite, check_jobs, check_memory, check_number
+from manifill._checks import (
+    as_float_matrix,
+    as_unchecked_floats,
+    check_finite,
+    check_jobs,
+    check_memory,
+    check_number,
+    column_names,
+)
 from manifill._types import Floats
 
 # In standard deviations. Whitened coordinates up to this are rounded by about 1e-11.
@@ -74,13 +82,19 @@ def linear_kernel(X: Any, Y: Any = None, n_jobs: int | None = None) -> Floats:
     array([[3.],
            [7.]])
     """
-    # Threads that had just checked the input would still be spinning on the cores that BLAS needs.
-    X, Y, _ = _check_operands(X, Y, 1)
-    right = X if Y is None else Y
-    thin = min(len(X), len(right), 8 * X.shape[1]) < _THINNEST_FOR_TILES
-    if n_jobs is None and (thin or X.size * len(right) < _LEAST_WORK_FOR_TILES):
-        return np.matmul(X, right.T, out=_new_matrix(X, Y, X.dtype))
-    return kernel_matrix(X, Y, _LINEAR, X.dtype, check_jobs(n_jobs))
+    left, right = _as_operands(X, Y)
+    other = left if right is None else right
+    thin = min(len(left), len(other), 8 * left.shape[1]) < _THINNEST_FOR_TILES
+    if n_jobs is not None or not (thin or left.size * len(other) < _LEAST_WORK_FOR_TILES):
+        n_jobs = _check_values((X, Y), (left, right), n_jobs)
+        return kernel_matrix(left, right, _LINEAR, left.dtype, n_jobs)
+    values = _new_matrix(left, right, left.dtype)
+    with np.errstate(invalid="ignore"):
+        np.matmul(left, other.T, out=values)
+    if not _vouches_for_its_factors(values, min(left, other, key=len)):
+        # Several threads would go on spinning on the cores that BLAS's next call needs.
+        _check_values((X, Y), (left, right), 1)
+    return values
 
 
 def gaussian_kernel(
@@ -180,16 +194,41 @@ def _reach(rows: Floats) -> Floats:
     return reach
 
 
+def _vouches_for_its_factors(products: Floats, shorter: Floats) -> bool:
+    """Finite products show finite factors, and may be far fewer. Zeros prove nothing: a BLAS may
+    skip them, and so never meet the NaN across from them."""
+    return (
+        len(shorter) < shorter.shape[1]
+        and np.count_nonzero(shorter) == shorter.size
+        and not any(_core.missing_and_infinite(products, 1))
+    )
+
+
 def _check_operands(X: Any, Y: Any, n_jobs: Any) -> tuple[Floats, Floats | None, int | None]:
-    n_jobs = check_jobs(n_jobs)
-    left = as_float_matrix(X, n_jobs=n_jobs)
+    operands = _as_operands(X, Y)
+    return *operands, _check_values((X, Y), operands, n_jobs)
+
+
+def _as_operands(X: Any, Y: Any) -> tuple[Floats, Floats | None]:
+    left = as_unchecked_floats(X, "X")
     if Y is None or Y is X:
-        return left, None, n_jobs
-    right = as_float_matrix(Y, "Y", n_jobs=n_jobs)
+        return left, None
+    right = as_unchecked_floats(Y, "Y")
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"X has {left.shape[1]} columns, but Y has {right.shape[1]}.")
-    dtype = np.result_type(left, right)
-    return left.astype(dtype, copy=False), right.astype(dtype, copy=False), n_jobs
+    if left.dtype == right.dtype:
+        return left, right
+    return left.astype(np.float64, copy=False), right.astype(np.float64, copy=False)
+
+
+def _check_values(
+    given: tuple[Any, Any], operands: tuple[Floats, Floats | None], n_jobs: Any
+) -> int | None:
+    checked_jobs = check_jobs(n_jobs)
+    for name, source, values in zip("XY", given, operands, strict=True):
+        if values is not None:
+            check_finite(values, name, column_names(source), n_jobs=checked_jobs)
+    return checked_jobs
 
 
 def _whiten_rows(rows: Floats, resolution: float) -> Floats:
