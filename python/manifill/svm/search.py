@@ -7,10 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -71,6 +68,10 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Score every candidate, and refit the best. `sample_weight` weights the fits and the
         scores, and `groups` goes to the splitter."""
+        # These load scipy.stats, which takes half a second that SVC's users need not wait.
+        from sklearn.metrics import check_scoring
+        from sklearn.model_selection import check_cv
+
         svc = self._template()
         rows = svc._read(X, reset=True)
         classes, codes = inputs.read_classes(X, y, rows.shape[0])
@@ -230,7 +231,6 @@ def _tabulate(candidates: list[dict[str, Any]], folds: Floats) -> dict[str, Any]
     means = results["mean_test_score"]
     if np.isnan(means).all():
         raise ValueError("scoring gave NaN for every candidate. Does each fold hold every class?")
-    results["rank_test_score"] = rankdata(-np.nan_to_num(means, nan=-np.inf), "min").astype(
-        np.int32
-    )
+    losses = -np.nan_to_num(means, nan=-np.inf)
+    results["rank_test_score"] = np.sort(losses).searchsorted(losses).astype(np.int32) + 1
     return results
