@@ -8,7 +8,8 @@ namespace manifill {
 namespace {
 
 // A weight that has reached a bound seldom moves again. Its row is kept only if it costs far more
-// to compute than to write to fresh memory, or if all rows together are small.
+// to compute than to write to fresh memory, or if all rows together are small. Otherwise single
+// values are also quicker to compute again than to fetch from the kept rows.
 constexpr Index kCostWorthKeeping = 128;
 constexpr Index kSmallMatrix = 1 << 20;
 
@@ -21,7 +22,7 @@ class CachedGram<T>::Picked final : public Columns<T> {
     bool all_kept = true;
     for (const Index column : columns) {
       in_parent_.push_back(gram.members_[column]);
-      all_kept &= gram.kept_[column] != nullptr;
+      all_kept &= row_to_pick_from(column) != nullptr;
     }
     if (!all_kept) from_parent_ = gram.parent_.against(span_of(in_parent_), team);
   }
@@ -33,7 +34,7 @@ class CachedGram<T>::Picked final : public Columns<T> {
     T* missing_targets[kBlockRows];
     for (Index row = 0; row < rows.size; ++row) {
       T* __restrict target = targets[row];
-      if (const T* values = gram_.kept_[rows[row]]) {
+      if (const T* values = row_to_pick_from(rows[row])) {
         for (Index column = 0; column < picked.size; ++column)
           target[column] = values[picked[column]];
       } else {
@@ -45,6 +46,10 @@ class CachedGram<T>::Picked final : public Columns<T> {
   }
 
  private:
+  const T* row_to_pick_from(Index row) const {
+    return gram_.keeps_all_ ? gram_.kept_[row] : nullptr;
+  }
+
   const CachedGram& gram_;
   Positions columns_;
   std::vector<Index> in_parent_;
@@ -55,6 +60,7 @@ template <class T>
 CachedGram<T>::CachedGram(const Gram<T>& parent, Positions members, Index most_bytes)
     : parent_(parent),
       members_(members),
+      keeps_all_(cost() >= kCostWorthKeeping || members.size * members.size <= kSmallMatrix),
       stride_(round_up(members.size + 1, 16)),
       capacity_(std::min<Index>(members.size, most_bytes / (stride_ * sizeof(T)))),
       kept_(members.size) {}
@@ -108,10 +114,8 @@ void CachedGram<T>::make_room(const Changes& changes, const Dual& dual) {
     if (!kept_[member] || dual.variables[member].is_free()) continue;
     spare_.push_back(std::exchange(kept_[member], nullptr));
   }
-  const bool keep_all =
-      cost() >= kCostWorthKeeping || members_.size * members_.size <= kSmallMatrix;
   for (const Index position : changes.positions) {
-    if (spare_.empty() || !(keep_all || dual.variables[position].is_free())) continue;
+    if (spare_.empty() || !(keeps_all_ || dual.variables[position].is_free())) continue;
     kept_[position] = spare_.back();
     spare_.pop_back();
   }

@@ -28,6 +28,7 @@ class CachedGram final : public Gram<T> {
   const Gram<T>& parent_;
   Positions members_;
   std::unique_ptr<Columns<T>> all_columns_;
+  bool keeps_all_;  // or only the rows of free weights
   Index stride_;
   Index capacity_;  // in rows
   Buffer<T> memory_;

@@ -17,20 +17,28 @@ struct Candidate {
 // Adds the most urgent of the weights that can move in `direction` (1 or -1).
 void add_violators(const Dual& dual, Positions active, double direction, Index count,
                    std::vector<char>& taken, std::vector<Index>& chosen) {
-  std::vector<Candidate> candidates(active.size);
-  Index found = 0;
-  for (const Index position : active) {
-    const Variable& variable = dual.variables[position];
-    candidates[found] = {direction * dual.gradient[position], position};
-    const bool can_move = direction > 0 ? variable.can_rise() : variable.can_fall();
-    const bool is_new = !taken[position];
-    found += can_move & is_new;
-  }
   // Far from the optimum the worst violators lie close together, and moving a few of them cures the
   // rest. Every second one then covers more ground.
   const Index spacing = active.size > kCrowded * count ? 2 : 1;
+  const Index wanted = count * spacing;
+  std::vector<Candidate> candidates(3 * wanted + 1);
+  Index found = 0;
+  double bar = -HUGE_VAL;  // `wanted` earlier candidates are at least this urgent
+  for (const Index position : active) {
+    const Variable& variable = dual.variables[position];
+    const double urgency = direction * dual.gradient[position];
+    candidates[found] = {urgency, position};
+    const bool can_move = direction > 0 ? variable.can_rise() : variable.can_fall();
+    const bool is_new = !taken[position];
+    found += can_move & is_new & (urgency > bar);
+    if (found > 3 * wanted) {
+      std::nth_element(candidates.begin(), candidates.begin() + wanted, candidates.end());
+      bar = candidates[wanted].urgency;
+      found = wanted;
+    }
+  }
   count = std::min(count, found);
-  const Index pool = std::min(count * spacing, found);
+  const Index pool = std::min(wanted, found);
   std::nth_element(candidates.begin(), candidates.begin() + pool, candidates.begin() + found);
   if (pool > count) std::sort(candidates.begin(), candidates.begin() + pool);
   for (Index pick = 0; pick < count; ++pick) {
