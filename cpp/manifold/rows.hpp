@@ -11,9 +11,9 @@ struct Bounds {
   const double *low, *high;  // by column
 };
 
-// (value - origin) / scale, and 0 for a missing value.
+// (value - origin) / scale, at most `largest` in size, and 0 for a missing value.
 template <InstructionSet, class T>
-void standardise(Matrix<const T> rows, const double* origin, const double* scale,
+void standardise(Matrix<const T> rows, const double* origin, const double* scale, double largest,
                  Matrix<double> out, Team& team);
 
 // Brings rows whose mean is 0 within the bounds, and keeps that mean. If these are only some of the

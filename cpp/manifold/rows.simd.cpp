@@ -34,7 +34,7 @@ void write_mean(Matrix<const double> rows, Span<const Index> list, const Raise& 
 }  // namespace
 
 template <InstructionSet, class T>
-void standardise(Matrix<const T> rows, const double* origin, const double* scale,
+void standardise(Matrix<const T> rows, const double* origin, const double* scale, double largest,
                  Matrix<double> out, Team& team) {
   team.for_ranges(rows.rows, rows.columns, [&](Index start, Index stop) {
     for (Index row = start; row < stop; ++row) {
@@ -42,7 +42,7 @@ void standardise(Matrix<const T> rows, const double* origin, const double* scale
       double* __restrict target = out.row(row);
       for (Index column = 0; column < rows.columns; ++column) {
         const double value = (source[column] - origin[column]) / scale[column];
-        target[column] = value == value ? value : 0;
+        target[column] = value == value ? minimum(maximum(value, -largest), largest) : 0;
       }
     }
   });
@@ -131,9 +131,9 @@ void clipped_sums(Matrix<const float> rows, Matrix<const float> maps, Matrix<flo
   }
 }
 
-template void standardise<kCompiledSet>(Matrix<const float>, const double*, const double*,
+template void standardise<kCompiledSet>(Matrix<const float>, const double*, const double*, double,
                                         Matrix<double>, Team&);
-template void standardise<kCompiledSet>(Matrix<const double>, const double*, const double*,
+template void standardise<kCompiledSet>(Matrix<const double>, const double*, const double*, double,
                                         Matrix<double>, Team&);
 template void settle<kCompiledSet>(Matrix<double>, Bounds, const double*, Team&);
 template void mostly_at_bounds<kCompiledSet>(Matrix<const double>, Bounds, bool*);

@@ -135,7 +135,8 @@ def compare(
     if max_minority is not None:
         notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
     folds = (make_fold(number) if number else first for number in range(n_folds))
-    outcomes, warned = run_all(folds, n_folds, n_jobs, progress, _is_light(data, estimator))
+    is_light = _is_light(data, estimator)
+    outcomes, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, progress, is_light)
     scores, failures = _gather(outcomes, preprocess)
     notes += _shorten(warned)
     results = Results(scores, splits.test_ratio, splits.chance_variance(data))

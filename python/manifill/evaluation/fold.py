@@ -1,6 +1,6 @@
 """Scores every method on one fold. A fold holds all that it needs, so it can run anywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -20,6 +20,7 @@ from manifill.evaluation.threshold import best_offsets
 _INNER_FOLDS, _INNER_FOLDS_FOR_FEW, _FEW = 3, 5, 30
 
 Predictor = Callable[[], Prediction]
+Outcomes = dict[str, list[float] | str]  # each method's metrics, or why it has none
 
 
 class NotPossible(Exception):
@@ -45,22 +46,31 @@ class Fold:
     test: Part
     seed: int
 
-    def __call__(self) -> dict[str, list[float] | str]:
-        """Return each method's metrics, or why it has none."""
-        learner = make_learner(self.setup.estimator, self.inputs())
+    def __call__(self) -> Outcomes:
+        return merged(step() for step in self.steps())
+
+    def steps(self) -> list[Callable[[], Outcomes]]:
+        """The controls, and then each sampler. Threads may run these side by side."""
+        learner = cache(lambda: make_learner(self.setup.estimator, self.inputs()))
+        samplers = [partial(self._sampler, learner, name) for name in self.setup.samplers]
+        return [partial(self._controls, learner), *samplers]
+
+    def inputs(self) -> Inputs:
+        setup, train = self.setup, self.train
+        return Inputs(train.table, train.codes, self.test.table, setup.classes, setup.preprocess)
+
+    def _controls(self, get_learner: Callable[[], Learner]) -> Outcomes:
+        learner = get_learner()
         weighted = cache(partial(learner.from_real, weighted=True))
         predictors: dict[str, Predictor] = {
             NOTHING: partial(learner.from_real, weighted=False),
             WEIGHTS: weighted if learner.can_be_weighted else _refuse_weights,
             THRESHOLD: partial(self._with_threshold, learner, weighted),
         }
-        for name in self.setup.samplers:
-            predictors[name] = partial(self._with_sampler, learner, name)
         return {name: self._attempt(predictor) for name, predictor in predictors.items()}
 
-    def inputs(self) -> Inputs:
-        setup, train = self.setup, self.train
-        return Inputs(train.table, train.codes, self.test.table, setup.classes, setup.preprocess)
+    def _sampler(self, get_learner: Callable[[], Learner], name: str) -> Outcomes:
+        return {name: self._attempt(partial(self._with_sampler, get_learner(), name))}
 
     def _attempt(self, predictor: Predictor) -> list[float] | str:
         try:
@@ -87,6 +97,10 @@ class Fold:
         setup, scores = self.setup, weighted().scores
         offsets = best_offsets(held_out, train.codes, train.weights, setup.metric, setup.rarest)
         return Prediction(scores, (scores + offsets).argmax(axis=1))
+
+
+def merged(parts: Iterable[Outcomes]) -> Outcomes:
+    return {method: outcome for part in parts for method, outcome in part.items()}
 
 
 def _refuse_weights() -> Prediction:

@@ -1,6 +1,7 @@
 """Fits the classifier in one fold, and has it score rows."""
 
 from copy import copy
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from manifill.svm.inputs import read_rows
 # With fewer columns, the SVM computes a kernel value as fast as it reads a stored one.
 _FEWEST_COLUMNS_WORTH_STORING = 64
 _MOST_STORED_VALUES = 2**25
+_SIGNS = np.array([-1.0, 1.0])  # of one score, for each of two classes
 
 
 class Prediction(NamedTuple):
@@ -80,7 +82,7 @@ class Learner:
         else:
             scores = np.eye(n_classes)[self.inputs.codes_of(model.predict(X))]
         if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
+            scores = scores[:, None] * _SIGNS
         if scores.shape[1] != n_classes or not np.isfinite(scores).all():
             raise ValueError(
                 f"The classifier gave no finite score for each of {n_classes} classes."
@@ -97,28 +99,17 @@ class SvmLearner(Learner):
 
     def __init__(self, estimator: Any, inputs: Inputs) -> None:
         super().__init__(estimator, inputs)
-        self._real = self._for_real_rows()
-
-    def _for_real_rows(self) -> tuple[SVC, Floats, Floats]:
-        """The SVM for the real rows, and what it reads for the training and the test rows."""
-        svm, X, X_test = self.estimator, self.inputs.X, self.inputs.X_test
-        fits = len(X) * (len(X) + len(X_test)) <= _MOST_STORED_VALUES
-        if svm.kernel != "rbf" or X.shape[1] < _FEWEST_COLUMNS_WORTH_STORING or not fits:
-            return svm, X, X_test
-        gamma = resolve_gamma(svm.gamma, X, None)
-        X, X_test = X.astype(np.float32), X_test.astype(np.float32)
-        stored = clone(svm).set_params(kernel="precomputed")
-        return stored, rbf_kernel(X, gamma=gamma), rbf_kernel(X_test, X, gamma)
+        self._real = cache(partial(_for_real_rows, estimator, inputs.X, inputs.X_test))
 
     def from_real(self, weighted: bool) -> Prediction:
-        svm, X, X_test = self._real
+        svm, X, X_test = self._real()
         return self._predict(_unfitted(svm, weighted).fit(X, self.inputs.y), X_test)
 
     def from_resampled(self, X: Any, y: Any) -> Prediction:
         return self._predict(copy(self.estimator).fit(X, y), self.inputs.X_test)
 
     def held_out(self, fitted: Indices, scored: Indices) -> Floats:
-        svm, X, _ = self._real
+        svm, X, _ = self._real()
         is_fitted = np.bincount(fitted, minlength=len(X))  # as weights: no matrix is cut up
         return self._scores(_unfitted(svm, True).fit(X, self.inputs.y, is_fitted), X[scored])
 
@@ -127,6 +118,17 @@ class SvmLearner(Learner):
             return super()._predict(model, X)
         scores = self._scores(model, X)
         return Prediction(scores, scores.argmax(axis=1))
+
+
+def _for_real_rows(svm: SVC, X: Floats, X_test: Floats) -> tuple[SVC, Floats, Floats]:
+    """The SVM for the real rows, and what it reads for the training and the test rows."""
+    fits = len(X) * (len(X) + len(X_test)) <= _MOST_STORED_VALUES
+    if svm.kernel != "rbf" or X.shape[1] < _FEWEST_COLUMNS_WORTH_STORING or not fits:
+        return svm, X, X_test
+    gamma = resolve_gamma(svm.gamma, X, None)
+    X, X_test = X.astype(np.float32), X_test.astype(np.float32)
+    stored = clone(svm).set_params(kernel="precomputed")
+    return stored, rbf_kernel(X, gamma=gamma), rbf_kernel(X_test, X, gamma)
 
 
 def _unfitted(svm: SVC, weighted: bool) -> SVC:

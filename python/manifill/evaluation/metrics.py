@@ -34,12 +34,12 @@ def label_metrics(
     hits: Floats, predicted: Floats, actual: Floats, rarest: int
 ) -> dict[str, Floats]:
     """Score counts by class: the first axis. Any further axis holds alternative predictions."""
-    recalls = hits / actual
+    recalls, f1 = hits / actual, 2 * hits / (predicted + actual)
     judged = judged_classes(len(hits), rarest)
     return {
-        "balanced_accuracy": recalls.mean(axis=0),
-        "g_mean": recalls.prod(axis=0) ** (1 / len(hits)),
-        "f1": (2 * hits / (predicted + actual))[judged].mean(axis=0),
+        "balanced_accuracy": np.add.reduce(recalls) / len(hits),
+        "g_mean": np.multiply.reduce(recalls) ** (1 / len(hits)),
+        "f1": np.add.reduce(f1.take(judged, axis=0)) / len(judged),
         "recall": recalls[rarest],
     }
 
@@ -63,7 +63,8 @@ def measure(
     """Return each of METRICS. `scores` has a column for each class, and `codes` holds them all."""
     n_classes = scores.shape[1]
     judged = judged_classes(n_classes, rarest)
-    areas = np.mean([_areas(scores[:, at], codes == at, weights) for at in judged], axis=0)
+    by_class = [_areas(scores[:, at], codes == at, weights) for at in judged]
+    areas = [sum(each) / len(judged) for each in zip(*by_class, strict=True)]
     by_label = label_metrics(
         np.bincount(codes, weights * (codes == predicted), n_classes),
         np.bincount(predicted, weights, n_classes),

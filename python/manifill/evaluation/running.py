@@ -13,6 +13,7 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from manifill._blas import one_blas_thread
+from manifill.evaluation.fold import Fold, Outcomes, merged
 
 _Result = TypeVar("_Result")
 _SECONDS_WORTH_A_NOTICE = 60
@@ -64,19 +65,24 @@ def collected_warnings() -> Iterator[set[str]]:
 
 
 def run_all(
-    tasks: Iterable[Callable[[], _Result]],
-    n_tasks: int,
+    folds: Iterable[Fold],
+    n_folds: int,
+    n_steps: int,
     n_jobs: int | None,
     progress: bool,
-    are_light: bool = False,
-) -> tuple[list[_Result], list[str]]:
-    """Return the tasks' results in order, and each different warning that they gave."""
-    workers, threads = _share_threads(n_jobs, n_tasks, are_light)
+    are_light: bool,
+) -> tuple[list[Outcomes], list[str]]:
+    """Return the folds' outcomes in order, and each different warning that they gave."""
+    workers, threads = _share_threads(n_jobs, n_folds, are_light)
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
+    # Threads share out each fold's steps, so that none of them idles during the last folds.
+    by_steps = workers > 1 and getattr(get_active_backend("threads")[0], "uses_threads", False)
+    tasks = (step for fold in folds for step in fold.steps()) if by_steps else folds
     with one_blas_thread() if workers > 1 else nullcontext(), collected_warnings() as messages:
-        results = parallel(delayed(_on_threads)(task, threads) for task in tasks)
-        finished = list(_shown(results, n_tasks, workers) if progress else results)
+        parts = parallel(delayed(_on_threads)(task, threads) for task in tasks)
+        results = map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
+        finished = list(_shown(results, n_folds, workers) if progress else results)
     return finished, sorted(messages)
 
 
@@ -92,6 +98,6 @@ def _shown(results: Iterable[_Result], n_tasks: int, workers: int) -> Iterator[_
     started = time.monotonic()
     for done, result in enumerate(results):
         seconds_left = (time.monotonic() - started) * (n_tasks / workers - 1)
-        if done == 0 and seconds_left > _SECONDS_WORTH_A_NOTICE:
+        if done + 1 == workers and seconds_left > _SECONDS_WORTH_A_NOTICE:
             print(f"Comparing will take about {seconds_left / 60:.0f} min more.", file=sys.stderr)
         yield result

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill import _core
 from manifill._checks import is_sparse
 from manifill._types import Floats
 from manifill.tables.levels import Codes
@@ -44,9 +45,10 @@ class Features:
         if not (isinstance(data, Table) and data.levels is self._encoding.levels):
             container = data.data if isinstance(data, Table) else data
             table = read_table(container, self._roles, self._n_jobs, self._encoding)
-        numbers = _finite(self._standard, table.rows().numbers)
+        numbers = _finite(self._standard, table.rows().numbers, self._n_jobs)
         if any(self._are_scales):
-            numbers = np.hstack([numbers, _finite(self._scale_standard, self._scales(table))])
+            scales = _finite(self._scale_standard, self._scales(table), self._n_jobs)
+            numbers = np.hstack([numbers, scales])
         groups = []
         for group, kept in self._kept.items():
             places = np.full(len(table.levels[group]) + 1, -1, np.int32)  # the last is for gaps
@@ -67,9 +69,10 @@ def with_indicators(
 ) -> Any:
     """Append a column for each level of each group of (codes, levels). Code -1 sets none."""
     n_rows, n_numbers = numbers.shape
-    firsts = np.cumsum([0, *(size for _, size in groups)])
-    if not firsts[-1]:
+    sizes = [size for _, size in groups]
+    if not any(sizes):
         return numbers if n_numbers else np.zeros((n_rows, 1), numbers.dtype)
+    firsts = np.cumsum([0, *sizes])
     codes = np.column_stack([codes for codes, _ in groups])
     rows, group = np.nonzero(codes >= 0)
     columns = firsts[group] + codes[rows, group]
@@ -121,12 +124,12 @@ def _commonest(codes: Codes, most: int) -> NDArray[np.intp]:
     return np.asarray(found[ranked[counts[ranked] > 1]], np.intp)
 
 
-def _finite(standard: Statistics, numbers: Any) -> Any:
-    with np.errstate(over="ignore"):
-        scaled = standard.standardized(numbers.astype(np.float64, copy=False))
-    cells = scaled.data if is_sparse(scaled) else scaled
-    np.clip(cells, -_LARGEST_FEATURE, _LARGEST_FEATURE, out=cells)
-    cells[np.isnan(cells)] = 0
-    if not is_sparse(scaled):
-        scaled[:, standard.count == 0] = 0
-    return scaled
+def _finite(standard: Statistics, numbers: Any, n_jobs: int | None) -> Any:
+    if is_sparse(numbers):
+        with np.errstate(over="ignore"):
+            scaled = standard.standardized(numbers.astype(np.float64, copy=False))
+        scaled.data.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE, out=scaled.data)
+        scaled.data[np.isnan(scaled.data)] = 0
+        return scaled
+    origin = np.where(standard.count, standard.mean, np.nan)  # An empty column stays all gaps.
+    return _core.standardised(numbers, origin, standard.scale, n_jobs, _LARGEST_FEATURE)
