@@ -20,6 +20,11 @@ def _libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def blas_threads() -> int:
+    """How many threads BLAS may use now, which the user sets through threadpoolctl."""
+    return min((library.num_threads for library in _libraries().lib_controllers), default=1)
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is process-wide, so the first thread to enter sets it and the last lifts it."""

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from scipy.stats import norm
 
-from manifill.dimension import METHODS, conformance, conformance_all
+from manifill.dimension import METHODS, conformance, conformance_all, parallel
 from manifill.dimension.correlations import eigenvalues_with_diagonal
 from manifill.dimension.factors import fit_minres, varimax
 from manifill.dimension.sample import read_sample
@@ -134,3 +134,10 @@ def test_vss_and_bic_follow_their_definitions():
         simple = rotated * (np.abs(rotated) == np.abs(rotated).max(axis=1, keepdims=True))
         expected = 1 - np.sum((matrix - simple @ simple.T) ** 2) / np.sum(matrix**2)
         assert results["vss"].curve[count - 1] == pytest.approx(expected)
+
+
+def test_noise_tables_are_the_same_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr("manifill.dimension.parallel._FEWEST_CELLS_FOR_THREADS", 0)
+    data = read_sample(factor_data(20, 90, 2)).correlations
+    for method in parallel.components, parallel.factors, parallel.above_random_mean:
+        assert np.array_equal(method(data, 0, 1).curve, method(data, 0, 3).curve)

@@ -65,12 +65,21 @@ class Correlations:
         return int(np.count_nonzero(self.eigenvalues))
 
 
-def eigenvalues_with_diagonal(root: Floats, diagonal: Floats | float, depth: int) -> Floats:
+def _weighted_gram(root: Floats, weights: Floats, gram: Floats) -> Floats:
+    """(root * weights) @ root.T, as a matrix times its own transpose, which takes half as long."""
+    lowest = min(0.0, weights.min())
+    scaled = root * np.sqrt(weights - lowest)
+    return np.asarray(scaled @ scaled.T + lowest * gram)
+
+
+def eigenvalues_with_diagonal(
+    root: Floats, diagonal: Floats | float, depth: int, gram: Floats | None = None
+) -> Floats:
     """The len(root) largest eigenvalues of root.T @ root with its diagonal overwritten.
 
     That matrix is D + root.T @ root for a diagonal D. With many more columns than rows, its
     leading eigenvectors lie close to the span of root, root D, root D², ..., and Ritz values
-    from `depth` such blocks stand in for the eigenvalues.
+    from `depth` such blocks stand in for the eigenvalues. `gram` is root @ root.T, if known.
     """
     size, n_columns = root.shape
     if n_columns <= max(_ALWAYS_DENSE_COLUMNS, (depth + 1) * size):
@@ -80,10 +89,9 @@ def eigenvalues_with_diagonal(root: Floats, diagonal: Floats | float, depth: int
 
     change = diagonal - squared_norms(root)
     shift = change.mean()  # Taking it out keeps the blocks from being nearly parallel.
-    moments, weighted = [root @ root.T], root
-    for _ in range(2 * depth - 1):
-        weighted = weighted * (change - shift)
-        moments.append(weighted @ root.T)
+    gram = root @ root.T if gram is None else gram
+    powers = range(1, 2 * depth)
+    moments = [gram, *(_weighted_gram(root, (change - shift) ** power, gram) for power in powers)]
     overlap = np.block([moments[block : block + depth] for block in range(depth)])
     projected = np.block([moments[block + 1 : block + depth + 1] for block in range(depth)])
     projected += overlap[:, :size] @ overlap[:size]

@@ -24,7 +24,14 @@ def fit_minres(data: Correlations, n_factors: int) -> Floats:
     """Return the loadings, columns by factors, as principal axes with the largest first."""
     if data.n_columns <= _MOST_COLUMNS_FOR_EIGENDECOMPOSITIONS:
         return _search_uniquenesses(data, n_factors)
-    return _search_loadings(data, n_factors)
+    return _search_loadings(data.root, data.root[:n_factors])
+
+
+def fit_one_factor(root: Floats, gram: Floats, n_rows: int) -> Floats:
+    """The same for any root of R, and its root @ root.T; only the first component is formed."""
+    if root.shape[1] <= _MOST_COLUMNS_FOR_EIGENDECOMPOSITIONS:
+        return fit_minres(Correlations.from_root(root, n_rows), 1)
+    return _search_loadings(root, descending_eigh(gram)[1].T[:1].copy() @ root)
 
 
 def _minimise(
@@ -67,21 +74,23 @@ def _search_uniquenesses(data: Correlations, n_factors: int) -> Floats:
     return principal_loadings(matrix - np.diag(best / 100), n_factors)
 
 
-def _search_loadings(data: Correlations, n_factors: int) -> Floats:
+def _search_loadings(root: Floats, components: Floats) -> Floats:
+    """Start from the leading principal components' loadings, a row for each."""
+    n_factors = len(components)
     # In these units the objective curves about equally for strong and weak factors.
-    units = 1 / np.sqrt(np.maximum(data.eigenvalues[:n_factors, None], 0.1))
+    units = 1 / np.sqrt(np.maximum(squared_norms(components.T)[:, None], 0.1))
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
         loadings = scaled.reshape(n_factors, -1) * units
-        overlap, projections = loadings @ loadings.T, loadings @ data.root.T
+        overlap, projections = loadings @ loadings.T, loadings @ root.T
         unexplained = 1 - squared_norms(loadings)
         uniquenesses = np.maximum(unexplained, _UNIQUENESS_RANGE[0])
         value = np.vdot(overlap, overlap) / 2 - np.vdot(projections, projections)  # less |R|² / 2
         value += uniquenesses @ (uniquenesses / 2 - unexplained)
-        gradient = overlap @ loadings + uniquenesses * loadings - projections @ data.root
+        gradient = overlap @ loadings + uniquenesses * loadings - projections @ root
         return float(value), (2 * units * gradient).ravel()
 
-    start = (data.root[:n_factors] / units).ravel()
+    start = (components / units).ravel()
     best = _minimise(objective, start, maxiter=300, maxcor=5, ftol=1e-14, gtol=1e-6)
     loadings = best.reshape(n_factors, -1) * units
     return np.asarray(loadings.T @ descending_eigh(loadings @ loadings.T)[1])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manifill._blas import one_blas_thread
+from manifill._blas import blas_threads, one_blas_thread
 from manifill._checks import check_choice, check_integer
 from manifill._random import resolve_key
 from manifill._types import Floats, Seed
@@ -31,6 +31,7 @@ class _Study:
     sample: Sample
     max_factors: int
     seed: int
+    threads: int
 
     @property
     def data(self) -> Correlations:
@@ -60,8 +61,8 @@ def _criterion(size_for_penalty: Callable[[int], float]) -> _Method:
 
 _METHODS = {
     "pl": _Method(lambda study: scree.profile_likelihood(study.data.eigenvalues), 3),
-    "fact": _Method(lambda study: parallel.factors(study.data, study.seed)),
-    "comp": _Method(lambda study: parallel.components(study.data, study.seed)),
+    "fact": _Method(lambda study: parallel.factors(study.data, study.seed, study.threads)),
+    "comp": _Method(lambda study: parallel.components(study.data, study.seed, study.threads)),
     "map": _Method(
         lambda study: model_fit.minimum_average_partial(study.data, study.most), is_capped=True
     ),
@@ -70,7 +71,7 @@ _METHODS = {
     ),
     "bic": _criterion(lambda n_rows: n_rows),
     "abic": _criterion(lambda n_rows: (n_rows + 2) / 24),
-    "pa": _Method(lambda study: parallel.above_random_mean(study.data, study.seed)),
+    "pa": _Method(lambda study: parallel.above_random_mean(study.data, study.seed, study.threads)),
     "cd": _Method(
         lambda study: comparison_data(study.sample, study.most, study.seed), is_capped=True
     ),
@@ -141,7 +142,7 @@ def conformance_all(
     most = _DEFAULT_MAX_FACTORS if max_factors is None else max_factors
     most = check_integer(most, "max_factors")
     seed = resolve_key(random_state)
-    study = _Study(read_sample(X), most, seed)
+    study = _Study(read_sample(X), most, seed, blas_threads())
     is_small = min(study.sample.table.n_rows, len(study.sample.columns)) < _SIZE_WORTH_THREADS
     with one_blas_thread() if is_small else nullcontext():
         return {name: _run(study, name) for name in names}
