@@ -9,16 +9,36 @@ namespace {
 // Steps are chosen a batch ahead, so that their rows are on the way when they are needed.
 constexpr Index kBatch = 16;
 
-template <class T, class Point>
-inline void write_row(const T* seed, const T* partner, const Point& point, Index columns, T* out) {
-  constexpr Index lanes = kLanes<T>;
-  if (columns < lanes) {
-    for (Index at = 0; at < columns; ++at) out[at] = point(seed[at], partner[at]);
-    return;
-  }
-  const auto write = [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); };
-  for (Index at = 0; at < columns - lanes; at += lanes) write(at);
-  write(columns - lanes);  // overlaps the vector before it
+// Calls write(at) for vectors that cover a row. The last overlaps the one before it.
+template <class T, class Write>
+inline void for_vectors(Index columns, const Write& write) {
+  for (Index at = 0; at < columns - kLanes<T>; at += kLanes<T>) write(at);
+  write(columns - kLanes<T>);
+}
+
+// The bare formula needs no guard if its results are finite, unless the fraction is 1: any smaller
+// one takes the rounded gap below the true gap. Says whether that was so.
+template <class T>
+inline bool write_unguarded(const T* seed, const T* partner, T fraction, Index columns, T* out) {
+  Vector<T> total{};
+  for_vectors<T>(columns, [&](Index at) {
+    const Vector<T> from = load(seed + at), point = from + fraction * (load(partner + at) - from);
+    store(out + at, point);
+    total += point;
+  });
+  return fraction != 1 && !lane_bits(total - total != 0);
+}
+
+template <class T>
+inline void write_row(const T* seed, const T* partner, T fraction, Index columns, T* out) {
+  if (columns >= kLanes<T> && write_unguarded(seed, partner, fraction, columns, out)) return;
+  with_point_at(fraction, [&](const auto& point) {
+    if (columns < kLanes<T>) {
+      for (Index at = 0; at < columns; ++at) out[at] = point(seed[at], partner[at]);
+      return;
+    }
+    for_vectors<T>(columns, [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); });
+  });
 }
 
 // Fills `out` with the new rows from `start` on.
@@ -34,10 +54,8 @@ void write_rows(Matrix<const T> rows, const Steps steps, Index start, Matrix<T> 
     }
     for (Index row = 0; row < count; ++row) {
       const Step step = batch[row];
-      with_point_at(static_cast<T>(step.fraction), [&](const auto& point) {
-        write_row(rows.row(step.seed), rows.row(step.partner), point, out.columns,
-                  out.row(first + row));
-      });
+      write_row(rows.row(step.seed), rows.row(step.partner), static_cast<T>(step.fraction),
+                out.columns, out.row(first + row));
     }
   }
 }

@@ -19,9 +19,12 @@ namespace {
 using SparseProblem = CodedProblem<SparseRows<double>>;
 
 // A column stored by this share of the rows is quicker to add as a dense vector.
-constexpr Index kDenseFromOneIn = 6;
-constexpr Index kDenseAtOnce = 4;
-constexpr Index kRowsPerTask = 1 << 17;
+constexpr Index kDenseFromOneIn = 7;
+// Dense columns are cut into panels of rows, each of which serves all of a task's queries while it
+// is in the cache.
+constexpr int kVectors = 8;
+constexpr Index kPanelRows = kVectors * kLanes<double>;
+constexpr Index kMostQueriesPerTask = 32, kRowsPerTask = 1 << 21;
 
 struct Survey {
   double peak = 0;
@@ -47,16 +50,16 @@ class ColumnIndex {
   ColumnIndex(const SparseRows<double>& rows, Index padded_rows, double unit, Team& team)
       : height_(padded_rows), starts_(rows.width + 2), dense_slots_(rows.width, -1) {
     for (Index at = 0; at < rows.stored(); ++at) ++starts_[rows.columns[at] + 2];
-    Index dense_columns = 0;
     for (Index column = 0; column < rows.width; ++column) {
       Index& count = starts_[column + 2];
       if (count * kDenseFromOneIn >= height_) {
-        dense_slots_[column] = dense_columns++;
+        dense_slots_[column] = dense_columns_++;
         count = 0;
       }
       count += starts_[column + 1];
     }
-    dense_.resize(dense_columns * height_);
+    dense_ = Buffer<double>(dense_columns_ * height_);
+    std::fill_n(dense_.data(), dense_columns_ * height_, 0.0);
     rows_ = Buffer<std::int32_t>(starts_.back());
     values_ = Buffer<double>(starts_.back());
     for (Index row = 0; row < rows.rows; ++row) {
@@ -64,7 +67,7 @@ class ColumnIndex {
       for (Index at = rows.starts[row]; at < rows.starts[row + 1]; ++at) {
         const Index column = rows.columns[at];
         if (dense_slots_[column] >= 0) {
-          dense_[dense_slots_[column] * height_ + row] = rows.values[at] * unit;
+          dense_[row / kPanelRows * panel_cells() + dense_slots_[column] * kPanelRows + row % kPanelRows] = rows.values[at] * unit;
         } else {
           rows_[starts_[column + 1]] = static_cast<std::int32_t>(row);
           values_[starts_[column + 1]++] = rows.values[at] * unit;
@@ -73,47 +76,67 @@ class ColumnIndex {
     }
   }
 
-  // Adds `factor` times each row's product with a query to `sums`.
-  void add_products(const SparseRows<double>& queries, Index query, double factor,
-                    double* __restrict sums) const {
-    const double* dense[kDenseAtOnce];
-    double weights[kDenseAtOnce];
-    Index waiting = 0;
-    for (Index at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
-      const Index column = queries.columns[at];
-      const double weight = queries.values[at] * factor;
-      if (dense_slots_[column] >= 0) {
-        dense[waiting] = &dense_[dense_slots_[column] * height_];
-        weights[waiting] = weight;
-        if (++waiting < kDenseAtOnce) continue;
-        add_dense<kDenseAtOnce>(dense, weights, sums);
-        waiting = 0;
+  // Writes a row of `sums` for each query from `first` on: `norms`, plus `factor` times the rows'
+  // products with the query.
+  void write_sums(const SparseRows<double>& queries, Index first, double factor,
+                  const double* norms, Matrix<double> sums) const {
+    std::vector<Weight> weights;
+    Index ends[kMostQueriesPerTask + 1] = {};
+    for (Index query = 0; query < sums.rows; ++query) {
+      for (Index at = queries.starts[first + query]; at < queries.starts[first + query + 1]; ++at) {
+        const Index slot = dense_slots_[queries.columns[at]];
+        if (slot >= 0) weights.push_back({slot * kPanelRows, queries.values[at] * factor});
       }
-      for (Index entry = starts_[column]; entry < starts_[column + 1]; ++entry) {
-        sums[rows_[entry]] += weight * values_[entry];
+      ends[query + 1] = weights.size();
+    }
+    for (Index row = 0; row < height_; row += kPanelRows) {
+      for (Index query = 0; query < sums.rows; ++query) {
+        add_dense(dense_.data() + row / kPanelRows * panel_cells(),
+                  {weights.data() + ends[query], ends[query + 1] - ends[query]}, norms + row,
+                  sums.row(query) + row);
       }
     }
-    while (waiting--) add_dense<1>(dense + waiting, weights + waiting, sums);
+    for (Index query = 0; query < sums.rows; ++query) {
+      add_listed(queries, first + query, factor, sums.row(query));
+    }
   }
 
  private:
-  template <Index count>
-  void add_dense(const double* const* columns, const double* weights,
-                 double* __restrict sums) const {
-    for (Index row = 0; row < height_; row += kLanes<double>) {
-      Vector<double> sum = load(sums + row);
-      for (Index at = 0; at < count; ++at) {
-        sum = multiply_add(load(columns[at] + row), broadcast(weights[at]), sum);
+  struct Weight {
+    Index offset;  // of its column in a panel
+    double value;
+  };
+
+  Index panel_cells() const { return dense_columns_ * kPanelRows; }
+
+  static void add_dense(const double* panel, Span<const Weight> weights, const double* norms,
+                        double* out) {
+    Vector<double> sums[kVectors];
+    for (int part = 0; part < kVectors; ++part) sums[part] = load(norms + part * kLanes<double>);
+    for (const auto [offset, value] : weights) {
+      for (int part = 0; part < kVectors; ++part) {
+        const Vector<double> cells = load(panel + offset + part * kLanes<double>);
+        sums[part] = multiply_add(cells, broadcast(value), sums[part]);
       }
-      std::memcpy(sums + row, &sum, sizeof sum);
+    }
+    for (int part = 0; part < kVectors; ++part) store(out + part * kLanes<double>, sums[part]);
+  }
+
+  void add_listed(const SparseRows<double>& queries, Index query, double factor,
+                  double* __restrict sums) const {
+    for (Index at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
+      const Index column = queries.columns[at], end = starts_[column + 1];
+      const double weight = queries.values[at] * factor;
+      for (Index entry = starts_[column]; entry < end; ++entry) {
+        sums[rows_[entry]] += weight * values_[entry];
+      }
     }
   }
 
-  Index height_;
+  Index height_, dense_columns_ = 0;
   std::vector<Index> starts_, dense_slots_;
-  std::vector<double> dense_;
   Buffer<std::int32_t> rows_;
-  Buffer<double> values_;
+  Buffer<double> dense_, values_;
 };
 
 struct Candidate {
@@ -130,7 +153,7 @@ class Search {
  public:
   Search(const SparseProblem& problem, const Survey& survey, Team& team)
       : problem_(problem),
-        height_(round_up(problem.rows.rows, kLanes<double>)),
+        height_(round_up(problem.rows.rows, kPanelRows)),
         unit_(unit_for(std::max(survey.peak, has_codes() ? problem.mismatch : 0))),
         tolerance_(survey.tolerance()),
         index_(problem.rows, height_, unit_, team),
@@ -138,14 +161,22 @@ class Search {
     for (Index row = 0; row < problem.rows.rows; ++row) norms_[row] = norm(problem.rows, row);
   }
 
-  void answer(Index query, Neighbors found, Workspace& workspace) const {
-    const Index k = found.indices.columns;
-    workspace.sums.assign(norms_.begin(), norms_.end());
-    index_.add_products(problem_.queries, query, -2 * unit_, workspace.sums.data());
-    if (problem_.self) workspace.sums[query] = NAN;
+  void answer(Index first, Index last, Neighbors found, Workspace& workspace) const {
+    workspace.sums.resize((last - first) * height_);
     workspace.steps.resize(height_);
+    const Matrix<double> sums{workspace.sums.data(), last - first, height_};
+    index_.write_sums(problem_.queries, first, -2 * unit_, norms_.data(), sums);
+    for (Index query = first; query < last; ++query) {
+      decide(query, sums.row(query - first), found, workspace);
+    }
+  }
+
+ private:
+  void decide(Index query, double* sums, Neighbors found, Workspace& workspace) const {
+    const Index k = found.indices.columns;
+    if (problem_.self) sums[query] = NAN;
     if (has_codes()) count_steps(query, workspace.steps.data());
-    const double bound = screen(norm(problem_.queries, query), k, workspace);
+    const double bound = screen(sums, norm(problem_.queries, query), k, workspace);
     Ranking ranking(k, unit_);
     for (const auto [least, row] : workspace.candidates) {
       if (least > bound) continue;
@@ -154,7 +185,6 @@ class Search {
     ranking.write(found, query);
   }
 
- private:
   bool has_codes() const { return problem_.row_codes.columns > 0; }
 
   double norm(const SparseRows<double>& matrix, Index row) const {
@@ -187,13 +217,13 @@ class Search {
   }
 
   // Collects the rows that may be among the k nearest, and returns a bound on the k-th.
-  double screen(double query_norm, Index k, Workspace& workspace) const {
+  double screen(const double* sums, double query_norm, Index k, Workspace& workspace) const {
     std::priority_queue<double> greatest;
     double bound = HUGE_VAL;
     workspace.candidates.clear();
     for (Index first = 0; first < height_; first += kLanes<double>) {
       const auto steps = load(&workspace.steps[first]);
-      const auto estimate = (load(&workspace.sums[first]) + query_norm) + steps;
+      const auto estimate = (load(sums + first) + query_norm) + steps;
       const auto error = (load(&norms_[first]) + query_norm + steps) * tolerance_;
       const auto least = estimate - error;
       for (unsigned lanes = lane_bits(least < bound); lanes; lanes &= lanes - 1) {
@@ -224,12 +254,11 @@ void find_sparse_neighbors(const SparseProblem& problem, Neighbors found, Team& 
   const Search search(problem, survey, team);
   std::vector<Workspace> workspaces(team.size());
   const Index queries = problem.queries.rows;
-  const Index step = divide_up(kRowsPerTask, problem.rows.rows + problem.rows.stored() / 16);
+  const Index cost = problem.rows.rows + problem.rows.stored() / 16;
+  const Index step = std::clamp<Index>(kRowsPerTask / cost, 1, kMostQueriesPerTask);
   team.for_each(divide_up(queries, step), [&](Index task, int thread) {
-    for (Index query = task * step; query < std::min(queries, (task + 1) * step); ++query) {
-      search.answer(query, found, workspaces[thread]);
-    }
-  });
+    search.answer(task * step, std::min(queries, (task + 1) * step), found, workspaces[thread]);
+  }, cost * queries > kRowsPerTask / 16);
 }
 
 template void find_sparse_neighbors<kCompiledSet>(const SparseProblem&, Neighbors, Team&);

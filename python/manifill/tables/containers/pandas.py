@@ -172,8 +172,10 @@ class PandasFrame(Frame):
         # NumPy columns go into the frame as they are, so they get room for the input rows.
         plain = runs if self._plain_dtypes else [run for run in runs if self._is_plain(run)]
         blocks, parts = blocks_by_dtype(plain, kept + count)
-        sources = [values for run in plain for values, _ in self.numbers(run)] if kept else []
-        found = copy_and_scan(sources, [part[:kept] for part in parts], n_jobs) if kept else None
+        found = None
+        if kept:
+            sources = [values for run in plain for values, _ in self.numbers(run)]
+            found = copy_and_scan(sources, [part[:kept] for part in parts], n_jobs)
         targets = [part[kept:] for part in parts]
         if len(plain) < len(runs):
             others = sorted(set(runs) - set(plain))
