@@ -1,5 +1,6 @@
 """SMOTE through every kind of table, against imbalanced-learn on the same one."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ SIZES = {
     (1_000, 100, 20): 10,
 }
 TEXT_COLUMNS = [12, 13, 14, 15]
+NAMES = np.array(["genuine", "fraud"])
 
 
 def named(X):
@@ -49,6 +51,7 @@ def with_text(X):
 
 
 TABLES = {
+    "array": lambda X, y: (X, y),
     "pandas": lambda X, y: (pd.DataFrame(named(X)), pd.Series(y)),
     "polars": lambda X, y: (pl.DataFrame(named(X)), pl.Series("y", y)),
     "Arrow": lambda X, y: (pa.table(named(X)), pa.array(y)),
@@ -58,8 +61,12 @@ TABLES = {
     "uint8": lambda X, y: ((X * 100 + 128).clip(0, 255).astype(np.uint8), y),
     "int64": lambda X, y: ((X * 100).astype(np.int64), y),
     "Fortran order": lambda X, y: (np.asfortranarray(X), y),
-    "string labels": lambda X, y: (X, np.array(["genuine", "fraud"])[y]),
+    "string labels": lambda X, y: (X, NAMES[y]),
     "lists": lambda X, y: (X.tolist(), y.tolist()),
+    "lists of integers": lambda X, y: ((X * 100).astype(int).tolist(), y.tolist()),
+    "objects": lambda X, y: (X.astype(object), y),
+    "pandas, string labels": lambda X, y: (pd.DataFrame(X), pd.Series(NAMES[y])),
+    "11 classes": lambda X, y: (X, y * (1 + np.arange(len(y)) % 10)),
     "sparse counts": words,
     "sparse weights": lambda X, y: (normalize(words(X, y)[0]), y),
 }
@@ -103,8 +110,20 @@ def race(table, size, goal=1, survey=False):
     )
 
 
+def copying(table, size):
+    smote = race(table, size, survey=True)
+    return replace(
+        smote,
+        title=smote.title.replace("SMOTE", "RandomOverSampler"),
+        ours=manifill.RandomOverSampler(random_state=0).fit_resample,
+        peers={"imbalanced-learn": partial(through_numpy, over_sampling.RandomOverSampler())},
+    )
+
+
 OTHER_DENSE = ("Arrow", "pandas, three dtypes", "int64", "Fortran order", "string labels")
+SLOWER = ("lists", "lists of integers", "objects", "pandas, string labels", "11 classes")
 LARGE, WIDE, RARE, SMALL = SIZES
+USUAL = 20_000, 2_000, 32
 
 test_tables = as_test(
     [
@@ -118,8 +137,10 @@ test_tables = as_test(
         race("polars with text", (20_000, 2_000, 16), 20, survey=True),
         race("uint8", WIDE, 7, survey=True),
         *(race(table, size, survey=True) for table in OTHER_DENSE for size in (LARGE, RARE, SMALL)),
-        race("lists", SMALL, survey=True),
-        race("lists", (20_000, 2_000, 32), survey=True),
+        *(race(table, size, survey=True) for table in SLOWER for size in (SMALL, USUAL)),
+        *(race(table, (300, 40, 3_000), survey=True) for table in ("pandas", "polars")),
+        *(copying(table, size) for table in ("array", "polars") for size in (SMALL, RARE)),
+        copying("sparse counts", (20_000, 2_000, 4)),
         race("sparse counts", (1_000, 100, 4), survey=True),
         race("sparse weights", (20_000, 5_000, 4), survey=True),
     ]

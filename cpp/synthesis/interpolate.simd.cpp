@@ -37,7 +37,8 @@ inline void write_row(const T* seed, const T* partner, T fraction, Index columns
       for (Index at = 0; at < columns; ++at) out[at] = point(seed[at], partner[at]);
       return;
     }
-    for_vectors<T>(columns, [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); });
+    for_vectors<T>(columns,
+                   [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); });
   });
 }
 

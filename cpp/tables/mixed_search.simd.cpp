@@ -5,11 +5,14 @@
 // A panel's numbers are read only if its codes leave a row a chance. After a shortlist that is
 // rare: a row that is not on it is at least its floor away, plus a step for each unseen code that
 // differs. If the floor alone is past the k-th best, the query is settled with no scan at all.
-// A panel is also dropped as soon as its first columns put all its rows past the k-th best.
+// Otherwise a rough copy of the numbers has the first look.
+#include <optional>
+
 #include "buffer.hpp"
 #include "simd/vector.hpp"
 #include "tables/nearest.hpp"
 #include "tables/ranking.hpp"
+#include "tables/rough_rows.hpp"
 
 namespace manifill {
 namespace {
@@ -20,7 +23,8 @@ using Doubles = Vector<double>;
 constexpr int kVectors = 4;  // enough independent sums to hide the latency of an addition
 constexpr Index kWidth = kVectors * kLanes<double>;
 constexpr int kCodeVectors = kWidth / kLanes<Code>;
-constexpr Index kColumnsPerLook = 8;
+constexpr Index kPanelsPerGroup = RoughRows::kGroupRows / kWidth;
+static_assert(kWidth == 2 * kLanes<float>);
 constexpr Index kCachedBytes = 1 << 14;
 constexpr Index kMostQueriesPerTask = 32, kCellsPerTask = 1 << 25;
 
@@ -63,6 +67,8 @@ struct Query {
   double least_stretch;  // of a sum, for the columns that the query lacks
   double floor;          // squared
   Ranking ranking;
+  std::vector<RoughRows::Cell> rough_cells = {};
+  float rough_limit = HUGE_VALF;
 };
 
 struct Counts {
@@ -89,23 +95,15 @@ struct Counts {
   }
 };
 
-// Adds up the squares that both sides have. Gives up once all the sums are sure to pass the bound.
+// Adds up the squares that both sides have.
 template <bool gaps>
-inline bool sum_squares(const Query& query, Panel panel, double bound, Doubles (&sums)[kVectors]) {
-  const Index count = query.cells.size();
-  for (Index first = 0; first < count; first += kColumnsPerLook) {
-    for (Index at = first; at < std::min(count, first + kColumnsPerLook); ++at) {
-      const auto [offset, value] = query.cells[at];
-      for (int part = 0; part < kVectors; ++part) {
-        const Doubles gap = broadcast(value) - load(panel.numbers + offset + part * kLanes<double>);
-        sums[part] += gaps ? maximum(gap * gap, Doubles{}) : gap * gap;  // NaN gives way to 0
-      }
+inline void sum_squares(const Query& query, Panel panel, Doubles (&sums)[kVectors]) {
+  for (const auto [offset, value] : query.cells) {
+    for (int part = 0; part < kVectors; ++part) {
+      const Doubles gap = broadcast(value) - load(panel.numbers + offset + part * kLanes<double>);
+      sums[part] += gaps ? maximum(gap * gap, Doubles{}) : gap * gap;  // NaN gives way to 0
     }
-    Doubles least = sums[0];
-    for (int part = 1; part < kVectors; ++part) least = minimum(least, sums[part]);
-    if (!lane_bits(least * query.least_stretch <= bound)) return false;
   }
-  return true;
 }
 
 // Scales sums over the columns present up to all columns.
@@ -140,11 +138,16 @@ class Search {
     step_ = code_columns_ ? (problem.mismatch * unit_) * (problem.mismatch * unit_) : 0;
     complete_panels_ = divide_up(rows[0].size(), kWidth);
     all_panels_ = complete_panels_ + divide_up(rows[1].size(), kWidth);
+    rough_.emplace(problem.rows, problem.queries.slice(0, problem.self ? 0 : problem.queries.rows),
+                   unit_, all_panels_ * kWidth);
     team.for_ranges(all_panels_, kWidth * width(), [&](Index from, Index to) {
       for (Index at = from; at < to; ++at) {
         const auto& kind = rows[at >= complete_panels_];
         const Index first = (at >= complete_panels_ ? at - complete_panels_ : at) * kWidth;
         pack({kind.data() + first, Index(kind.size()) - first}, panels_[at]);
+        for (Index lane = 0; lane < kWidth; ++lane) {
+          rough_->place(problem.rows.row(panels_[at].rows[lane]), at * kWidth + lane);
+        }
       }
     });
   }
@@ -157,15 +160,19 @@ class Search {
     for (Index at = first; at < last; ++at) {
       queries.push_back(query_at(at, found.indices.columns));
       offer_shortlist(queries.back(), at, spare[0]);
+      tighten(queries.back());
     }
-    const Index cached = divide_up(kCachedBytes, kWidth * sizeof(double) * width());
+    const Index cached = kPanelsPerGroup *
+                         divide_up(kCachedBytes, RoughRows::kColumnCells * sizeof(float) * width());
     const auto scan_all = [&](Index from, Index to, bool gaps) {
       std::vector<Query*> open;
       for (Query& query : queries) {
         if (gaps || query.floor <= query.ranking.bound(0)) open.push_back(&query);
       }
-      for (; from < to && !open.empty(); from += cached) {
-        for (Query* query : open) scan(*query, from, std::min(to, from + cached), gaps);
+      while (from < to && !open.empty()) {
+        const Index stop = std::min(to, round_up(from + 1, cached));
+        for (Query* query : open) scan(*query, from, stop, gaps);
+        from = stop;
       }
     };
     scan_all(0, complete_panels_, false);
@@ -210,7 +217,8 @@ class Search {
     const double floor = shortlist_.floors[at] * unit_;
     return {std::move(cells),        problem_.query_codes.row(at),
             problem_.self ? at : -1, least_stretch,
-            floor * floor,           Ranking(k, unit_)};
+            floor * floor,           Ranking(k, unit_),
+            rough_->cells_of(values)};
   }
 
   void offer_shortlist(Query& query, Index at, Panel spare) const {
@@ -223,9 +231,15 @@ class Search {
     }
   }
 
+  void tighten(Query& query) const {
+    query.rough_limit = rough_->limit(query.ranking.bound(0) / query.least_stretch);
+  }
+
   void scan(Query& query, Index from, Index to, bool gaps) const {
     const double floor = gaps ? 0 : query.floor;
     const Index unseen = shortlist_.unseen_codes;
+    Index group = -1;
+    unsigned near = 0;  // two bits for each panel of the group
     while (from < to) {
       const double bound = query.ranking.bound(panels_[from].rows[0]);
       Code most = unseen;
@@ -236,9 +250,15 @@ class Search {
         Counts counts;
         counts.add_mismatches(query.codes, panel, 0, unseen);
         if (!counts.any_at_most(most)) continue;
+        if (group != from / kPanelsPerGroup) {
+          group = from / kPanelsPerGroup;
+          near = rough_->within(query.rough_cells, group, query.rough_limit);
+        }
+        if (!(near >> from % kPanelsPerGroup * 2 & 3)) continue;
         counts.add_mismatches(query.codes, panel, unseen, code_columns_);
         offered = gaps || query.least_stretch > 1 ? offer<true>(query, panel, counts, bound)
                                                   : offer<false>(query, panel, counts, bound);
+        if (offered) tighten(query);
       }
     }
   }
@@ -247,8 +267,9 @@ class Search {
   template <bool gaps>
   __attribute__((always_inline)) bool offer(Query& query, Panel panel, const Counts& counts,
                                             double bound) const {
-    Doubles sums[kVectors] = {};
-    if (!sum_squares<gaps>(query, panel, bound, sums)) return false;
+    Doubles sums[kVectors];
+    for (Doubles& sum : sums) sum = Doubles{};
+    sum_squares<gaps>(query, panel, sums);
     if (gaps) stretch(query, panel, problem_.rows.columns, sums);
     unsigned within = 0;
     for (int part = 0; part < kVectors; ++part) {
@@ -274,6 +295,7 @@ class Search {
   const Panels panels_;
   Index complete_panels_, all_panels_;
   double unit_, step_;
+  std::optional<RoughRows> rough_;
 };
 
 }  // namespace

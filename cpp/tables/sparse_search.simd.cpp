@@ -67,7 +67,8 @@ class ColumnIndex {
       for (Index at = rows.starts[row]; at < rows.starts[row + 1]; ++at) {
         const Index column = rows.columns[at];
         if (dense_slots_[column] >= 0) {
-          dense_[row / kPanelRows * panel_cells() + dense_slots_[column] * kPanelRows + row % kPanelRows] = rows.values[at] * unit;
+          dense_[row / kPanelRows * panel_cells() + dense_slots_[column] * kPanelRows +
+                 row % kPanelRows] = rows.values[at] * unit;
         } else {
           rows_[starts_[column + 1]] = static_cast<std::int32_t>(row);
           values_[starts_[column + 1]++] = rows.values[at] * unit;
@@ -256,9 +257,12 @@ void find_sparse_neighbors(const SparseProblem& problem, Neighbors found, Team& 
   const Index queries = problem.queries.rows;
   const Index cost = problem.rows.rows + problem.rows.stored() / 16;
   const Index step = std::clamp<Index>(kRowsPerTask / cost, 1, kMostQueriesPerTask);
-  team.for_each(divide_up(queries, step), [&](Index task, int thread) {
-    search.answer(task * step, std::min(queries, (task + 1) * step), found, workspaces[thread]);
-  }, cost * queries > kRowsPerTask / 16);
+  team.for_each(
+      divide_up(queries, step),
+      [&](Index task, int thread) {
+        search.answer(task * step, std::min(queries, (task + 1) * step), found, workspaces[thread]);
+      },
+      cost * queries > kRowsPerTask / 16);
 }
 
 template void find_sparse_neighbors<kCompiledSet>(const SparseProblem&, Neighbors, Team&);

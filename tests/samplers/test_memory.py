@@ -33,3 +33,8 @@ def test_the_peak_is_the_output_and_at_most_one_copy_of_the_rows_searched(
     peak, output = measured[f"{name} {container}"]
     searched = {"SMOTE": 0, "RandomOverSampler": 0, "SMOTENC": 0, "SMOTETomek": output}.get(name, 1)
     assert 0.4 * output < peak <= 1.2 * output + searched
+
+
+def test_the_peak_of_smote_stays_low_on_short_rows(measured):
+    peak, output = measured["narrow"]
+    assert output < peak <= 1.2 * output

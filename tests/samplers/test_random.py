@@ -65,3 +65,11 @@ def test_a_frame_that_is_sparse_in_name_only_takes_noise():
     assert X_new.dtypes.equals(frame.dtypes)
     assert X_new.index.equals(y_new.index)
     assert_array_equal(X_new.to_numpy(), sampler.fit_resample(X, y)[0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_blurred_copies_stay_finite(dtype):
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 3)).astype(dtype) * np.finfo(dtype).max
+    sampler = RandomOverSampler(shrinkage=1, random_state=0)
+    assert np.isfinite(sampler.fit_resample(X, np.arange(300) < 30)[0]).all()

@@ -115,3 +115,16 @@ def test_more_than_two_to_the_31_output_cells():
     X_new, _ = sampler.fit_resample(X, y)
     assert X_new.size > 2**31
     assert_array_equal(X_new[-50:], sampler.sample(50, start=n_new - 50)[0])
+
+
+def test_sample_indices_belong_to_the_last_resampling():
+    X, y = classes(75, 20)
+    expected = SMOTE(random_state=0)
+    expected.fit_resample(X, y)
+    sampler, changed = SMOTE(random_state=0), y.copy()
+    sampler.fit_resample(X[::-1], y[::-1])
+    assert not np.array_equal(sampler.sample_indices_, expected.sample_indices_)
+    sampler.fit_resample(X, changed)
+    changed[:] = 0
+    assert_array_equal(sampler.set_params(random_state=1).sample_indices_, expected.sample_indices_)
+    assert not hasattr(sampler.fit(X, y), "sample_indices_")

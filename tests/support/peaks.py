@@ -47,4 +47,9 @@ if __name__ == "__main__":
         for name, parameters in CASES.items()
         for kind, container in CONTAINERS.items()
     }
+    # Short rows make what is kept for each row count for more.
+    narrow = X[:, :32].astype(np.float32).repeat(8, axis=0) + rng.random((240_000, 32), np.float32)
+    peaks["narrow"] = measure(
+        make("SMOTE", n_jobs=2), np.asarray, narrow, np.arange(240_000) % 14 // 13
+    )
     print(json.dumps(peaks))

@@ -88,6 +88,13 @@ def test_sparse_search_is_exact(
     assert_same(found, direct(rows, k, queries, 0.7))
 
 
+@pytest.mark.parametrize("apart", [1e3, 1e6, 1e30])
+def test_gaps_and_far_clusters_together_stay_exact(instruction_set, apart):
+    rows = random_rows(np.random.default_rng(0), 400, 9, [], "normal", 0.1)
+    rows.numbers[::2] += apart  # float32 cannot tell the rows of the far cluster apart
+    assert_same(Metric(has_missing=True).nearest(rows, 5), direct(rows, 5))
+
+
 def test_gaps_are_rescaled_as_in_scikit_learn():
     rows = random_rows(np.random.default_rng(0), 80, 8, [], "normal", 0.2)
     distances, found = Metric(has_missing=True).nearest(rows, 5)

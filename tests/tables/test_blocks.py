@@ -1,0 +1,72 @@
+"""Copies and scans, in every layout, against NumPy."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from manifill import SMOTE, _core
+
+LAYOUTS = {
+    "by row": np.array,
+    "by column": lambda values: np.array(values, order="F"),
+    "strided": lambda values: values.repeat(2, axis=0).repeat(3, axis=1)[::2, ::3],
+    "reversed": lambda values: values[::-1].copy()[::-1],
+    "padded rows": lambda values: np.hstack([values, values])[:, : values.shape[1]],
+}
+ODD_CELLS = [
+    ("f", np.nan, (True, False, False)),
+    ("d", np.nan, (True, False, False)),
+    ("f", np.inf, (False, True, False)),
+    ("d", -np.inf, (False, True, False)),
+    ("d", np.finfo(float).max, (False, False, False)),
+    ("q", -(2**53) - 1, (False, False, True)),
+    ("q", 2**53 + 1, (False, False, True)),
+    ("q", 1 - 2**53, (False, False, False)),
+    ("Q", 2**64 - 1, (False, False, True)),
+    ("i", 2**31 - 1, (False, False, False)),
+]
+
+
+@pytest.mark.parametrize(("dtype", "cell", "expected"), ODD_CELLS)
+@given(
+    shape=st.sampled_from([(1, 1), (3, 2), (1, 40), (131, 7), (300, 19), (70_001, 2)]),
+    place=st.sampled_from([0, 1, 64, 1000, -2, -1]),
+    source=st.sampled_from(list(LAYOUTS)),
+    target=st.sampled_from(list(LAYOUTS)),
+)
+def test_one_odd_cell_is_found_and_copied(
+    instruction_set, dtype, cell, expected, shape, place, source, target
+):
+    values = np.arange(np.prod(shape), dtype=dtype).reshape(shape)
+    values.flat[place % values.size] = cell
+    given, out = LAYOUTS[source](values), LAYOUTS[target](np.zeros_like(values))
+    assert _core.scan_blocks([given], None) == expected
+    assert _core.copy_and_scan([given[:, :1], given[:, 1:]], [out], None) == expected
+    assert_array_equal(out, values)
+
+
+# A small class has its table checked while it is copied, and a large one beforehand.
+@pytest.mark.parametrize("minority", [10, 140])
+@pytest.mark.parametrize("container", [np.array, np.asfortranarray, pd.DataFrame, pl.DataFrame])
+def test_every_row_is_checked_whatever_the_size_of_the_class(container, minority):
+    X, y = np.random.default_rng(0).random((300, 9)), np.arange(300) < minority
+    X[2, 4] = np.nan
+    sampler = SMOTE(random_state=0)
+    grown = np.asarray(sampler.fit_resample(container(X), y)[0])
+    assert_array_equal(np.isnan(grown), np.isnan(X[sampler.sample_indices_]))
+    X[299, 8] = np.inf
+    with pytest.raises(ValueError, match=r"infinity in column .*8'?, row 299"):
+        sampler.fit_resample(container(X), y)
+
+
+@pytest.mark.parametrize("n_rows", [300, 70_000])
+def test_columns_of_any_dtype_get_the_rows_of_a_matrix(instruction_set, n_rows):
+    X = np.random.default_rng(0).integers(0, 100, (n_rows, 11))
+    y = np.arange(n_rows) < 40
+    dtypes = dict(enumerate("qBhqqiHQbIq"))
+    grown = SMOTE(random_state=0).fit_resample(pd.DataFrame(X).astype(dtypes), y)[0]
+    assert_array_equal(grown, SMOTE(random_state=0).fit_resample(X, y)[0])
