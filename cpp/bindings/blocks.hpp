@@ -22,11 +22,11 @@ inline Block block_of(const py::array& array) {
 }
 
 // Numeric arrays of one height, side by side.
-struct Columns {
+struct SideBySide {
   Blocks blocks;
   Index count = 0;
 
-  explicit Columns(const Arrays& arrays) {
+  explicit SideBySide(const Arrays& arrays) {
     blocks.reserve(arrays.size());
     for (const py::array& array : arrays) {
       const Block block = block_of(array);
@@ -41,9 +41,9 @@ struct Columns {
   }
 };
 
-inline Columns output_columns(const Arrays& arrays) {
+inline SideBySide output_columns(const Arrays& arrays) {
   for (const py::array& array : arrays) require(array.writeable(), "A target is read-only.");
-  return Columns(arrays);
+  return SideBySide(arrays);
 }
 
 }  // namespace manifill

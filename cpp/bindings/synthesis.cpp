@@ -45,7 +45,7 @@ void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Arr
                       const Arrays& targets, Jobs n_jobs) {
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
   const Matrix<const T> source = matrix(rows);
-  const Columns out = output_columns(targets);
+  const SideBySide out = output_columns(targets);
   require(out.count == source.columns, "The targets must have the columns of rows.");
   if (out.count == 0) return;
   require(out.blocks[0].rows == steps.seeds.size, "The targets must have a row for each seed.");

@@ -13,7 +13,7 @@ std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) 
 
 void copy_into(const Arrays& sources, const Arrays& targets,
                const std::optional<Array<Index>>& positions, Index start, Jobs n_jobs) {
-  const Columns from(sources), to = output_columns(targets);
+  const SideBySide from(sources), to = output_columns(targets);
   require(from.count == to.count, "The sources and the targets need the same columns.");
   if (to.count == 0) return;
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
@@ -31,13 +31,13 @@ using Flags = std::tuple<bool, bool, bool>;
 Flags flags_of(Findings found) { return {found & kMissing, found & kInfinite, found & kHuge}; }
 
 Flags scan(const Arrays& arrays, Jobs n_jobs) {
-  const Columns columns(arrays);
+  const SideBySide columns(arrays);
   return flags_of(
       without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); }));
 }
 
 Flags scan_into(const Arrays& sources, const Arrays& targets, Jobs n_jobs) {
-  const Columns from(sources), to = output_columns(targets);
+  const SideBySide from(sources), to = output_columns(targets);
   require(from.count == to.count && (to.count == 0 || to.blocks[0].rows <= from.blocks[0].rows),
           "The sources must cover the targets.");
   return flags_of(
@@ -45,7 +45,7 @@ Flags scan_into(const Arrays& sources, const Arrays& targets, Jobs n_jobs) {
 }
 
 void touch(const Arrays& arrays, Jobs n_jobs) {
-  const Columns columns = output_columns(arrays);
+  const SideBySide columns = output_columns(arrays);
   without_gil(n_jobs, [&](Team& team) { touch_columns(columns.blocks, team); });
 }
 

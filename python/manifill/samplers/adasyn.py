@@ -42,6 +42,7 @@ class ADASYN(OverSampler):
     standardize: bool = False
 
     nn_ = neighbors_attribute("n_neighbors")
+    _searches_all_rows = True
 
     def _check_parameters(self) -> None:
         neighbor_count(self.n_neighbors, "n_neighbors")

@@ -59,6 +59,7 @@ class BorderlineSMOTE(SMOTE):
     kind: str = "borderline-1"
 
     nn_m_ = neighbors_attribute("m_neighbors")
+    _searches_all_rows = True
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

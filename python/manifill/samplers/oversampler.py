@@ -21,7 +21,7 @@ from manifill.tables import Labels, Rows, Table
 
 _DONOR_NEIGHBORS = 5
 _BOOKKEEPING_BYTES_PER_ROW = 24  # its label, its seed and its entry in sample_indices_
-_COPIES_WHILE_FITTING = 4  # of a class's rows, with room to spare
+_NEW_ROWS_THAT_DWARF_A_FIT = 8  # for each row that is fitted
 _LAST_ROW_NUMBER = 2**62
 
 
@@ -32,6 +32,7 @@ class OverSampler(Sampler):
     random_state: Seed = None
 
     _sampling_type: ClassVar[str] = "over-sampling"
+    _searches_all_rows: ClassVar[bool] = False
 
     @abstractmethod
     def _fit_class(self, group: Group) -> Model:
@@ -52,10 +53,7 @@ class OverSampler(Sampler):
         plan = {number: n_new for number, n_new in self._plan(labels).items() if n_new}
         n_new = sum(plan.values())
         _check_room(table, table.n_rows + n_new, "sampling_strategy")
-        # Copying the rows as they are checked saves reading them twice, but the copy then lies
-        # beside the memory that fitting needs.
-        n_fitted = sum([labels.counts[number] for number in plan])
-        table.check(n_new if _COPIES_WHILE_FITTING * n_fitted <= n_new else None)
+        table.check(n_new if self._fits_in_little_memory(labels, plan) else None)
         members = self._fit_table(table, labels, plan)
         self._origins = table.n_rows, members
         X_new = table.grown(self._batches(members))
@@ -109,6 +107,13 @@ class OverSampler(Sampler):
     def _forget(self) -> None:
         super()._forget()
         self.__dict__.pop("_origins", None)
+
+    def _fits_in_little_memory(self, labels: Labels, plan: dict[int, int]) -> bool:
+        """If so, the output can be begun first, which saves reading the input twice."""
+        if self._needs_whole_table or self._searches_all_rows:
+            return False
+        n_fitted = sum([labels.counts[number] for number in plan])
+        return _NEW_ROWS_THAT_DWARF_A_FIT * n_fitted <= sum(plan.values())
 
     def _batches(self, members: dict[int, Indices]) -> list[Batch]:
         """The new rows of `fit_resample`."""
