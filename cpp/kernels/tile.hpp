@@ -14,8 +14,11 @@ namespace {
 constexpr int kTileRows = 6;
 #if defined(MANIFILL_AVX512) || defined(__aarch64__)
 constexpr int kTileVectors = 4;
+// Given the loop and the exponential in one function, gcc 12 keeps some of 24 sums in memory.
+#define MANIFILL_TILE_LOOP [[gnu::noinline]]
 #else
 constexpr int kTileVectors = 2;
+#define MANIFILL_TILE_LOOP MANIFILL_INLINE
 #endif
 
 // A panel holds this many points side by side: all their first coordinates, then their second.
@@ -93,9 +96,10 @@ inline auto tiles_of(const T* values) {
 
 // The dot products of kTileRows rows with one panel's points, over some of their coordinates.
 template <class T>
-MANIFILL_INLINE Tile<T> multiply_tile(const T* const* rows, const T* panel, Index start,
-                                      Index stop) {
-  Tile<T> sums{};
+MANIFILL_TILE_LOOP Tile<T> multiply_tile(const T* const* rows, const T* panel, Index start,
+                                         Index stop) {
+  Tile<T> sums;
+  sums.each([](Vector<T>& sum, int, int) { sum = Vector<T>{}; });
 #pragma GCC unroll 2
   for (Index depth = start; depth < stop; ++depth) {
     const T* line = panel + depth * kPanelWidth<T>;
@@ -103,7 +107,9 @@ MANIFILL_INLINE Tile<T> multiply_tile(const T* const* rows, const T* panel, Inde
       sum = multiply_add(broadcast(rows[row][depth]), load(line + column), sum);
     });
   }
-  return sums;
+  Tile<T> result;  // Were the sums themselves returned, they would live in the caller's memory.
+  result.read(reinterpret_cast<const T*>(sums.vectors));
+  return result;
 }
 
 }  // namespace
