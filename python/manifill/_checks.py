@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from manifill import _core
+from manifill._copying import copy_rows
 from manifill._types import Floats
 
 _BYTES_ALWAYS_AVAILABLE = 1 << 28
@@ -110,12 +111,14 @@ def as_float_matrix(
     X: Any, name: str = "X", dtype: DTypeLike | None = None, n_jobs: int | None = None
 ) -> Floats:
     """Return X as a finite, aligned, row-major matrix: float32 if it is so, else float64."""
-    floats = as_unchecked_floats(X, name, dtype)
+    floats = as_unchecked_floats(X, name, dtype, n_jobs)
     check_finite(floats, name, column_names(X), n_jobs=n_jobs)
     return floats
 
 
-def as_unchecked_floats(X: Any, name: str, dtype: DTypeLike | None = None) -> Floats:
+def as_unchecked_floats(
+    X: Any, name: str, dtype: DTypeLike | None = None, n_jobs: int | None = None
+) -> Floats:
     """Do what `as_float_matrix` does, but let NaN and infinity through."""
     values = X if type(X) is np.ndarray else _as_array(X, name)
     check_shape(values.shape, name)
@@ -123,8 +126,12 @@ def as_unchecked_floats(X: Any, name: str, dtype: DTypeLike | None = None) -> Fl
         raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
     if dtype is None:
         dtype = np.float32 if values.dtype.char == "f" else np.float64
+    flags = values.flags
+    if values.dtype == dtype and flags.c_contiguous and flags.aligned:
+        return values
+    floats = np.empty(values.shape, dtype)
     try:
-        floats: Floats = np.asarray(values, dtype, "C")
+        copy_rows(values, floats, n_jobs)
     except (TypeError, ValueError):
         names = column_names(X)
         for position, column in enumerate(values.T):
@@ -134,7 +141,7 @@ def as_unchecked_floats(X: Any, name: str, dtype: DTypeLike | None = None) -> Fl
                 label = position if names is None else names[position]
                 raise type(error)(f"Column {label!r} of {name} is not numeric: {error}") from None
         raise
-    return floats if floats.flags.aligned else floats.copy()
+    return floats
 
 
 def _as_array(X: Any, name: str) -> Any:

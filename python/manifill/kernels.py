@@ -82,11 +82,12 @@ def linear_kernel(X: Any, Y: Any = None, n_jobs: int | None = None) -> Floats:
     array([[3.],
            [7.]])
     """
-    left, right = _as_operands(X, Y)
+    n_jobs = check_jobs(n_jobs)
+    left, right = _as_operands(X, Y, n_jobs)
     other = left if right is None else right
     thin = min(len(left), len(other), 8 * left.shape[1]) < _THINNEST_FOR_TILES
     if n_jobs is not None or not (thin or left.size * len(other) < _LEAST_WORK_FOR_TILES):
-        n_jobs = _check_values((X, Y), (left, right), n_jobs)
+        _check_values((X, Y), (left, right), n_jobs)
         return kernel_matrix(left, right, _LINEAR, left.dtype, n_jobs)
     values = _new_matrix(left, right, left.dtype)
     with np.errstate(invalid="ignore"):
@@ -205,15 +206,17 @@ def _vouches_for_its_factors(products: Floats, shorter: Floats) -> bool:
 
 
 def _check_operands(X: Any, Y: Any, n_jobs: Any) -> tuple[Floats, Floats | None, int | None]:
-    operands = _as_operands(X, Y)
-    return *operands, _check_values((X, Y), operands, n_jobs)
+    n_jobs = check_jobs(n_jobs)
+    operands = _as_operands(X, Y, n_jobs)
+    _check_values((X, Y), operands, n_jobs)
+    return *operands, n_jobs
 
 
-def _as_operands(X: Any, Y: Any) -> tuple[Floats, Floats | None]:
-    left = as_unchecked_floats(X, "X")
+def _as_operands(X: Any, Y: Any, n_jobs: int | None) -> tuple[Floats, Floats | None]:
+    left = as_unchecked_floats(X, "X", n_jobs=n_jobs)
     if Y is None or Y is X:
         return left, None
-    right = as_unchecked_floats(Y, "Y")
+    right = as_unchecked_floats(Y, "Y", n_jobs=n_jobs)
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"X has {left.shape[1]} columns, but Y has {right.shape[1]}.")
     if left.dtype == right.dtype:
@@ -222,13 +225,11 @@ def _as_operands(X: Any, Y: Any) -> tuple[Floats, Floats | None]:
 
 
 def _check_values(
-    given: tuple[Any, Any], operands: tuple[Floats, Floats | None], n_jobs: Any
-) -> int | None:
-    checked_jobs = check_jobs(n_jobs)
+    given: tuple[Any, Any], operands: tuple[Floats, Floats | None], n_jobs: int | None
+) -> None:
     for name, source, values in zip("XY", given, operands, strict=True):
         if values is not None:
-            check_finite(values, name, column_names(source), n_jobs=checked_jobs)
-    return checked_jobs
+            check_finite(values, name, column_names(source), n_jobs=n_jobs)
 
 
 def _whiten_rows(rows: Floats, resolution: float) -> Floats:
