@@ -47,6 +47,15 @@ def test_a_class_in_blocks(client, kind):
     check(kind(random_state=0), (X, y), lazy, exact=kind is m.SMOTE, memory_limit="150kB")
 
 
+def test_blocks_count_for_more_on_a_small_worker_so_that_it_spills_in_time(client):
+    X, y = numbers((3000, 1600), columns=20)
+    lazy = da.from_array(X, (2300, 20)), da.from_array(y, 2300)
+    blocks = futures_of(fit_resample(m.PCASampler(), *lazy, memory_limit="2MB")[0])
+    reported = sum(client.nbytes([block.key for block in blocks], summary=False).values())
+    assert 2.9 < reported / (X[y == 1].nbytes + y[y == 1].nbytes) < 3.1
+    assert Budget(64 * 10**9, 1).weight < 1.01
+
+
 def test_the_limit_is_the_workers(client):
     assert Budget.of_workers() == Budget(2 * 10**9, 1)
 

@@ -89,7 +89,8 @@ def fit(
             stretches += [Stretch(kit, rows) for rows in cut(n_new, size)]
         elif fit_large is not None:
             counts = [tally.counts.get(label, 0) for tally in tallies]
-            large = LargeClass(population, label, counts, max(1, int(budget.block / row_bytes)))
+            block_rows = max(1, int(budget.block / row_bytes))
+            large = LargeClass(population, label, counts, block_rows, budget.weight)
             stretches += large.stretches(fit_large(large), n_new, _core.derive(key, number))
     return stretches
 

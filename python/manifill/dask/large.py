@@ -59,13 +59,20 @@ class _Fit:
 
 class LargeClass:
     def __init__(
-        self, population: PartitionedPopulation, label: Any, counts: Sequence[int], block_rows: int
+        self,
+        population: PartitionedPopulation,
+        label: Any,
+        counts: Sequence[int],
+        block_rows: int,
+        weight: float,
     ) -> None:
-        """`counts` has the class's size in each partition."""
+        """`counts` has the class's size in each partition. `weight` is Budget's."""
         self.population, self.reader, self.label = population, population.reader, label
-        self.n_rows, self.block_rows = sum(counts), block_rows
+        self.n_rows, self.block_rows, self.weight = sum(counts), block_rows, weight
         self.spans = cut(self.n_rows, block_rows)
-        pieces = [lazy(members_in, part, wanted={label}) for part in population.parts]
+        pieces = [
+            lazy(members_in, part, wanted={label}, weight=weight) for part in population.parts
+        ]
         self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)))
 
     @cached_property
@@ -107,7 +114,7 @@ class LargeClass:
                 search(asking, None if block is asking else block, span=span)
                 for block, span in zip(self.blocks, self.spans, strict=True)
             ]
-            lists.append(lazy(_as_lists, nearest_of_all(found, k)))
+            lists.append(lazy(_as_lists, nearest_of_all(found, k), weight=self.weight))
         return persist(lists)
 
 
@@ -199,8 +206,8 @@ def _search(
     return nearest_in(reader.knowing(table)(block).rows(), ranks, table.rows(), k, metric)
 
 
-def _as_lists(found: Found) -> Part:
-    return Part(found[1])
+def _as_lists(found: Found, weight: float) -> Part:
+    return Part(found[1], weight=weight)
 
 
 def _seeds(n_rows: int, key: int, rows: range) -> Indices:

@@ -12,6 +12,8 @@ from manifill._checks import check_number
 # A worker has several copies of each at times: as received, as floats, and being spilled.
 _HELD_SHARE, _BLOCK_SHARE = 1 / 8, 1 / 32
 _LARGEST_BLOCK = 1 << 27
+_SPILLING_SHARE = 0.6  # Dask's default
+_LIBRARY_BYTES, _MOST_WEIGHT = 300_000_000, 3
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,12 @@ class Budget:
     def block(self) -> int:
         """Bytes for the rows that one task works on."""
         return min(_LARGEST_BLOCK, int(self.limit * _BLOCK_SHARE / self.threads))
+
+    @property
+    def weight(self) -> float:
+        """By how much blocks overstate their size, so that a small worker spills them in time.
+
+        Dask counts only data toward its threshold, and not the libraries that the worker loads.
+        """
+        threshold = _SPILLING_SHARE * self.limit
+        return threshold / max(threshold - _LIBRARY_BYTES, threshold / _MOST_WEIGHT)

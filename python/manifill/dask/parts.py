@@ -1,7 +1,7 @@
 """Partitions: some rows of a table, in the user's own containers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from operator import getitem
 from typing import Any, Self
@@ -20,18 +20,19 @@ class Part:
     X: Any = None
     y: Any = None
     rest: Any = None  # columns that the sampler never sees
+    weight: float = field(default=1.0, kw_only=True)  # a factor on the size that it reports
 
     def __len__(self) -> int:
         return int((self.y if self.X is None else self.X).shape[0])
 
     def __sizeof__(self) -> int:
         """Workers decide by this what to spill to disk."""
-        return sum(self._size(data) for data in self._containers() if data is not None)
+        size = sum(self._size(data) for data in self._containers() if data is not None)
+        return int(self.weight * size)
 
     def take(self, positions: Indices) -> Self:
-        return type(self)(
-            *(None if data is None else self._take(data, positions) for data in self._containers())
-        )
+        taken = (None if of is None else self._take(of, positions) for of in self._containers())
+        return type(self)(*taken, weight=self.weight)
 
     def _containers(self) -> tuple[Any, Any, Any]:
         return self.X, self.y, self.rest
@@ -57,7 +58,8 @@ def stack(*parts: Part) -> Part:
     if not others:
         return first
     by_role = zip(*(part._containers() for part in (first, *others)), strict=True)
-    return type(first)(*(None if of[0] is None else first._stack(list(of)) for of in by_role))
+    stacked = (None if of[0] is None else first._stack(list(of)) for of in by_role)
+    return type(first)(*stacked, weight=first.weight)
 
 
 def ranges_of(lengths: Sequence[int]) -> list[range]:

@@ -1,6 +1,7 @@
 """All rows of a partitioned table, as samplers see them. Each question is one pass over it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -96,8 +97,8 @@ def statistics_of(parts: Sequence[Lazy[Part]], reader: Reader) -> Statistics:
     return Statistics.merge(compute([lazy(_statistics, part, reader=reader) for part in parts]))
 
 
-def members_in(part: Part, wanted: set[Any]) -> Part:
-    return _located(part, range(len(part)), wanted)[1]
+def members_in(part: Part, wanted: set[Any], weight: float) -> Part:
+    return replace(_located(part, range(len(part)), wanted)[1], weight=weight)
 
 
 def _located(part: Part, span: range, wanted: set[Any]) -> tuple[Indices, Part]:
