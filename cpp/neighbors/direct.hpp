@@ -1,87 +1,192 @@
-// The search that prepares nothing, for a few queries, and for those that no grid resolves.
+// The search that prepares nothing: for few queries, for few rows, and where no grid resolves.
+//
+// Rough squares, summed in the rows' own precision and kept as float32, rule out most rows. They
+// are within a factor of 1 + (d + 8) eps + 2^-23 of the true ones, but for underflow.
 #pragma once
 
-#include <functional>
 #include <limits>
 
+#include "neighbors/covering.hpp"
 #include "neighbors/distance.hpp"
+#include "neighbors/hits.hpp"
 #include "neighbors/nearest.hpp"
+#include "simd/four_sums.hpp"
 #include "simd/partial.hpp"
 
 namespace manifill {
 namespace {
 
-// A squared distance in the rows' own precision. It is at most 1 + (d + 8) eps times the true one,
-// plus what underflow rounds up.
+constexpr Index kNarrowColumns = 8;
+
 template <class T>
-inline T rough_square(const T* a, const T* b, Index columns) {
-  constexpr int lanes = kLanes<T>, chains = 4;
-  Vector<T> sums[chains] = {};
-  Index at = 0;
-  for (; at + chains * lanes <= columns; at += chains * lanes) {
-    for (int chain = 0; chain < chains; ++chain) {
-      const Vector<T> gap = load(a + at + chain * lanes) - load(b + at + chain * lanes);
-      sums[chain] = multiply_add(gap, gap, sums[chain]);
+class DirectSearch {
+ public:
+  DirectSearch(const Problem<T>& problem, Neighbors found, Team& team)
+      : problem_(problem),
+        found_(found),
+        team_(team),
+        margin_(1 + 2.0 * (problem.rows.columns + 8) * std::numeric_limits<T>::epsilon() + 0x1p-21),
+        underflow_(problem.rows.columns * double{std::numeric_limits<float>::min()}),
+        nearest_(team.size() * kTogether, found.indices.columns) {}
+
+  void run(const Positions& asked) {
+    const Index count = static_cast<Index>(asked.size()), groups = divide_up(count, kTogether);
+    const auto group = [&](Index number) {
+      return Queries{&asked[number * kTogether], std::min(kTogether, count - number * kTogether)};
+    };
+    const Index cells = problem_.rows.rows * (problem_.rows.columns + 16);
+    if (groups < 4 * team_.size() ? cells > kCellsPerTask : cells > 64 * kCellsPerTask) {
+      for (Index number = 0; number < groups; ++number) answer_as_team(group(number));
+      return;
+    }
+    const Index step = divide_up(kCellsPerTask, cells + 256 * found_.indices.columns);
+    team_.for_each(divide_up(groups, step), [&](Index task, int thread) {
+      for (Index number = task * step; number < std::min(groups, (task + 1) * step); ++number) {
+        answer_alone(group(number), thread);
+      }
+    });
+  }
+
+ private:
+  using Queries = Span<const Index>;
+  static constexpr Index kTogether = 16, kBatchRows = 256, kCellsPerTask = 1 << 16;
+  using Scores = Score[kTogether][kBatchRows + 64];
+
+  void answer_alone(Queries asked, int thread) {
+    const Index first = thread * kTogether;
+    for (Index at = 0; at < asked.size; ++at) nearest_.start(first + at);
+    scan(asked, 0, problem_.rows.rows, &nearest_[first]);
+    for (Index at = 0; at < asked.size; ++at) nearest_[first + at].write(found_, asked[at]);
+  }
+
+  // Threads share out the rows, and their lists are merged at the end.
+  void answer_as_team(Queries asked) {
+    for (Index list = 0; list < team_.size() * kTogether; ++list) nearest_.start(list);
+    const Index rows = problem_.rows.rows;
+    const Index step = round_up(divide_up(2 * kCellsPerTask, problem_.rows.columns + 16), 4);
+    team_.for_each(divide_up(rows, step), [&](Index task, int thread) {
+      scan(asked, task * step, std::min(rows, (task + 1) * step), &nearest_[thread * kTogether]);
+    });
+    for (Index at = 0; at < asked.size; ++at) {
+      for (int thread = 1; thread < team_.size(); ++thread) {
+        for (const Neighbor met : nearest_[thread * kTogether + at].held()) nearest_[at].offer(met);
+      }
+      nearest_[at].write(found_, asked[at]);
     }
   }
-  for (; at < columns; at += lanes) {
-    const Vector<T> gap = load_first(a + at, columns - at) - load_first(b + at, columns - at);
-    sums[0] = multiply_add(gap, gap, sums[0]);
-  }
-  return fold_lanes<T>((sums[0] + sums[1]) + (sums[2] + sums[3]), std::plus<>());
-}
 
-template <class T>
-void offer_rows(const Problem<T>& problem, Index query, Index start, Index stop, Nearest& nearest) {
-  const Matrix<const T> rows = problem.rows;
-  const T* asked = problem.queries.row(query);
-  const auto find_limit = [&] {
-    const double margin = 1 + 2.0 * (rows.columns + 8) * std::numeric_limits<T>::epsilon();
-    const double underflow = rows.columns * double{std::numeric_limits<T>::min()};
-    return static_cast<T>(nearest.radius() * nearest.radius() * margin + underflow);
-  };
-  T limit = find_limit();
-  for (Index row = start; row < stop; ++row) {
-    if (rough_square(asked, rows.row(row), rows.columns) > limit) continue;
-    if (problem.self && row == query) continue;
-    if (nearest.offer({distance(asked, rows.row(row), rows.columns), row})) limit = find_limit();
-  }
-}
-
-// Threads share out the rows, and their lists are merged at the end.
-template <class T>
-void search_together(const Problem<T>& problem, Span<const Index> asked, Neighbors found,
-                     Team& team) {
-  const Index rows = problem.rows.rows;
-  // Every query reads a batch of rows while it is in the first-level cache.
-  const Index batch = divide_up(2048, problem.rows.columns), step = 32 * batch;
-  NearestLists nearest(team.size() * asked.size, found.indices.columns);
-  for (Index list = 0; list < team.size() * asked.size; ++list) nearest.start(list);
-  team.for_each(divide_up(rows, step), [&](Index task, int thread) {
-    for (Index start = task * step; start < std::min(rows, (task + 1) * step); start += batch) {
+  void scan(Queries asked, Index start, Index stop, Nearest* lists) const {
+    alignas(64) Scores scores;
+    const T* queries[kTogether + 1];
+    for (Index at = 0; at <= asked.size; ++at) {
+      queries[at] = problem_.queries.row(asked[std::min(at, asked.size - 1)]);
+    }
+    for (; start < stop; start += kBatchRows) {
+      const Matrix<const T> batch = problem_.rows.slice(start, std::min(stop, start + kBatchRows));
+      if (batch.columns <= kNarrowColumns) {
+        score_narrow({queries, asked.size}, batch, scores);
+      } else {
+        score_wide({queries, asked.size}, batch, scores);
+      }
+      for (Index at = 0; at < asked.size; ++at) std::fill_n(scores[at] + batch.rows, 64, kNoScore);
       for (Index at = 0; at < asked.size; ++at) {
-        offer_rows(problem, asked[at], start, std::min(rows, start + batch),
-                   nearest[thread * asked.size + at]);
+        sift(asked[at], start, {scores[at], batch.rows}, lists[at]);
       }
     }
-  });
-  for (Index at = 0; at < asked.size; ++at) {
-    for (int thread = 1; thread < team.size(); ++thread) {
-      for (const Neighbor met : nearest[thread * asked.size + at].held()) nearest[at].offer(met);
-    }
-    nearest[at].write(found, asked[at]);
   }
-}
 
-template <class T>
-void search_directly(const Problem<T>& problem, const Positions& asked, Neighbors found,
-                     Team& team) {
-  constexpr Index kTogether = 16;
-  for (Index start = 0, count = static_cast<Index>(asked.size()); start < count;
-       start += kTogether) {
-    search_together(problem, {&asked[start], std::min(kTogether, count - start)}, found, team);
+  // A row would fill too little of a vector, so each gets a lane.
+  static void score_narrow(Span<const T*> queries, Matrix<const T> batch, Scores& scores) {
+    constexpr int parts = kLanes<float> / kLanes<T>;
+    alignas(64) T values[kNarrowColumns][kBatchRows + kLanes<T> * parts];
+    for (Index column = 0; column < batch.columns; ++column) {
+      for (Index row = 0; row < batch.rows; ++row) values[column][row] = batch.row(row)[column];
+      std::fill_n(values[column] + batch.rows, kLanes<float>, 0);
+    }
+    for (Index at = 0; at < queries.size; ++at) {
+      const T* query = queries[at];
+      for (Index row = 0; row < batch.rows; row += kLanes<float>) {
+        Vector<T> sums[parts] = {};
+        for (Index column = 0; column < batch.columns; ++column) {
+          for (int part = 0; part < parts; ++part) {
+            const Vector<T> gap = load(values[column] + row + part * kLanes<T>) - query[column];
+            sums[part] = multiply_add(gap, gap, sums[part]);
+          }
+        }
+        store(scores[at] + row, (Integers)as_floats(sums));
+      }
+    }
   }
-}
+
+  // An odd last query is followed by a copy of itself.
+  void score_wide(Span<const T*> queries, Matrix<const T> batch, Scores& scores) const {
+    for (Index row = 0; row < batch.rows; row += 4) {
+      const T* four[4];
+      for (int at = 0; at < 4; ++at) four[at] = batch.row(std::min(row + at, batch.rows - 1));
+      for (Index at = 0; at < queries.size; at += 2) {
+        score_tile(&queries[at], four, {scores[at] + row, scores[at + 1] + row});
+      }
+    }
+  }
+
+  // Two queries by four rows: eight sums hide the latency of a multiply-add.
+  __attribute__((always_inline)) void score_tile(const T* const* queries, const T* const (&rows)[4],
+                                                 Score* const (&scores)[2]) const {
+    const Index columns = problem_.rows.columns;
+    Vector<T> sums[2][4] = {};
+    const auto add = [&](const auto& read) {
+#pragma GCC unroll 8
+      for (int at = 0; at < 8; ++at) {
+        const Vector<T> gap = read(queries[at % 2]) - read(rows[at / 2]);
+        sums[at % 2][at / 2] = multiply_add(gap, gap, sums[at % 2][at / 2]);
+      }
+    };
+    Index at = 0;
+    for (; at + kLanes<T> <= columns; at += kLanes<T>) {
+      add([&](const T* row) { return load(row + at); });
+    }
+    if (at < columns) add([&](const T* row) { return load_first(row + at, columns % kLanes<T>); });
+    const Vector<float, 4> squares[2] = {four_sums<T>(sums[0]), four_sums<T>(sums[1])};
+    for (int query = 0; query < 2; ++query) std::memcpy(scores[query], &squares[query], 16);
+  }
+
+  // No row that is truly within this square has a higher score.
+  Score limit_for(double square) const {
+    return score_of(static_cast<float>(square * margin_ + underflow_));
+  }
+
+  Score first_limit(Span<const Score> scores) const {
+    const Score kth =
+        score_covering_piles<kBatchRows>([&](Index at) { return load(&scores[at]); }, scores.size,
+                                         found_.indices.columns + problem_.self);
+    return kth == kNoScore ? kNoScore : limit_for(square_of(kth) * margin_ + underflow_);
+  }
+
+  void sift(Index query, Index first_row, Span<const Score> scores, Nearest& nearest) const {
+    Score limit = nearest.radius() == HUGE_VAL ? first_limit(scores)
+                                               : limit_for(nearest.radius() * nearest.radius());
+    Hits<std::uint64_t, kBatchRows> hits;
+    for (Index start = 0; start < scores.size; start += 64) {
+      const auto is_beyond = [&](int at) { return load(&scores[start + at]) > limit; };
+      hits.set_word(start / 64,
+                    ~word_of(is_beyond) & lowest_bits<std::uint64_t>(scores.size - start));
+    }
+    const T* asked = problem_.queries.row(query);
+    while (hits.any()) {
+      const Index position = hits.take_first(), row = first_row + position;
+      if (scores[position] > limit || (problem_.self && row == query)) continue;
+      if (nearest.offer({distance(asked, problem_.rows.row(row), problem_.rows.columns), row})) {
+        limit = limit_for(nearest.radius() * nearest.radius());
+      }
+    }
+  }
+
+  const Problem<T>& problem_;
+  const Neighbors found_;
+  Team& team_;
+  const double margin_, underflow_;
+  NearestLists nearest_;
+};
 
 }  // namespace
 }  // namespace manifill

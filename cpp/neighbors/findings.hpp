@@ -9,8 +9,10 @@
 // its grid does not suit it gives up.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
+#include "neighbors/grid.hpp"
 #include "neighbors/nearest.hpp"
 #include "neighbors/shortlist.hpp"
 
@@ -18,34 +20,47 @@ namespace manifill {
 namespace {
 
 // Queries are numbered by their place in `asked`. Threads must not work on one query at once.
-template <class T>
+template <class T, class G>
 class Findings {
  public:
   // The limits can be read in whole words of this many.
   static constexpr Index kWordLimits = 64;
 
-  Findings(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, Index k,
-           int threads)
+  Findings(const Problem<T>& problem, const Positions& asked, const G& grid, const GridRow* facts,
+           Index k, Index contenders, int threads)
       : problem_(problem),
         asked_(asked),
         grid_(grid),
+        facts_(facts),
         k_(k),
         queries_(static_cast<Index>(asked.size())),
-
         limits_(round_up(queries_, kWordLimits), kNoLimit),
         misses_(queries_, kNotStarted),
-        shortlists_(queries_, k),
+        shortlists_(queries_, k, contenders),
         nearest_(queries_ + threads, k) {}
 
   const Score* limits() const { return limits_.data(); }
   bool gave_up(Index query) const { return limits_[query] == kGaveUp; }
 
-  // Whether a query that gave up has neighbours too close for the grid to tell apart.
-  bool is_blurred(Index query) { return grid_.blurs(nearest_[query].radius()); }
+  // Of a query that gave up: the distance of the k-th best row that it measured early, or 0.
+  double radius(Index query) {
+    return misses_[query] == kNotStarted ? 0 : nearest_[query].radius();
+  }
+
+  double contenders() const {
+    double count = 0;
+    for (Index query = 0; query < queries_; ++query) {
+      count += shortlists_.size(query) + std::max(0, misses_[query]);
+    }
+    return count / queries_;
+  }
+
+  // Roughly, for each query.
+  void note_rows_met(Index rows) { rows_met_.store(rows, std::memory_order_relaxed); }
 
   // At least k unbent rows have no higher score than this, with an unbent query.
   void note_kth_score(Index query, Score score) {
-    lower_limit(query, grid_.limit_for_score(score));
+    lower_limit(query, grid_.limit_for_score(score, facts_[query]));
   }
 
   void consider(Index query, Candidate candidate, bool bent) {
@@ -74,6 +89,10 @@ class Findings {
     // The best rows' distances give a tighter limit than their scores did.
     if (worth_weeding) measure_between(kth, grid_.limit_for_distance(nearest.radius()));
     nearest.write(found, asked_[query]);
+    // A coarse grid's limit was a guess.
+    if (G::kIsCoarse && grid_.limit_for_distance(nearest.radius()) > limits_[query]) {
+      limits_[query] = kGaveUp;
+    }
   }
 
  private:
@@ -101,10 +120,18 @@ class Findings {
   }
 
   Neighbor measure(Index query, Candidate candidate) const {
-    if (candidate.exact) return {grid_.distance_of_exact_rows(candidate.score), candidate.row};
+    if constexpr (!G::kIsCoarse) {
+      if (candidate.exact) return {grid_.distance_of_exact_rows(candidate.score), candidate.row};
+    }
     const T* asked = problem_.queries.row(asked_[query]);
     return {distance(asked, problem_.rows.row(candidate.row), problem_.rows.columns),
             candidate.row};
+  }
+
+  // At a higher rate than this, misses will cost more than a new search.
+  Index most_misses() const {
+    const Index met = std::max(rows_met_.load(std::memory_order_relaxed), problem_.rows.rows / 4);
+    return shortlists_.capacity() + 24 + met / 64;
   }
 
   void measure_early(Index query, Candidate candidate) {
@@ -116,17 +143,17 @@ class Findings {
     const Neighbor met = measure(query, candidate);
     if (nearest.offer(met)) {
       lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (met.distance > nearest.radius() &&
-               ++misses_[query] > k_ + 32 + problem_.rows.rows / 64) {
-      // By now the misses have cost as much as a new search will.
+    } else if (met.distance > nearest.radius() && ++misses_[query] > most_misses()) {
       limits_[query] = kGaveUp;
     }
   }
 
   const Problem<T>& problem_;
   const Positions& asked_;
-  const Grid<T>& grid_;
+  const G& grid_;
+  const GridRow* facts_;
   const Index k_, queries_;
+  std::atomic<Index> rows_met_{0};
 
   std::vector<Score> limits_;
   std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.

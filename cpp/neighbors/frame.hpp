@@ -54,9 +54,7 @@ class Frame {
     const double typical = *std::upper_bound(lengths, lengths + kSampleRows - 1, 0.0);
     const double median = std::max(typical, lengths[kSampleRows / 2]);
     const double radius = std::min(2 * lengths[kSampleRows - 1], 32 * median);
-    // Within these limits, what overflows belongs beyond the clamp, and what underflows is tiny.
-    constexpr double kLargest = sizeof(T) == sizeof(float) ? 0x1p100 : 0x1p990;
-    scale_ = static_cast<T>(std::clamp(reach / (radius > 0 ? radius : 4), 1 / kLargest, kLargest));
+    set_scale(reach / (radius > 0 ? radius : 4));
     whole_ = std::all_of(rows, rows + kSampleRows,
                          [&](const T* row) { return all_whole(row, columns); });
     if (whole_) scale_ = power_of_two();
@@ -68,9 +66,14 @@ class Frame {
   bool is_for_whole_numbers() const { return whole_; }
   double length(const T* row) const { return distance(row, centre_.data(), columns_) * scale_; }
 
+  // The shift is in placed units.
+  void move_centre(const float* shift) {
+    for (Index column = 0; column < columns_; ++column) centre_[column] += shift[column] / scale_;
+  }
+  void magnify(double factor) { set_scale(scale_ * factor); }
+
   // One vector of a row's values, centred and scaled, and zero past the last column. Clamping them
-  // to
-  // ±bound, at most 2^24, only shortens distances.
+  // to ±bound, at most 2^24, only shortens distances.
   __attribute__((always_inline)) Vector<float> place(const T* row, Index column,
                                                      float bound) const {
     Vector<T> parts[kLanes<float> / kLanes<T>];
@@ -91,6 +94,12 @@ class Frame {
   }
 
  private:
+  // Within these limits, what overflows belongs beyond the clamp, and what underflows is tiny.
+  void set_scale(double scale) {
+    constexpr double kLargest = sizeof(T) == sizeof(float) ? 0x1p100 : 0x1p990;
+    scale_ = static_cast<T>(std::clamp(scale, 1 / kLargest, kLargest));
+  }
+
   // Medians of three, three deep: outliers do not move it, and it needs no sorting.
   void find_centre(const T* const* rows) {
     const auto middle = [](auto a, auto b, auto c) {

@@ -32,27 +32,24 @@
 
 #include <functional>
 
+#include "neighbors/covering.hpp"
 #include "neighbors/frame.hpp"
 #include "simd/integer_dot.hpp"
 
 namespace manifill {
 namespace {
 
-using Score = std::int32_t;
-
-// Below and above every score.
-constexpr Score kLowestScore = std::numeric_limits<Score>::min();
-constexpr Score kNoScore = std::numeric_limits<Score>::max();
-constexpr Score kNoLimit = kNoScore - 1;
-
 struct GridRow {
-  Score square;  // |q(x)|² / u
+  Score square;  // The row's own part of a score: here, |q(x)|² / u.
   bool bent, exact;
+  Score slack = 0;  // Only a coarse grid has any.
 };
 
 template <class T>
 class Grid {
  public:
+  static constexpr bool kIsCoarse = false;
+
   template <class Sample>
   Grid(const Sample& sample, Index columns)
       : columns_(columns),
@@ -65,14 +62,14 @@ class Grid {
     inverse_unit_ = 1 / unit_;
   }
 
-  // An integer row is stored as `stride` values, of which the first `pairs` pairs count.
-  Index stride() const { return round_up(columns_, std::max(8, kLanes<float>)); }
-  Index pairs() const { return divide_up(columns_, 2); }
-  Index run_pairs() const { return run_columns_ / 2; }
+  // An integer row is stored as `stride` words, of which the first `words` count.
+  Index stride() const { return round_up(columns_, std::max(8, kLanes<float>)) / 2; }
+  Index words() const { return divide_up(columns_, 2); }
+  Index run_words() const { return run_columns_ / 2; }
   // A run's dot product enters the score shifted right by this.
   int shift() const { return shift_; }
 
-  GridRow round(const T* row, std::int16_t* rounded) const {
+  GridRow round(const T* row, Word* rounded) const {
     std::int64_t square = 0;
     bool bent = false;
     for (Index start = 0; start < columns_; start += run_columns_) {
@@ -92,16 +89,13 @@ class Grid {
   Score limit_for_distance(double distance) const { return limit(distance * frame_.scale()); }
 
   // No row as near as an unbent pair with this score has a higher score than the result.
-  Score limit_for_score(Score score) const {
+  Score limit_for_score(Score score, const GridRow&) const {
     return limit(std::sqrt(unit_ * (score + (runs_ + 2.0))) + pair_error_);
   }
 
   double distance_of_exact_rows(Score score) const {
     return std::sqrt(unit_ * score) / frame_.scale();
   }
-
-  // Whether rounding hides the differences between distances of this size.
-  bool blurs(double distance) const { return distance * frame_.scale() < 64 * pair_error_; }
 
  private:
   static constexpr Index kLongestRun = 512;
@@ -119,7 +113,7 @@ class Grid {
   };
 
   template <bool shrinks>
-  RunSquares round_run(const T* row, Index start, float factor, std::int16_t* rounded) const {
+  RunSquares round_run(const T* row, Index start, float factor, Word* rounded) const {
     constexpr int lanes = kLanes<float>;
     Vector<float> before{};
     Vector<std::uint32_t> after{};
@@ -128,11 +122,8 @@ class Grid {
       Vector<float> values = frame_.place(row, at, kRadius + 500);
       if (shrinks) values *= factor;
       before += values * values;
-      // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-      const Integers low_bits = (Integers)(values + 0x1.8p23f) & 0xffff;
+      const Integers low_bits = store_rounded(rounded + at / 2, values);
       after += (Vector<std::uint32_t>)add_pair_products(Integers{}, low_bits, low_bits);
-      const auto narrow = __builtin_convertvector(low_bits, Vector<std::int16_t, lanes>);
-      std::memcpy(rounded + at, &narrow, sizeof narrow);
     }
     return {fold_lanes<float>(before, std::plus<>()),
             fold_lanes<std::uint32_t>(after, std::plus<>())};

@@ -13,16 +13,16 @@ namespace manifill {
 namespace {
 
 // A word with `count` bits set, or all if it has fewer. `count` is positive.
-template <class Word>
-inline Word lowest_bits(Index count) {
-  return ~Word{0} >> std::max<Index>(0, Index{8 * sizeof(Word)} - count);
+template <class Bits>
+inline Bits lowest_bits(Index count) {
+  return ~Bits{0} >> std::max<Index>(0, Index{8 * sizeof(Bits)} - count);
 }
 
-template <class Word, int positions>
+template <class Bits, int positions>
 class Hits {
  public:
   // Each word is set at most once.
-  void set_word(Index word, Word bits) {
+  void set_word(Index word, Bits bits) {
     words_[word] = bits;
     used_ |= std::uint64_t{bits != 0} << word;
   }
@@ -37,10 +37,10 @@ class Hits {
   }
 
  private:
-  static constexpr int kWordBits = 8 * sizeof(Word);
+  static constexpr int kWordBits = 8 * sizeof(Bits);
   static_assert(positions <= 64 * kWordBits);
 
-  Word words_[positions / kWordBits];
+  Bits words_[positions / kWordBits];
   std::uint64_t used_ = 0;
 };
 

@@ -35,6 +35,18 @@ inline void insert_in_order(Neighbor* sorted, Index count, Neighbor added) {
   sorted[count] = added;
 }
 
+// The same, for a place that cannot be foreseen: no branch depends on it.
+inline void insert_anywhere(Neighbor* sorted, Index count, Neighbor added) {
+  Index place = count;
+  for (Index at = count; at > 0; --at) {
+    const bool moves = added < sorted[at - 1];
+    std::memmove(sorted + at, sorted + at - moves, sizeof added);
+    place -= moves;
+  }
+  const Vector<std::uint64_t, 2> whole{added.bits(), static_cast<std::uint64_t>(added.index)};
+  std::memcpy(sorted + place, &whole, sizeof whole);  // One store, as the next insertion loads it.
+}
+
 constexpr int kMostRanked = 192;
 
 // Sorts few neighbours by counting, in vectors, how many have a smaller short key than each. An
@@ -92,7 +104,7 @@ class alignas(64) Nearest {
       if (size_ != k_ && size_ != capacity_) return false;
       cut_back();
     } else {
-      insert_in_order(slots_, size_ < k_ ? size_++ : k_ - 1, met);
+      insert_anywhere(slots_, size_ < k_ ? size_++ : k_ - 1, met);
       if (size_ < k_) return false;
     }
     kth_ = slots_[k_ - 1];

@@ -67,21 +67,27 @@ class PrunedSearch {
     Index own_row;
     Bound bound;
     Nearest& nearest;
-    Index axis_vectors, cycles_left;
+    Index wanted, axis_vectors, cycles_left;
+    double reach = HUGE_VAL;
     float limit = HUGE_VALF;
 
     void open_node() { spend(80 + 3 * axis_vectors); }
-    void open_leaf() { spend(20 + 4 * axis_vectors); }
+    void open_leaves(Index count) { spend(40 + count * (10 + 2 * axis_vectors)); }
 
     __attribute__((always_inline)) void expect(Index row) const { prefetch_row(problem.rows, row); }
 
-    void meet(Index row) {
-      if (row == own_row) return;
+    void meet(Span<const Index> rows) {
       const Index columns = problem.rows.columns;
-      if (nearest.offer({distance(query, problem.rows.row(row), columns), row})) {
-        limit = bound.squared_limit(nearest.radius());
+      double distances[kBatchPoints];
+      for (Index at = 0; at < rows.size; ++at) {
+        distances[at] = distance(query, problem.rows.row(rows[at]), columns);
       }
-      spend(70 + columns * static_cast<Index>(sizeof(T)) / 6);
+      for (Index at = 0; at < rows.size; ++at) {
+        if (rows[at] != own_row) nearest.offer({distances[at], rows[at]});
+      }
+      reach = bound.reach(nearest.radius());
+      limit = square_above(reach);
+      spend(rows.size * (60 + columns * static_cast<Index>(sizeof(T)) / 6));
     }
 
     void spend(Index cycles) {
@@ -120,7 +126,8 @@ class PrunedSearch {
               problem_.self ? query : -1,
               sketch_.bound(asked),
               nearest,
-              axes * 8 / kLanes<Coordinate>,
+              found_.indices.columns + problem_.self,
+              axes * 8 / kLanes<float>,
               budget};
     tree_.search(points() + query * axes, walk);
     if (walk.cycles_left < 0) {

@@ -3,6 +3,7 @@
 
 #include "buffer.hpp"
 #include "neighbors/grid.hpp"
+#include "simd/byte_dot.hpp"
 
 namespace manifill {
 namespace {
@@ -13,66 +14,43 @@ constexpr int kTileVectors = kVectorBytes == 64 ? 4 : 2;
 constexpr int kTileRows = kTileVectors * kLanes<Score>;
 constexpr int kBlockRows = 512;
 
-inline std::int32_t pair_at(const std::int16_t* row, Index pair) {
-  std::int32_t both;
-  std::memcpy(&both, row + 2 * pair, sizeof both);
-  return both;
-}
-
-// Copies four pairs of each of four rows, negated, so that each pair's copies lie side by side.
-inline void transpose_negated(const std::int16_t* const (&rows)[4], Index pair,
-                              std::int32_t* target) {
-  using Four = Vector<std::int32_t, 4>;
-  Four values[4];
-  for (int row = 0; row < 4; ++row) {
-    Vector<std::uint16_t, 8> halves;  // unsigned, as a row's unused padding may hold anything
-    std::memcpy(&halves, rows[row] + 2 * pair, sizeof halves);
-    values[row] = (Four)(-halves);
-  }
-  for (int pass = 0; pass < 2; ++pass) {
-    const Four a = values[0], b = values[1], c = values[2], d = values[3];
-    values[0] = Four{a[0], c[0], a[1], c[1]};
-    values[1] = Four{a[2], c[2], a[3], c[3]};
-    values[2] = Four{b[0], d[0], b[1], d[1]};
-    values[3] = Four{b[2], d[2], b[3], d[3]};
-  }
-  for (int at = 0; at < 4; ++at)
-    std::memcpy(target + (pair + at) * kTileRows, &values[at], sizeof(Four));
-}
-
 // Some integer rows, negated so that their dot products are added to the squares. Each tile's rows
-// lie side by side, one pair of columns at a time.
+// lie side by side, one word at a time.
+template <class G>
 class Block {
  public:
-  Block(Index most_rows, Index stride)
-      : depth_(stride / 2),
+  Block(Index most_rows, const G& grid)
+      : grid_(grid),
+        depth_(grid.stride()),
+        runs_(divide_up(grid.words(), grid.run_words())),
         values_(round_up(most_rows, kTileRows) * depth_),
-        scratch_(4 * stride) {}
+        starts_(G::kIsCoarse ? round_up(most_rows, kTileRows) / lanes * runs_ : 0),
+        scratch_(4 * depth_) {}
 
   // source(position, scratch space for a row) gives each integer row and its GridRow.
   template <class Source>
   void fill(Index rows, const Source& source) {
     rows_ = rows;
     for (Index start = 0, depth = depth_; start < round_up(rows, kTileRows); start += 4) {
-      const std::int16_t* four[4];
+      const Word* four[4];
       for (Index position = start; position < start + 4; ++position) {
         // The last row fills the last tile.
         const auto [row, facts] =
-            source(std::min(position, rows - 1), &scratch_[position % 4 * 2 * depth]);
+            source(std::min(position, rows - 1), &scratch_[position % 4 * depth]);
         four[position % 4] = row;
         squares_[position] = facts.square;
         floors_[position] = facts.bent || position >= rows ? kNoScore : kLowestScore;
         exact_[position] = facts.exact;
       }
-      std::int32_t* const target =
-          &values_[start / kTileRows * kTileRows * depth + start % kTileRows];
-      for (Index pair = 0; pair < depth; pair += 4) transpose_negated(four, pair, target);
+      Word* const target = &values_[start / kTileRows * kTileRows * depth + start % kTileRows];
+      for (Index word = 0; word < depth; word += 4) transpose_negated(four, word, target);
     }
+    if constexpr (G::kIsCoarse) find_starts();
   }
 
   Index rows() const { return rows_; }
   bool is_bent(Index position) const { return floors_[position] == kNoScore; }
-  bool is_exact(Index position) const { return exact_[position]; }
+  bool is_exact(Index position) const { return !G::kIsCoarse && exact_[position]; }
 
   // The scores of the rows from `position` on, with kNoScore for bent rows and past the last.
   Integers hide_bent(Integers scores, Index position) const {
@@ -80,60 +58,114 @@ class Block {
   }
 
   // Fills kStripQueries rows of `scores`, kBlockRows apart, up to the end of the last tile.
-  template <class T>
-  void score(const Grid<T>& grid, const std::int16_t* queries, const GridRow* facts,
-             Score* scores) const {
-    Strip strip{queries, grid.stride(), grid.pairs(), grid.shift(), facts};
-    if (grid.shift() == 0) return score_run<Run::only>(strip, values_.data(), scores);
-    for (Index start = 0; start < grid.pairs(); start += grid.run_pairs()) {
-      strip.queries = queries + 2 * start;
-      strip.pairs = std::min(grid.run_pairs(), grid.pairs() - start);
-      if (start == 0) {
-        score_run<Run::first>(strip, values_.data(), scores);
-      } else {
-        score_run<Run::later>(strip, &values_[start * kTileRows], scores);
+  __attribute__((noinline)) void score(const Word* queries, const GridRow* facts,
+                                       Score* scores) const {
+    const Index rows = rows_, depth = depth_, words = grid_.words(), step = grid_.run_words();
+    const Sums* starts = starts_.data();
+    const Word* values = values_.data();
+    for (Index start = 0; start < rows; start += kTileRows) {
+      const Tile tile{queries, values + start * depth, depth,         grid_.shift(),
+                      facts,   squares_ + start,       scores + start};
+      if (!G::kIsCoarse && words <= step) {
+        score_run<Run::only>(tile, 0, words, starts);
+        continue;
+      }
+      score_run<Run::first>(tile, 0, std::min(step, words), starts);
+      for (Index word = step; word < words; word += step) {
+        score_run<Run::later>(tile, word, std::min(word + step, words), starts);
       }
     }
   }
 
  private:
+  static constexpr int lanes = kLanes<Score>;
+  using Sums = std::conditional_t<G::kIsCoarse, Vector<ByteSum>, Integers>;
   enum class Run { only, first, later };
 
-  struct Strip {
-    const std::int16_t* queries;
-    Index stride, pairs;
+  struct Tile {
+    const Word *queries, *rows;
+    Index stride;
     int shift;
     const GridRow* facts;
+    const Score* squares;
+    Score* scores;
   };
 
-  template <Run run>
-  __attribute__((noinline)) void score_run(Strip strip, const std::int32_t* values,
-                                           Score* scores) const {
-    constexpr int lanes = kLanes<Score>;
-    for (Index start = 0, rows = rows_, depth = depth_; start < rows; start += kTileRows) {
-      const std::int32_t* tile = values + start * depth;
-      const auto squares = [&](int query, int part) {
-        return load(squares_ + start + part * lanes) + strip.facts[query].square;
-      };
-      Integers dots[kStripQueries][kTileVectors];
-      for_tile([&](int query, int part) {
-        dots[query][part] = run == Run::only ? squares(query, part) : Integers{};
-      });
-      Index pair = 0;
-      do {
-        for_tile([&](int query, int part) {
-          const Integers left = broadcast(pair_at(strip.queries + query * strip.stride, pair));
-          const Integers right = load(tile + pair * kTileRows + part * lanes);
-          dots[query][part] = add_pair_products(dots[query][part], left, right);
-        });
-      } while (++pair < strip.pairs);
-      for_tile([&](int query, int part) {
-        Score* target = scores + query * kBlockRows + start + part * lanes;
-        const Integers before = run == Run::first ? squares(query, part) : load(target);
-        store(target,
-              run == Run::only ? dots[query][part] : before + (dots[query][part] >> strip.shift));
-      });
+  // Copies four words of each of four rows, negated, so that each word's copies lie side by side.
+  static void transpose_negated(const Word* const (&rows)[4], Index word, Word* target) {
+    using Four = Vector<Word, 4>;
+    Four values[4];
+    for (int row = 0; row < 4; ++row) {
+      // Unsigned, as a row's unused padding may hold anything.
+      std::conditional_t<G::kIsCoarse, Vector<std::uint8_t, 16>, Vector<std::uint16_t, 8>> parts;
+      std::memcpy(&parts, rows[row] + word, sizeof parts);
+      values[row] = (Four)((G::kIsCoarse ? kByteOffset : 0) - parts);
     }
+    for (int pass = 0; pass < 2; ++pass) {
+      const Four a = values[0], b = values[1], c = values[2], d = values[3];
+      values[0] = Four{a[0], c[0], a[1], c[1]};
+      values[1] = Four{a[2], c[2], a[3], c[3]};
+      values[2] = Four{b[0], d[0], b[1], d[1]};
+      values[3] = Four{b[2], d[2], b[3], d[3]};
+    }
+    for (int at = 0; at < 4; ++at)
+      std::memcpy(target + (word + at) * kTileRows, &values[at], sizeof(Four));
+  }
+
+  // Queries keep the offset of their bytes, so a run's sums start from minus what it will add.
+  void find_starts() {
+    Sums* next = starts_.data();
+    for (Index start = 0; start < rows_; start += kTileRows) {
+      for (Index first = 0; first < grid_.words(); first += grid_.run_words()) {
+        const Index stop = std::min(first + grid_.run_words(), grid_.words());
+        for (int part = 0; part < kTileVectors; ++part) {
+          Sums sums{};
+          for (Index word = first; word < stop; ++word) {
+            const Word* rows = &values_[start * depth_ + word * kTileRows + part * lanes];
+            sums = add_byte_products(sums, broadcast(kByteOffset * 0x01010101), load(rows));
+          }
+          *next++ = -sums;
+        }
+      }
+    }
+  }
+
+  template <Run run>
+  __attribute__((always_inline)) void score_run(const Tile& tile, Index word, Index stop,
+                                                const Sums*& starts) const {
+    const auto squares = [&](int query, int part) {
+      return load(tile.squares + part * lanes) + tile.facts[query].square;
+    };
+    Sums dots[kStripQueries][kTileVectors];
+    for_tile([&](int query, int part) {
+      if constexpr (G::kIsCoarse) {
+        dots[query][part] = starts[part];
+      } else {
+        dots[query][part] = run == Run::only ? squares(query, part) : Integers{};
+      }
+    });
+    if (G::kIsCoarse) starts += kTileVectors;
+    do {
+      for_tile([&](int query, int part) {
+        const Integers left = broadcast(tile.queries[query * tile.stride + word]);
+        const Integers right = load(tile.rows + word * kTileRows + part * lanes);
+        if constexpr (G::kIsCoarse) {
+          dots[query][part] = add_byte_products(dots[query][part], left, right);
+        } else {
+          dots[query][part] = add_pair_products(dots[query][part], left, right);
+        }
+      });
+    } while (++word < stop);
+    for_tile([&](int query, int part) {
+      Score* target = tile.scores + query * kBlockRows + part * lanes;
+      const Integers before = run == Run::first ? squares(query, part) : load(target);
+      if constexpr (G::kIsCoarse) {
+        store(target, before + lane_totals(dots[query][part]));
+      } else {
+        store(target,
+              run == Run::only ? dots[query][part] : before + (dots[query][part] >> tile.shift));
+      }
+    });
   }
 
   // Unrolled, or the sums would not stay in registers.
@@ -146,11 +178,12 @@ class Block {
 
   alignas(64) Score squares_[kBlockRows], floors_[kBlockRows];
   bool exact_[kBlockRows];
-  Index depth_;  // The pairs stored for each row.
-
+  const G& grid_;
+  const Index depth_, runs_;  // The words stored for each row, and their runs.
   Index rows_ = 0;
-  Buffer<std::int32_t> values_;
-  Buffer<std::int16_t> scratch_;
+  Buffer<Word> values_;
+  Buffer<Sums> starts_;
+  Buffer<Word> scratch_;
 };
 
 }  // namespace

@@ -27,17 +27,12 @@ class alignas(64) SpinLock {
   std::atomic<bool> held_{false};
 };
 
-// The queries that gave up.
-struct Unanswered {
-  Positions misplaced;   // A grid made for them would do better.
-  Positions unresolved;  // Too many rows are almost equally far from these.
-};
-
-template <class T>
+template <class T, class G>
 class Screen {
  public:
-  Screen(const Problem<T>& problem, const Positions& asked, const Grid<T>& grid, Neighbors found,
-         Team& team)
+  // About `contenders` rows are expected within a query's limit: k, or more on a coarse grid.
+  Screen(const Problem<T>& problem, const Positions& asked, const G& grid, Neighbors found,
+         Team& team, Index contenders)
       : problem_(problem),
         asked_(asked),
         grid_(grid),
@@ -46,17 +41,18 @@ class Screen {
         queries_(static_cast<Index>(asked.size())),
         rows_are_asked_(problem.self && queries_ == problem.rows.rows),
         // In a small search, scoring each pair twice costs less than starting from poor limits.
-        symmetric_(rows_are_asked_ && queries_ * grid.pairs() > 12000),
-        threaded_(queries_ * (problem.rows.rows + 500.0) * (grid.pairs() + 16) > 4e6),
+        symmetric_(rows_are_asked_ && queries_ * grid.words() > 12000),
+        threaded_(queries_ * (problem.rows.rows + 500.0) * (grid.words() + 16) > 4e6),
         groups_(symmetric_ ? count_paired_groups() : count_groups()),
         block_rows_(choose_block_rows()),
         rounded_((queries_ + kStripQueries) * grid.stride()),
         facts_(queries_ + kStripQueries),
-        findings_(problem, asked, grid, found.indices.columns, team.size()),
-
+        findings_(problem, asked, grid, facts_.data(), found.indices.columns, contenders,
+                  team.size()),
         workspaces_(team.size()) {}
 
-  Unanswered run() {
+  // Returns the queries that gave up, each with a distance within which it has k rows.
+  std::vector<Neighbor> run() {
     for_queries([&](Index query, int) {
       facts_[query] = grid_.round(problem_.queries.row(asked_[query]), rounded(query));
     });
@@ -67,37 +63,38 @@ class Screen {
     for_queries([&](Index query, int thread) {
       if (!findings_.gave_up(query)) findings_.write(query, found_, thread);
     });
-    Unanswered unanswered;
+    std::vector<Neighbor> unanswered;
     for (Index query = 0; query < queries_; ++query) {
-      if (!findings_.gave_up(query)) continue;
-      const bool misplaced = facts_[query].bent || findings_.is_blurred(query);
-      (misplaced ? unanswered.misplaced : unanswered.unresolved).push_back(asked_[query]);
+      if (findings_.gave_up(query)) unanswered.push_back({findings_.radius(query), asked_[query]});
     }
     return unanswered;
   }
 
+  // After a run: about how many rows a query had to measure.
+  double contenders() const { return findings_.contenders(); }
+
  private:
-  static constexpr Index kWordRows = Findings<T>::kWordLimits;
+  static constexpr Index kWordRows = Findings<T, G>::kWordLimits;
   using StripHits = Hits<std::uint64_t, kStripQueries * kBlockRows>;
 
   struct Workspace {
-    Workspace(Index rows, const Grid<T>& grid) : block(rows, grid.stride()) {}
+    Workspace(Index rows, const G& grid) : block(rows, grid) {}
 
-    Block block;
+    Block<G> block;
     Index first_row = 0;
     alignas(64) Score scores[kStripQueries * kBlockRows] = {};
   };
 
   // A block should stay in the second-level cache.
   Index choose_block_rows() const {
-    const Index most = std::clamp<Index>((1 << 16) / grid_.pairs(), 192, kBlockRows);
+    const Index most = std::clamp<Index>((1 << 16) / grid_.words(), 192, kBlockRows);
     return round_up(std::min(most, symmetric_ ? divide_up(queries_, groups_) : problem_.rows.rows),
                     kWordRows);
   }
 
   // Each thread needs a pair of groups, and must finish it soon enough for Ctrl-C.
   Index count_paired_groups() const {
-    const Index most = std::clamp<Index>(std::sqrt((1 << 28) / (grid_.pairs() + 16)), 128, 2048);
+    const Index most = std::clamp<Index>(std::sqrt((1 << 28) / (grid_.words() + 16)), 128, 2048);
     const Index groups = round_up(divide_up(queries_, most), threaded_ ? 2 * team_.size() : 1);
     return std::min(groups, divide_up(queries_, kWordRows));
   }
@@ -105,7 +102,7 @@ class Screen {
   // Each group rounds every row again, so groups are as large as threads and Ctrl-C allow. With few
   // groups, threads share out the blocks.
   Index count_groups() const {
-    const Index most = std::clamp<Index>((1 << 20) / grid_.pairs(), 64, 2048);
+    const Index most = std::clamp<Index>((1 << 20) / grid_.words(), 64, 4096);
     const Index fewest = problem_.rows.rows > 8 * kBlockRows ? std::min<Index>(most, 256) : 32;
     const Index groups = round_up(divide_up(queries_, most), threaded_ ? team_.size() : 1);
     return std::min(groups, divide_up(queries_, fewest));
@@ -113,7 +110,7 @@ class Screen {
 
   template <class Body>
   void for_queries(const Body& body) {
-    const Index affordable = (1 << 22) / (found_.indices.columns * (grid_.pairs() + 64));
+    const Index affordable = (1 << 22) / (found_.indices.columns * (grid_.words() + 64));
     const Index step =
         std::clamp<Index>(affordable, 1, std::min<Index>(divide_up(queries_, team_.size()), 256));
     const auto task = [&](Index number, int thread) {
@@ -123,7 +120,7 @@ class Screen {
     team_.for_each(divide_up(queries_, step), task, threaded_);
   }
 
-  std::int16_t* rounded(Index query) const { return &rounded_[query * grid_.stride()]; }
+  Word* rounded(Index query) const { return &rounded_[query * grid_.stride()]; }
 
   struct Range {
     Index start, stop;
@@ -150,6 +147,7 @@ class Screen {
       SpinLock& lock = locks[number % groups_];
       if (const std::lock_guard<SpinLock> guard(lock); gave_up(queries)) return;
       Workspace& work = take_block({number / groups_ * block_rows_, problem_.rows.rows}, thread);
+      findings_.note_rows_met(work.first_row + work.block.rows());
       for (Index start = queries.start; start < queries.stop; start += kStripQueries) {
         score_strip(start, work);
         const std::lock_guard<SpinLock> guard(lock);
@@ -165,6 +163,7 @@ class Screen {
         groups_, [&](Index number, int thread) { scan_within(group(number), thread); }, threaded_);
     const Index rounds = round_up(groups_, 2) - 1;
     for (Index round = 0; round < rounds; ++round) {
+      findings_.note_rows_met(queries_ * (round + 2) / (rounds + 1));
       const auto match = [&](Index table, int thread) {
         const Index home = (round + table) % rounds,
                     away = table == 0 ? rounds : (round + rounds - table) % rounds;
@@ -204,7 +203,7 @@ class Screen {
     Workspace& work = *workspaces_[thread];
     work.first_row = rows.start;
     work.block.fill(std::min(block_rows_, rows.stop - rows.start),
-                    [&](Index position, std::int16_t* scratch) {
+                    [&](Index position, Word* scratch) {
                       const Index row = work.first_row + position;
                       if (rows_are_asked_) return std::pair(rounded(row), facts_[row]);
                       return std::pair(scratch, grid_.round(problem_.rows.row(row), scratch));
@@ -213,7 +212,7 @@ class Screen {
   }
 
   void score_strip(Index start, Workspace& work) const {
-    work.block.score(grid_, rounded(start), &facts_[start], work.scores);
+    work.block.score(rounded(start), &facts_[start], work.scores);
   }
 
   // Hands the low scores of the first strip of these queries to their findings. With both_ways, the
@@ -230,22 +229,15 @@ class Screen {
     follow_hits<both_ways>(queries.start, work, hits);
   }
 
-  // Deals the scores into piles. At least k scores are as low as the k-th lowest of the piles'
-  // minima, and not many more, so this spares the shortlist most of its early churn.
+  // This spares the shortlist most of its early churn.
   void set_first_limit(Index query, Index first_cell, const Workspace& work) {
+    if (facts_[query].bent) return;
     const Index rows = work.block.rows(), own = asked_[query] - work.first_row;
     const Index wanted = found_.indices.columns + (problem_.self && own >= 0 && own < rows);
-    const Index piles = round_up(2 * wanted, kLanes<Score>);
-    if (piles > rows || facts_[query].bent) return;
-    Score minima[kBlockRows];
-    for (Index pile = 0; pile < piles; pile += kLanes<Score>) {
-      Integers lowest = broadcast(kNoScore);
-      for (Index at = pile; at < rows; at += piles) {
-        lowest = minimum(lowest, work.block.hide_bent(load(work.scores + first_cell + at), at));
-      }
-      store(minima + pile, lowest);
-    }
-    findings_.note_kth_score(query, score_covering(minima, piles, wanted));
+    const auto read = [&](Index at) {
+      return work.block.hide_bent(load(work.scores + first_cell + at), at);
+    };
+    findings_.note_kth_score(query, score_covering_piles<kBlockRows>(read, rows, wanted));
   }
 
   template <bool both_ways>
@@ -253,13 +245,11 @@ class Screen {
     const Score* limits = findings_.limits();
     const Integers own_limit = broadcast(limits[query]);
     for (Index start = 0, rows = work.block.rows(); start < rows; start += kWordRows) {
-      std::uint64_t beyond = 0;
-      for (int at = 0; at < kWordRows; at += kLanes<Score>) {
+      const std::uint64_t beyond = word_of([&](int at) {
         const Integers limit =
             both_ways ? maximum(own_limit, load(limits + work.first_row + start + at)) : own_limit;
-        beyond |= std::uint64_t{lane_bits(load(work.scores + first_cell + start + at) > limit)}
-                  << at;
-      }
+        return load(work.scores + first_cell + start + at) > limit;
+      });
       hits.set_word((first_cell + start) / kWordRows,
                     ~beyond & lowest_bits<std::uint64_t>(rows - start));
     }
@@ -283,15 +273,15 @@ class Screen {
 
   const Problem<T>& problem_;
   const Positions& asked_;
-  const Grid<T>& grid_;
+  const G& grid_;
   const Neighbors found_;
   Team& team_;
   const Index queries_;
   const bool rows_are_asked_, symmetric_, threaded_;
   const Index groups_, block_rows_;
-  Buffer<std::int16_t> rounded_;
+  Buffer<Word> rounded_;
   Buffer<GridRow> facts_;
-  Findings<T> findings_;
+  Findings<T, G> findings_;
 
   std::vector<std::unique_ptr<Workspace>> workspaces_;
 };

@@ -1,8 +1,7 @@
 // Chooses how to search. Every way ends in the same distances, so the choice changes only the time.
 #include "neighbors/search.hpp"
 
-#include <array>
-
+#include "neighbors/coarse_grid.hpp"
 #include "neighbors/direct.hpp"
 #include "neighbors/pruned.hpp"
 #include "neighbors/repeats.hpp"
@@ -11,50 +10,119 @@
 namespace manifill {
 namespace {
 
-// With so few queries, preparing a row would cost more than comparing it with each.
-bool are_few(Index queries, Index columns) { return queries <= 2 + std::log2(columns); }
-
-// Parts queries between one of them and the farthest from it. The second part is empty if all are
-// equal.
+// Whether rounding the rows and the queries would cost more than it saves. These are cycles.
 template <class T>
-std::array<Positions, 2> split_by_place(Matrix<const T> queries, const Positions& asked,
-                                        Team& team) {
-  const auto between = [&](Index a, Index b) {
-    team.poll();
-    return distance(queries.row(a), queries.row(b), queries.columns);
-  };
-  const Index near = asked[asked.size() / 2];
-  Neighbor far{0, near};
-  for (const Index query : asked) far = std::max(far, Neighbor{between(query, near), query});
-  std::array<Positions, 2> parts;
-  for (const Index query : asked) {
-    parts[between(query, far.index) < between(query, near)].push_back(query);
-  }
-  return parts;
+bool is_best_direct(const Problem<T>& problem, Index queries) {
+  const double rows = problem.rows.rows, columns = problem.rows.columns;
+  const double saved =
+      (columns > kNarrowColumns ? 1 : 0.2) + columns * (sizeof(T) / 2.0 - 1) / (4 * kLanes<float>);
+  return rows * queries * saved < (rows + queries) * (30 + 0.7 * columns) + 200 * queries + 2e4;
 }
 
-// `asked` lists queries in rising order. Those that the grid does not suit are split in two and
-// searched again, each part on a grid of its own.
+Positions positions_of(const std::vector<Neighbor>& queries) {
+  Positions positions;
+  for (const Neighbor query : queries) positions.push_back(query.index);
+  return positions;
+}
+
+// Takes out the query of the largest radius, which is the last, and those that one grid would suit
+// with it: they lie near it, and their radii are not much smaller.
+template <class T>
+std::vector<Neighbor> take_alike(Matrix<const T> queries, std::vector<Neighbor>& unanswered,
+                                 Team& team) {
+  constexpr double kSpread = 16;
+  const Neighbor leader = unanswered.back();
+  std::vector<Neighbor> alike, rest;
+  for (const Neighbor query : unanswered) {
+    const bool is_alike = query.distance >= leader.distance / kSpread &&
+                          distance(queries.row(query.index), queries.row(leader.index),
+                                   queries.columns) <= leader.distance * kSpread;
+    (is_alike ? alike : rest).push_back(query);
+    if (query.index % 256 == 0) team.poll();
+  }
+  unanswered = std::move(rest);
+  return alike;
+}
+
+// Searches again for the queries that a grid did not suit, in groups that have their own grids.
+template <class T>
+void search_again(const Problem<T>& problem, std::vector<Neighbor> unanswered, Neighbors found,
+                  Team& team) {
+  constexpr int kMostSmallGroups = 16;
+  std::sort(unanswered.begin(), unanswered.end());
+  std::vector<Neighbor> left;
+  for (int small = 0; !unanswered.empty() && small < kMostSmallGroups;) {
+    std::vector<Neighbor> group = take_alike(problem.queries, unanswered, team);
+    const Index count = static_cast<Index>(group.size());
+    if (is_best_direct(problem, count)) {
+      ++small;
+    } else {
+      Positions asked = positions_of(group);
+      std::sort(asked.begin(), asked.end());
+      const auto sample = [&](Index draw) {
+        return problem.queries.row(asked[sampled_position(draw, count)]);
+      };
+      const Grid<T> grid(sample, problem.rows.columns);
+      group = Screen(problem, asked, grid, found, team, found.indices.columns).run();
+    }
+    left.insert(left.end(), group.begin(), group.end());
+  }
+  left.insert(left.end(), unanswered.begin(), unanswered.end());
+  DirectSearch<T>(problem, found, team).run(positions_of(left));
+}
+
+// Draws from the rows and the asked queries.
+template <class T>
+auto mixed_sample(const Problem<T>& problem, const Positions& asked) {
+  return [&](Index draw) {
+    return draw % 3 != 0 ? problem.rows.row(sampled_position(draw, problem.rows.rows))
+                         : problem.queries.row(asked[sampled_position(draw, asked.size())]);
+  };
+}
+
+// `asked` lists queries in rising order.
 template <class T>
 void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbors found,
-                      Team& team, int retries = 0) {
-  constexpr int kMostRetries = 7;
+                      Team& team) {
   const Index count = static_cast<Index>(asked.size());
-  if (retries > kMostRetries || are_few(count, problem.rows.columns)) {
-    return search_directly(problem, asked, found, team);
-  }
-  const auto sample = [&](Index draw) {
-    return retries == 0 && draw % 3 != 0
-               ? problem.rows.row(sampled_position(draw, problem.rows.rows))
-               : problem.queries.row(asked[sampled_position(draw, count)]);
-  };
-  const Unanswered unanswered =
-      Screen<T>(problem, asked, Grid<T>(sample, problem.rows.columns), found, team).run();
-  search_directly(problem, unanswered.unresolved, found, team);
-  if (unanswered.misplaced.empty()) return;
-  for (const Positions& part : split_by_place(problem.queries, unanswered.misplaced, team)) {
-    search_all_pairs(problem, part, found, team, retries + 1);
-  }
+  if (is_best_direct(problem, count)) return DirectSearch<T>(problem, found, team).run(asked);
+  const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
+  std::vector<Neighbor> unanswered =
+      Screen(problem, asked, grid, found, team, found.indices.columns).run();
+  search_again(problem, std::move(unanswered), found, team);
+}
+
+// How many rows a query will have to measure on this grid, by a trial among the first rows. The
+// trial's answers are overwritten later.
+template <class T>
+double count_contenders(const Problem<T>& problem, const Positions& asked,
+                        const CoarseGrid<T>& grid, Neighbors found, Team& team) {
+  constexpr Index kTrials = 24;
+  const Index k = found.indices.columns, rows = std::min(problem.rows.rows, 1000 + 20 * k);
+  Positions some;
+  for (Index trial = 0; trial < kTrials; ++trial)
+    some.push_back(asked[trial * asked.size() / kTrials]);
+  const Problem<T> part{problem.rows.slice(0, rows), problem.queries, problem.self};
+  Screen screen(part, some, grid, found, team, 32 * k);
+  if (screen.run().size() > kTrials / 8) return HUGE_VAL;
+  // Among more rows the neighbours lie farther out in the tail, where it is steeper.
+  const double steepening = std::log(1.0 * problem.rows.rows / k) / std::log(1.0 * rows / k);
+  return k * std::pow(std::max(1.0, screen.contenders() / k), std::pow(steepening, 0.6));
+}
+
+// Returns the queries that are left. These are cycles for each query.
+template <class T>
+Positions try_coarse_grid(const Problem<T>& problem, Positions asked, Neighbors found, Team& team) {
+  const Index count = static_cast<Index>(asked.size()), k = found.indices.columns;
+  const Index rows = problem.rows.rows, columns = problem.rows.columns;
+  const double pairs = problem.self && count == rows ? rows / 2 : rows;
+  const double saved = pairs * (columns - 16) / (7.0 * kLanes<float>);
+  const double each = 40 * std::log(2.0 + rows / kBlockRows) + 50 + columns * sizeof(T) / 8.0;
+  if (columns > CoarseGrid<T>::kMostColumns || count < 500 || saved < 1.5 * k * each) return asked;
+  const CoarseGrid<T> grid(mixed_sample(problem, asked), columns);
+  const double contenders = count_contenders(problem, asked, grid, found, team);
+  if (saved < (contenders - k) * each) return asked;
+  return positions_of(Screen(problem, asked, grid, found, team, 1.3 * contenders).run());
 }
 
 // Roughly what the screen spends on a query: its scores, and the churn of its shortlist.
@@ -74,11 +142,11 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
   const double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
   if (columns <= kFewAxes) {
-    if (cycles > 300 * columns && total > 300.0 * rows) {
+    if (rows > 64 * columns && cycles > 300 * columns && total > 300.0 * rows) {
       const Rescaling<T> sketch(problem.rows);
       return PrunedSearch(problem, sketch, found, team).run(cycles);
     }
-  } else if (cycles > 2500 + 8 * columns &&
+  } else if (cycles > 1800 + 8 * columns &&
              total > rows * (600.0 + 4 * columns) + 1e4 * columns + 1e6) {
     const Projection<T> sketch(problem.rows);
     if (sketch.share_kept() > 0.8) return PrunedSearch(problem, sketch, found, team).run(cycles);
@@ -90,9 +158,12 @@ template <class T>
 void search(const Problem<T>& problem, Neighbors found, Team& team) {
   const std::vector<char> answered = try_pruning(problem, found, team);
   Positions unanswered;
+  unanswered.reserve(std::count(answered.begin(), answered.end(), 0));
   for (Index query = 0; query < problem.queries.rows; ++query) {
     if (!answered[query]) unanswered.push_back(query);
   }
+  if constexpr (kHasByteProducts)
+    unanswered = try_coarse_grid(problem, std::move(unanswered), found, team);
   search_all_pairs(problem, unanswered, found, team);
 }
 
@@ -132,8 +203,7 @@ template <InstructionSet, class T>
 void find_neighbors(const Problem<T>& problem, Neighbors found, Team& team) {
   const Index queries = problem.queries.rows, rows = problem.rows.rows;
   // Without thinning, each query would measure every copy of its nearest row.
-  const double copies =
-      rows > 256 && !are_few(queries, problem.rows.columns) ? typical_copies(problem.rows) : 0;
+  const double copies = rows > 256 && queries > 16 ? typical_copies(problem.rows) : 0;
   if (copies > 2 * found.indices.columns + 16 && copies * queries > 2 * rows) {
     return search_without_repeats(problem, found, team);
   }

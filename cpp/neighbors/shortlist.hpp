@@ -1,49 +1,13 @@
 // The rows that may yet prove to be among each query's neighbours, with their scores.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "buffer.hpp"
-#include "neighbors/grid.hpp"
+#include "neighbors/covering.hpp"
 
 namespace manifill {
 namespace {
-
-// A score that at least `wanted` of these do not exceed, and few more unless they tie. `count` is
-// whole vectors, of which spare lanes hold kNoScore.
-inline Score score_covering(const Score* scores, Index count, Index wanted) {
-  constexpr int lanes = kLanes<Score>;
-  const Integers lowest = broadcast(kLowestScore);
-  Integers high = lowest, low = broadcast(kNoScore);
-  if (count <= 4 * lanes) {
-    // Of so few, each can be compared with all.
-    for (Index first = 0; first < count; first += lanes) {
-      const Integers some = load(scores + first);
-      Integers lower{};
-      for (Index at = 0; at < count; ++at) lower -= some > scores[at];
-      high = maximum(high, lower < static_cast<Score>(wanted) ? some : lowest);
-    }
-    return largest_lane<Score>(high);
-  }
-  for (Index at = 0; at < count; at += lanes) {
-    low = minimum(low, load(scores + at));
-    high = maximum(high, load(scores + at));
-  }
-  Index too_low = Index{~largest_lane<Score>(~low)} - 1, enough = largest_lane<Score>(high);
-  while (enough - too_low > 1) {
-    const Score middle = static_cast<Score>((too_low + enough) >> 1);
-    Integers above{};
-    for (Index at = 0; at < count; at += lanes) above -= load(scores + at) > middle;
-    const Index surplus = count - fold_lanes<Score>(above, std::plus<>()) - wanted;
-    if (static_cast<std::uint64_t>(surplus) <= static_cast<std::uint64_t>(wanted / 32))
-      return middle;
-    const Index short_of = surplus >> 63;
-    too_low += (middle - too_low) & short_of;
-    enough += (middle - enough) & ~short_of;
-  }
-  return static_cast<Score>(enough);
-}
 
 struct Candidate {
   Score score;
@@ -54,15 +18,16 @@ struct Candidate {
 // Candidates are appended in no order, and weeded out in bulk.
 class Shortlists {
  public:
-  Shortlists(Index count, Index k)
+  Shortlists(Index count, Index k, Index contenders)
       : k_(k),
-        capacity_(round_up(2 * k + 4, kLanes<Score>)),
+        capacity_(round_up(2 * contenders + 4, kLanes<Score>)),
         sizes_(count),
         values_(count * 2 * capacity_) {}
 
+  Index capacity() const { return capacity_; }
   Index size(Index list) const { return sizes_[list]; }
   bool is_full(Index list) const { return size(list) == capacity_; }
-  bool is_crowded(Index list) const { return 2 * size(list) > k_ + capacity_; }
+  bool is_crowded(Index list) const { return 4 * size(list) > 3 * capacity_; }
   void clear(Index list) { sizes_[list] = 0; }
 
   Candidate at(Index list, Index place) const {

@@ -17,11 +17,7 @@ constexpr Index kFewAxes = 8;
 struct Bound {
   double slope, slack;
 
-  // The margins cover the tree's own rounding and underflow.
-  float squared_limit(double distance) const {
-    const double reach = slope * distance + slack;
-    return static_cast<float>(reach * reach * (1 + 0x1p-18) + 0x1p-120);
-  }
+  double reach(double distance) const { return slope * distance + slack; }
 };
 
 template <class T>

@@ -1,15 +1,24 @@
 // A tree of boxes over points of a few axes, wide enough that a node or a leaf is whole vectors.
 #pragma once
 
-#include <limits>
+#include <optional>
+#include <vector>
 
 #include "neighbors/hits.hpp"
-#include "neighbors/order.hpp"
+#include "neighbors/twig.hpp"
 #include "simd/lanes.hpp"
 #include "simd/partial.hpp"
 
 namespace manifill {
 namespace {
+
+// Points that are measured together do not wait for each other.
+constexpr int kBatchPoints = 16;
+
+// The margins cover what a box's squared distance gains by rounding and underflow.
+inline float square_above(double reach) {
+  return static_cast<float>(reach * reach * (1 + 0x1p-18) + 0x1p-120);
+}
 
 // A bit for each of the first `used` squared distances that is within the limit.
 template <int count>
@@ -45,9 +54,7 @@ inline void visit_within(const float (&squares)[count], Index used, const float&
     for (int part = 1; part < parts; ++part) lowest = minimum(lowest, keys[part] - floor);
     const auto lower = [](auto a, auto b) { return minimum(a, b); };
     key += 1 + Index{fold_lanes<std::uint32_t>(lowest, lower)};
-    std::int32_t limit_bits;
-    std::memcpy(&limit_bits, &limit, sizeof limit);
-    if (key > (limit_bits | (count - 1))) return;
+    if (key > (score_of(limit) | (count - 1))) return;
     visit(key & (count - 1));
   }
 }
@@ -59,23 +66,24 @@ class Tree {
       : points_(points.rows),
         axes_(points.columns),
         order_(points, team),
-        leaves_(round_up(points_, kLeafPoints) * axes_) {
+        twigs_(divide_up(points_, kTwigPoints)),
+        leaves_(twigs_.size() * Twig<S>::words_for(axes_)) {
     for (Index boxes = divide_up(points_, kLeafPoints);; boxes = divide_up(boxes, kChildren)) {
       levels_.push_back({boxes, Buffer<S>(round_up(boxes, kChildren) * 2 * axes_)});
       if (boxes <= kChildren) break;
     }
-    team.for_ranges(round_up(levels_[0].boxes, kChildren), 8 * kLeafPoints * axes_,
-                    [&](Index start, Index stop) {
-                      for (Index leaf = start; leaf < stop; ++leaf) fill_leaf(points, leaf);
-                    });
+    team.for_ranges(twigs_.size(), 8 * kTwigPoints * axes_, [&](Index start, Index stop) {
+      for (Index node = start; node < stop; ++node) fill_twig(points, node);
+    });
     for (std::size_t level = 1; level < levels_.size(); ++level) fill_level(level);
   }
 
   const SpatialOrder<S>& order() const { return order_; }
 
-  // Calls visitor.meet(point) for each point whose squared distance from the query is within
-  // visitor.limit, which may fall meanwhile, and tells the visitor of each node and leaf opened.
-  // A computed square is at most 1 + 2^-19 times the true one, plus what underflow rounds up.
+  // Hands visitor.meet, in batches, each point within visitor.reach of the query, and a few
+  // beyond. The reach is infinite until visitor.wanted points are met, and may fall at each.
+  // visitor.limit is the same as a square_above, or negative to end the search. The visitor is told
+  // of each node and leaf opened.
   template <class Visitor>
   void search(const S* query, Visitor& visitor) const {
     search_node(query, levels_.size() - 1, 0, visitor);
@@ -88,6 +96,18 @@ class Tree {
   struct Level {
     Index boxes;
     Buffer<S> sides;
+  };
+
+  // Some leaves of one twig, and their points' scores.
+  struct Opened {
+    alignas(64) Score scores[kTwigPoints];
+    Index first_places[kChildren];
+    int count = 0;
+
+    std::uint32_t bits_within(int leaf, Score limit) const {
+      return ~word_of<kLeafPoints>(
+          [&](int at) { return load(scores + leaf * kLeafPoints + at) > limit; });
+    }
   };
 
   S* sides(Index level, Index node, Index axis) const {
@@ -107,15 +127,20 @@ class Tree {
   }
 
   // Spare places in the last leaf and in the last nodes repeat the last point or box.
-  void fill_leaf(Matrix<const S> points, Index box) {
-    S spare[kMostAxes * kLeafPoints];
-    S* leaf = box < levels_[0].boxes ? &leaves_[box * axes_ * kLeafPoints] : spare;
-    for (Index at = 0; at < kLeafPoints; ++at) {
-      const S* point = points.row(order_[std::min(box * kLeafPoints + at, points_ - 1)]);
-      for (Index axis = 0; axis < axes_; ++axis) leaf[axis * kLeafPoints + at] = point[axis];
-    }
-    for (Index axis = 0; axis < axes_; ++axis) {
-      set_box<kLeafPoints>(0, box, axis, leaf + axis * kLeafPoints, leaf + axis * kLeafPoints);
+  void fill_twig(Matrix<const S> points, Index node) {
+    const auto point = [&](Index place) {
+      return points.row(order_[std::min(node * kTwigPoints + place, points_ - 1)]);
+    };
+    twigs_[node].emplace(point, axes_, &leaves_[node * Twig<S>::words_for(axes_)]);
+    for (Index child = 0; child < kChildren; ++child) {
+      S values[kMostAxes][kLeafPoints];
+      for (Index at = 0; at < kLeafPoints; ++at) {
+        const S* coordinates = point(child * kLeafPoints + at);
+        for (Index axis = 0; axis < axes_; ++axis) values[axis][at] = coordinates[axis];
+      }
+      for (Index axis = 0; axis < axes_; ++axis) {
+        set_box<kLeafPoints>(0, node * kChildren + child, axis, values[axis], values[axis]);
+      }
     }
   }
 
@@ -129,20 +154,19 @@ class Tree {
     }
   }
 
-  // closest(axis, at, query's coordinate) gives the nearest coordinates of some points or boxes.
   // The squares are narrowed to float32, which keeps their order.
-  template <int count, class Closest>
-  void find_squares(const S* query, float (&squares)[count], const Closest& closest) const {
-    Vector<S> sums[count / lanes] = {};
+  void find_squares(const S* query, const S* sides, float (&squares)[kChildren]) const {
+    Vector<S> sums[kChildren / lanes] = {};
     Index axis = 0;
     do {
-      const Vector<S> coordinate = broadcast(query[axis]);
-      for (int part = 0; part < count / lanes; ++part) {
-        const Vector<S> gap = coordinate - closest(axis, part * lanes, coordinate);
+      const Vector<S> from = broadcast(query[axis]);
+      for (int part = 0; part < kChildren / lanes; ++part) {
+        const S* lows = sides + axis * 2 * kChildren + part * lanes;
+        const Vector<S> gap = from - minimum(maximum(from, load(lows)), load(lows + kChildren));
         sums[part] = multiply_add(gap, gap, sums[part]);
       }
     } while (++axis < axes_);
-    for (int at = 0; at < count; at += kLanes<float>) {
+    for (int at = 0; at < kChildren; at += kLanes<float>) {
       store(squares + at, as_floats(sums + at / lanes));
     }
   }
@@ -150,73 +174,91 @@ class Tree {
   template <class Visitor>
   void search_node(const S* query, Index level, Index node, Visitor& visitor) const {
     visitor.open_node();
-    const S* first = sides(level, node, 0);
     float squares[kChildren];
-    find_squares(query, squares, [&](Index axis, int at, Vector<S> from) {
-      const S* lows = first + axis * 2 * kChildren + at;
-      return minimum(maximum(from, load(lows)), load(lows + kChildren));
-    });
+    find_squares(query, sides(level, node, 0), squares);
     const Index first_child = node * kChildren, children = levels_[level].boxes - first_child;
     if (level > 0) {
-      visit_within(squares, children, visitor.limit, [&](Index child) {
+      return visit_within(squares, children, visitor.limit, [&](Index child) {
         search_node(query, level - 1, first_child + child, visitor);
       });
-    } else if (visitor.limit == HUGE_VALF) {
-      visit_within(squares, children, visitor.limit,
-                   [&](Index child) { search_leaf(query, first_child + child, visitor); });
-    } else {
-      sweep_leaves(query, first_child, bits_within(squares, children, visitor.limit), visitor);
     }
+    std::uint32_t opened = 0;
+    if (visitor.limit == HUGE_VALF) {
+      opened = bits_within(squares, children, first_square(squares, visitor.wanted));
+      sweep<true>(query, node, opened, visitor);
+    }
+    const std::uint32_t chosen = bits_within(squares, children, visitor.limit) & ~opened;
+    if (chosen != 0) sweep<false>(query, node, chosen, visitor);
   }
 
-  template <class Visitor>
-  void open_leaf(const S* query, Index leaf, float (&squares)[kLeafPoints],
-                 Visitor& visitor) const {
-    visitor.open_leaf();
-    const S* first = &leaves_[leaf * axes_ * kLeafPoints];
-    find_squares(query, squares, [&](Index axis, int at, Vector<S>) {
-      return load(first + axis * kLeafPoints + at);
-    });
+  // A first sweep takes the leaves within this square: enough to hold most neighbours.
+  float first_square(const float (&squares)[kChildren], Index wanted) const {
+    const Index leaves = 1 + axes_ * (wanted + 16) / kLeafPoints;
+    if (leaves >= kChildren) return HUGE_VALF;
+    Score scores[kChildren];
+    std::memcpy(scores, squares, sizeof scores);
+    return square_of(score_covering(scores, kChildren, leaves));
   }
 
-  template <class Visitor>
-  void search_leaf(const S* query, Index leaf, Visitor& visitor) const {
-    float squares[kLeafPoints];
-    open_leaf(query, leaf, squares, visitor);
-    visit_within(squares, points_ - leaf * kLeafPoints, visitor.limit,
-                 [&](Index at) { visitor.meet(order_[leaf * kLeafPoints + at]); });
-  }
-
-  // Once the limit has settled, order matters less than waiting for branches and memory does. So
-  // all of a node's chosen leaves are opened first, and then their points are announced and met.
-  template <class Visitor>
-  void sweep_leaves(const S* query, Index first_leaf, std::uint32_t chosen,
-                    Visitor& visitor) const {
-    alignas(64) float squares[kChildren][kLeafPoints];
-    Hits<std::uint32_t, kChildren * kLeafPoints> hits;
+  // Order matters less than waiting for branches and memory does. So all the chosen leaves are
+  // scored first, and then their points are announced and met. In a first sweep, the best go ahead.
+  template <bool is_first, class Visitor>
+  void sweep(const S* query, Index node, std::uint32_t chosen, Visitor& visitor) const {
+    const Twig<S>& twig = *twigs_[node];
+    const auto rounded = twig.round(query);
+    Opened opened;
+    Hits<std::uint32_t, kTwigPoints> hits;
+    Score limit = twig.limit_for_distance(visitor.reach);
     for (; chosen != 0; chosen &= chosen - 1) {
       const int child = __builtin_ctz(chosen);
-      const Index leaf = first_leaf + child;
-      open_leaf(query, leaf, squares[child], visitor);
-      hits.set_word(child,
-                    bits_within(squares[child], points_ - leaf * kLeafPoints, visitor.limit));
+      twig.score(rounded, child, opened.scores + opened.count * kLeafPoints);
+      if (!is_first) hits.set_word(opened.count, opened.bits_within(opened.count, limit));
+      opened.first_places[opened.count++] = (node * kChildren + child) * kLeafPoints;
     }
-    const Index first_place = first_leaf * kLeafPoints;
-    unsigned found[kChildren * kLeafPoints];
+    visitor.open_leaves(opened.count);
+    if (is_first) {
+      const auto read = [&](Index at) { return load(opened.scores + at); };
+      const Score best =
+          score_covering_piles<kTwigPoints>(read, opened.count * kLeafPoints, visitor.wanted);
+      for (int at = 0; at < opened.count; ++at) hits.set_word(at, opened.bits_within(at, best));
+      meet(twig, opened, hits, visitor);
+      limit = twig.limit_for_distance(visitor.reach);
+      for (int at = 0; at < opened.count; ++at) {
+        hits.set_word(at, opened.bits_within(at, limit) & ~opened.bits_within(at, best));
+      }
+    }
+    if (hits.any()) meet(twig, opened, hits, visitor);
+  }
+
+  template <class Visitor>
+  void meet(const Twig<S>& twig, const Opened& opened, Hits<std::uint32_t, kTwigPoints>& hits,
+            Visitor& visitor) const {
+    Index points[kTwigPoints];
+    Score scores[kTwigPoints];
     int count = 0;
-    for (; hits.any(); ++count) {
-      found[count] = hits.take_first();
-      visitor.expect(order_[first_place + found[count]]);
+    while (hits.any()) {
+      const unsigned hit = hits.take_first();
+      const Index place = opened.first_places[hit / kLeafPoints] + hit % kLeafPoints;
+      if (place >= points_) continue;
+      scores[count] = opened.scores[hit];
+      visitor.expect(points[count++] = order_[place]);
     }
-    for (int at = 0; at < count; ++at) {
-      const float square = squares[found[at] / kLeafPoints][found[at] % kLeafPoints];
-      if (square <= visitor.limit) visitor.meet(order_[first_place + found[at]]);
+    // The reach falls between batches.
+    for (int start = 0; start < count; start += kBatchPoints) {
+      const Score limit = start == 0 ? kNoLimit : twig.limit_for_distance(visitor.reach);
+      Index kept = 0;
+      for (int at = start; at < std::min(count, start + kBatchPoints); ++at) {
+        points[kept] = points[at];
+        kept += scores[at] <= limit;
+      }
+      visitor.meet({points, kept});
     }
   }
 
   Index points_, axes_;
   SpatialOrder<S> order_;
-  Buffer<S> leaves_;  // For each leaf and axis: its points' coordinates.
+  std::vector<std::optional<Twig<S>>> twigs_;
+  Buffer<Word> leaves_;
   std::vector<Level> levels_;
 };
 

@@ -8,6 +8,17 @@ namespace {
 
 using Integers = Vector<std::int32_t>;
 
+using Word = std::int32_t;  // Two 16-bit integers, or four of 8 bits.
+
+// Writes the nearest 16-bit integers, and returns them in the low halves of the lanes.
+inline Integers store_rounded(Word* target, Vector<float> values) {
+  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+  const Integers low_bits = (Integers)(values + 0x1.8p23f) & 0xffff;
+  const auto narrow = __builtin_convertvector(low_bits, Vector<std::int16_t, kLanes<float>>);
+  std::memcpy(target, &narrow, sizeof narrow);
+  return low_bits;
+}
+
 // Each lane of a and b holds a pair of 16-bit integers. Adds the pairs' dot product to sum's lane.
 inline Integers add_pair_products(Integers sum, Integers a, Integers b) {
 #if defined(MANIFILL_AVX512)
@@ -24,6 +35,28 @@ inline Integers add_pair_products(Integers sum, Integers a, Integers b) {
   const auto low = [](Integers pairs) { return ((pairs & 0xffff) ^ 0x8000) - 0x8000; };
   return sum + low(a) * low(b) + (a >> 16) * (b >> 16);
 #endif
+}
+
+// As lane_bits, for 32 or 64 comparisons, of which compare(position) gives a vector.
+template <int count = 64, class Compare>
+inline std::uint64_t word_of(const Compare& compare) {
+  std::uint64_t word = 0;
+#if defined(MANIFILL_AVX2)
+  // Packing is cheaper than taking each vector's bits.
+  const auto pack = [&](int at) {
+    return _mm256_packs_epi32((__m256i)compare(at), (__m256i)compare(at + 8));
+  };
+  for (int at = 0; at < count; at += 32) {
+    const __m256i mixed = _mm256_packs_epi16(pack(at), pack(at + 16));
+    const __m256i bytes =
+        _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    word |= std::uint64_t{static_cast<std::uint32_t>(_mm256_movemask_epi8(bytes))} << at;
+  }
+#else
+  for (int at = 0; at < count; at += kLanes<Word>)
+    word |= std::uint64_t{lane_bits(compare(at))} << at;
+#endif
+  return word;
 }
 
 }  // namespace
