@@ -46,11 +46,11 @@ def writing_time(size, step):
 
 
 @cache
-def peak_rate(dtype, side=1536):
+def peak_rate(dtype, side=2304):
     """Multiply-adds a second in a large product, by whichever library is fastest."""
-    left, right = np.ones((2, side, side), dtype)
+    left, right, out = np.ones((3, side, side), dtype)
     times = []
-    for product in (np.matmul, linear_kernel):
+    for product in (partial(np.matmul, out=out), linear_kernel):
         times.append(fastest(partial(product, left, right)))
         time.sleep(0.2)  # Idle threads spin for a while.
     return side**3 / min(times)

@@ -75,30 +75,41 @@ class DenseGram final : public SourceGram<T> {
 
     void fill(Positions rows, Range columns, T* const* targets) const override {
       // Long rows take several passes, of which the last one finishes each tile.
-      const Index depths = gram_.depth_;
-      const Index step = divide_up(depths, divide_up(depths, kTileDepth));
       alignas(64) T earlier[kBlockRows * kStride];
-      for (Index start = 0; start < depths; start += step) {
+      for_each_pass([&](Range depths) {
         for (Index first = 0; first < rows.size; first += kTileRows) {
           const Range strip = Range{0, rows.size}.part(first, kTileRows);
-          pass(slice(rows, strip), columns, Range{0, depths}.part(start, step),
-               earlier + first * kStride, targets + first);
+          pass(slice(rows, strip), columns, depths, earlier + first * kStride, targets + first);
         }
-      }
+      });
     }
 
    private:
     static constexpr Index kWidth = kPanelWidth<T>, kStride = kBlockColumns<T>;
     static_assert(kStride % kWidth == 0 && kBlockRows % kTileRows == 0);
 
+    template <class Visit>
+    void for_each_pass(const Visit& visit) const {
+      const Range all{0, gram_.depth_};
+      const Index step = divide_up(all.stop, divide_up(all.stop, kTileDepth));
+      for (Index start = 0; start < all.stop; start += step) visit(all.part(start, step));
+    }
+
+    // One pass's panels lie together: at a stride, they would compete for the cache's same sets.
+    T* panel_at(Index column, Range depths) const {
+      return &panels_[depths.start * round_up(columns_.size, kWidth) + column * depths.size()];
+    }
+
     // The last panel is filled up with copies of the last point.
     void pack(Index first, T* points) {
-      const Index depths = gram_.depth_;
+      const Index depth = gram_.depth_;
       for (Index lane = 0; lane < kWidth; ++lane) {
         const Index row = columns_[std::min(first + lane, columns_.size - 1)];
-        halves_[first + lane] = gram_.prepare(gram_.right_.row(row), points + lane * depths);
+        halves_[first + lane] = gram_.prepare(gram_.right_.row(row), points + lane * depth);
       }
-      transpose_to_panel(points, depths, &panels_[first * depths]);
+      for_each_pass([&](Range depths) {
+        transpose_to_panel(points + depths.start, depth, depths.size(), panel_at(first, depths));
+      });
     }
 
     // A short strip is filled up with copies of its last row.
@@ -110,13 +121,13 @@ class DenseGram final : public SourceGram<T> {
       T* targets[kTileRows];
       for (Index row = 0; row < kTileRows; ++row) {
         const Index real = std::min(row, rows.size - 1);
-        points[row] = &gram_.points_[rows[real] * depth];
+        points[row] = &gram_.points_[rows[real] * depth + depths.start];
         halves[row] = gram_.halves_[rows[real]];
         targets[row] = strip_targets[real];
       }
-      const T* panels = &panels_[columns.start * depth];
+      const T* panels = panel_at(columns.start, depths);
       const auto products = [&](Index first) MANIFILL_INLINE_LAMBDA {
-        Tile<T> tile = multiply_tile(points, panels + first * depth, depths.start, depths.stop);
+        Tile<T> tile = multiply_tile(points, panels + first * depths.size(), depths.size());
         if (depths.start > 0) {
           tile.each([&](Vector<T>& sum, int row, int column) {
             sum += load(earlier + row * kStride + first + column);

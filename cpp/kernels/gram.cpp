@@ -60,19 +60,21 @@ void fill_matrix(const Gram<T>& gram, Positions rows, Positions columns, bool sy
   if (rows.size <= kBlockRows && !symmetric)
     return fill_thin(gram, rows, columns, out, worth_threads, team);
   const auto packed = gram.against(columns, team);
-  constexpr Index kTasksPerThread = 8;
-  // Threads that first touch the same 2 MB page would wait for each other, so a task is a band of
-  // whole rows where it can be.
+  constexpr Index kTasksPerThread = 16;
+  // Threads that first touch the same 2 MB page both clear it. So a task is a band of whole rows
+  // where it can be, and tasks that run at the same time lie far apart.
   const Index height =
       kBlockRows *
       std::clamp<Index>(rows.size / (kTasksPerThread * kBlockRows * team.size()), 1, 4);
-  const Index bands = divide_up(rows.size, height);
-  const Index width =
-      round_up(std::min(divide_up(kMostWorkPerTask, height * gram.cost()),
-                        divide_up(columns.size, divide_up(kTasksPerThread * team.size(), bands))),
-               kBlockColumns<T>);
+  const Index fewest_runs = divide_up(kTasksPerThread * team.size(), divide_up(rows.size, height));
+  const Index width = round_up(std::min(divide_up(kMostWorkPerTask, height * gram.cost()),
+                                        divide_up(columns.size, fewest_runs)),
+                               kBlockColumns<T>);
+  const Index bands_each = divide_up(rows.size, height * team.size());
+  const Index bands = bands_each * team.size();  // The last few may be empty.
   const auto fill_task = [&](Index task, int) {
-    const Range band = Range{0, rows.size}.part(task % bands * height, height);
+    const Index number = task % team.size() * bands_each + task % bands / team.size();
+    const Range band = Range{0, rows.size}.part(number * height, height);
     const Range run = Range{0, columns.size}.part(task / bands * width, width);
     for (Index first = run.start; first < run.stop; first += kBlockColumns<T>) {
       fill_strip(*packed, rows, band, run.part(first, kBlockColumns<T>), symmetric, out);

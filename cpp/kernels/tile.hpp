@@ -32,7 +32,7 @@ constexpr Index kTileDepth = 256;
 // Fills a panel from its points. Squares of 16 bytes a side need no slow shuffle across a vector's
 // halves, which gcc would choose for the plain loop.
 template <class T>
-inline void transpose_to_panel(const T* points, Index depths, T* panel) {
+inline void transpose_to_panel(const T* points, Index stride, Index depths, T* panel) {
   constexpr int side = 16 / sizeof(T);
   using Line = Vector<T, side>;
   const auto zip = [](Line a, Line b, int from) {
@@ -44,7 +44,7 @@ inline void transpose_to_panel(const T* points, Index depths, T* panel) {
     for (Index lane = 0; lane < kPanelWidth<T>; lane += side) {
       std::array<Line, side> lines;
       for (int line = 0; line < side; ++line)
-        std::memcpy(&lines[line], points + (lane + line) * depths + depth, sizeof(Line));
+        std::memcpy(&lines[line], points + (lane + line) * stride + depth, sizeof(Line));
       for (int zipped = 1; zipped < side; zipped *= 2) {
         const auto old = lines;
         for (int line = 0; line < side; ++line)
@@ -56,7 +56,7 @@ inline void transpose_to_panel(const T* points, Index depths, T* panel) {
   }
   for (; depth < depths; ++depth) {
     for (Index lane = 0; lane < kPanelWidth<T>; ++lane)
-      panel[depth * kPanelWidth<T> + lane] = points[lane * depths + depth];
+      panel[depth * kPanelWidth<T> + lane] = points[lane * stride + depth];
   }
 }
 
@@ -94,14 +94,13 @@ inline auto tiles_of(const T* values) {
   };
 }
 
-// The dot products of kTileRows rows with one panel's points, over some of their coordinates.
+// The dot products of kTileRows rows with one panel's points.
 template <class T>
-MANIFILL_TILE_LOOP Tile<T> multiply_tile(const T* const* rows, const T* panel, Index start,
-                                         Index stop) {
+MANIFILL_TILE_LOOP Tile<T> multiply_tile(const T* const* rows, const T* panel, Index depths) {
   Tile<T> sums;
   sums.each([](Vector<T>& sum, int, int) { sum = Vector<T>{}; });
 #pragma GCC unroll 2
-  for (Index depth = start; depth < stop; ++depth) {
+  for (Index depth = 0; depth < depths; ++depth) {
     const T* line = panel + depth * kPanelWidth<T>;
     sums.each([&](Vector<T>& sum, int row, int column) {
       sum = multiply_add(broadcast(rows[row][depth]), load(line + column), sum);
