@@ -57,11 +57,13 @@ void bind_source(py::module_& module, const char* name, Make make, Names... name
 
 template <class T>
 Doubles standardised(const Array<T>& values, const Doubles& origin, const Doubles& scale,
-                     Jobs n_jobs, double largest) {
+                     Jobs n_jobs, double largest, std::optional<Doubles> target) {
   const Matrix<const T> rows = matrix(values);
   require(origin.size() == rows.columns && scale.size() == rows.columns,
           "Expected an origin and a scale for each column.");
-  Doubles result({rows.rows, rows.columns});
+  Doubles result = target ? *target : Doubles({rows.rows, rows.columns});
+  require(matrix(result).rows == rows.rows && result.size() == values.size(),
+          "out must have the shape of values.");
   without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
     dispatch(
         [&](auto set) { standardise<set>(rows, origin.data(), scale.data(), largest, out, team); });
@@ -72,7 +74,7 @@ Doubles standardised(const Array<T>& values, const Doubles& origin, const Double
 template <class T>
 void bind_for(py::module_& module) {
   module.def("standardised", &standardised<T>, "values"_a.noconvert(), "origin"_a, "scale"_a,
-             "n_jobs"_a, "largest"_a = HUGE_VAL);
+             "n_jobs"_a, "largest"_a = HUGE_VAL, "out"_a.noconvert() = py::none());
   bind_source<T, Doubles, Doubles>(
       module, "draw_by_column",
       [](const Drawing<T>& drawing, const Doubles& centres, const Doubles& deviations) {

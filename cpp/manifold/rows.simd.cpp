@@ -31,6 +31,16 @@ void write_mean(Matrix<const double> rows, Span<const Index> list, const Raise& 
   }
 }
 
+template <class T>
+void standardise_row(const T* row, Index columns, const double* origin, const double* scale,
+                     double largest, double* __restrict out) {
+  for (Index column = 0; column < columns; ++column) {
+    const double value = (row[column] - origin[column]) / scale[column];
+    const double limited = minimum(maximum(value, -largest), largest);
+    out[column] = value == value ? limited : 0;
+  }
+}
+
 }  // namespace
 
 template <InstructionSet, class T>
@@ -38,12 +48,7 @@ void standardise(Matrix<const T> rows, const double* origin, const double* scale
                  Matrix<double> out, Team& team) {
   team.for_ranges(rows.rows, rows.columns, [&](Index start, Index stop) {
     for (Index row = start; row < stop; ++row) {
-      const T* source = rows.row(row);
-      double* __restrict target = out.row(row);
-      for (Index column = 0; column < rows.columns; ++column) {
-        const double value = (source[column] - origin[column]) / scale[column];
-        target[column] = value == value ? minimum(maximum(value, -largest), largest) : 0;
-      }
+      standardise_row(rows.row(row), rows.columns, origin, scale, largest, out.row(row));
     }
   });
 }

@@ -1,6 +1,7 @@
 """Sampling in an embedding (Bellinger, Drummond and Japkowicz, 2016): map, perturb, map back."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -160,9 +161,13 @@ def _evened(directions: Floats) -> Floats:
 
         padded = next_fast_len(len(directions), real=True)
         return np.ascontiguousarray(dct(directions, 4, padded, axis=0, norm="ortho"))
-    steps = np.arange(len(directions)) + 0.5
-    rotation = np.sqrt(2 / len(steps)) * np.cos(np.pi / len(steps) * steps[:, None] * steps)
-    return np.asarray(rotation @ directions)
+    return np.asarray(_cosine_rotation(len(directions)) @ directions)
+
+
+@lru_cache(maxsize=8)
+def _cosine_rotation(size: int) -> Floats:
+    steps = np.arange(size) + 0.5
+    return np.asarray(np.sqrt(2 / size) * np.cos(np.pi / size * steps[:, None] * steps))
 
 
 @parameters

@@ -109,10 +109,9 @@ class LocalManifoldSampler(ManifoldSampler):
         means = _core.list_means(rows, own, None, group.n_jobs)
         sparse = _core.mostly_at_bounds(rows, space.bounds)
         share = given_or(self.borrow, borrowed_share(len(rows)))
-        if share and len(others := _other_rows(group)) > 1:
-            others = space.standardise(others, group.n_jobs)
-            movable = ~(sparse | _core.mostly_at_bounds(others, space.bounds))
-            loan = self._loan(rows, means, others, movable, group.n_jobs)
+        if share and len(pool := _with_other_rows(rows, space, group)) > len(rows) + 1:
+            movable = ~(sparse | _core.mostly_at_bounds(pool[len(rows) :], space.bounds))
+            loan = self._loan(pool, means, movable, group.n_jobs)
         else:
             share, loan = 0.0, _Loan(rows, own, np.zeros(rows.shape[1]))
         noises = [self.spread * size for size in (_OWN_NOISE, loan.noise, loan.boundary_noise)]
@@ -120,9 +119,8 @@ class LocalManifoldSampler(ManifoldSampler):
         arguments = loan.rows, means, own, loan.lists, *dampings, loan.lean, share, *noises
         return Scattered(space, "draw_locally", arguments)
 
-    def _loan(
-        self, rows: Floats, means: Floats, others: Floats, movable: Mask, n_jobs: int | None
-    ) -> _Loan:
+    def _loan(self, pool: Floats, means: Floats, movable: Mask, n_jobs: int | None) -> _Loan:
+        rows, others = pool[: len(means)], pool[len(means) :]
         count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
         lists = nearest(others, count, rows, n_jobs)
         other_means = _core.list_means(others, lists, None, n_jobs)
@@ -137,7 +135,7 @@ class LocalManifoldSampler(ManifoldSampler):
         lean = self.lean * reach * max(0.0, 1 - gap / residual)
         # The lean takes the place of the move to either side, and the noise grows with it.
         return _Loan(
-            np.concatenate([rows, others]),
+            pool,
             lists + len(rows),
             lean * movable,
             _BORROWED_NOISE * magnified * (1 + lean),
@@ -149,13 +147,18 @@ def borrowed_share(n_rows: int) -> float:
     return min(1.0, max(0.0, math.log(_NONE_BORROW / n_rows, _NONE_BORROW / _ALL_BORROW)))
 
 
-def _other_rows(group: Group) -> Floats:
+def _with_other_rows(rows: Floats, space: Space, group: Group) -> Floats:
+    """The class's rows, and below them a sample of the other classes', in standard units."""
     population = group.population
     wanted = min(_MOST_OTHERS, max(_FEWEST_OTHERS, _MOST_OTHERS * _ALL_BORROW // len(group.rows)))
     count = min(population.n_rows, wanted + len(group.rows))
     positions = _core.shuffled_cycles(group.key, population.n_rows, 0, count, 1)
     positions = positions[group.are_others(positions)][:wanted]
-    return np.asarray(population.rows(np.sort(positions)).numbers)
+    pool = np.empty((len(rows) + len(positions), rows.shape[1]))
+    pool[: len(rows)] = rows
+    others = population.rows(np.sort(positions)).numbers
+    space.standardise(others, group.n_jobs, out=pool[len(rows) :])
+    return pool
 
 
 def _mean_square(rows: Floats) -> float:

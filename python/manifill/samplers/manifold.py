@@ -50,9 +50,9 @@ class Space:
     def bounds(self) -> Floats:
         return self.units[4:]
 
-    def standardise(self, numbers: Floats, n_jobs: int | None) -> Floats:
+    def standardise(self, numbers: Floats, n_jobs: int | None, out: Floats | None = None) -> Floats:
         """A missing value becomes 0, the class's mean."""
-        return _core.standardised(numbers, self.units[0], self.units[1], n_jobs)
+        return _core.standardised(numbers, self.units[0], self.units[1], n_jobs, out=out)
 
     def mark_missing(self, seeds: Indices, out: Floats) -> None:
         if self.missing is not None:
