@@ -10,24 +10,26 @@ namespace {
 
 // A code for the type of each value, and the types.
 std::pair<Array<std::int32_t>, py::list> types_of(const py::array& values) {
-  require(values.ndim() == 1 && values.dtype().kind() == 'O', "Expected a column of objects.");
-  const Block column = block_of(values);
-  Array<std::int32_t> codes(column.rows);
+  require(values.dtype().kind() == 'O', "Expected an array of objects.");
+  const Block block = block_of(values);
+  Array<std::int32_t> codes(std::vector<Index>(values.shape(), values.shape() + values.ndim()));
   std::int32_t* out = codes.mutable_data();
   std::unordered_map<PyTypeObject*, std::int32_t> known;
   py::list types;
-  PyTypeObject* last = nullptr;
-  for (Index row = 0; row < column.rows; ++row) {
-    PyObject* value;
-    std::memcpy(&value, column.cell(row, 0), sizeof value);
-    PyTypeObject* type = Py_TYPE(value ? value : Py_None);  // NumPy reads null as None
-    if (type == std::exchange(last, type)) {
-      out[row] = out[row - 1];
-      continue;
+  std::pair<PyTypeObject*, std::int32_t> last{};
+  for (Index row = 0; row < block.rows; ++row) {
+    for (Index column = 0; column < block.columns; ++column) {
+      PyObject* value;
+      std::memcpy(&value, block.cell(row, column), sizeof value);
+      PyTypeObject* type = Py_TYPE(value ? value : Py_None);  // NumPy reads null as None
+      if (type != last.first) {
+        const auto [entry, is_new] =
+            known.try_emplace(type, static_cast<std::int32_t>(known.size()));
+        if (is_new) types.append(py::handle(reinterpret_cast<PyObject*>(type)));
+        last = *entry;
+      }
+      *out++ = last.second;
     }
-    const auto [entry, is_new] = known.try_emplace(type, static_cast<std::int32_t>(known.size()));
-    if (is_new) types.append(py::handle(reinterpret_cast<PyObject*>(type)));
-    out[row] = entry->second;
   }
   return {codes, types};
 }

@@ -1,17 +1,17 @@
 // A float32 copy of rows with gaps, which rules most of them out at twice the width. For
 // *.simd.cpp files.
 //
-// Cells are centred and scaled. Rounding moves a cell by at most 2^-24 of its
-// size, and rows are at most 1 long, so it moves a distance by at most 2^-23. Summing n squares
-// adds a relative error of (n + 3) 2^-24, or where they underflow, far less than 2^-100.
+// Rows are centred, and scaled to a length of at most 1. Rounding moves a cell by at most 2^-24 of
+// its size, and so a distance by at most 2^-23. Summing n squares adds a relative error of
+// (n + 3) 2^-24; what underflows is far smaller than either.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "buffer.hpp"
 #include "simd/vector.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 namespace {

@@ -60,7 +60,8 @@ class MixedTable(Table):
             self._room = self._frame.room(form.runs, self.n_rows, n_new, self.n_jobs)
             found = self._room.found
         found = found or _core.scan_blocks(self._arrays, self.n_jobs)
-        if found[2] and not self._has_ranges:
+        _, _, has_huge_integers = found
+        if has_huge_integers and not self._has_ranges:
             pieces = self._pieces(form.runs)
             form = NumberFormat(form.runs, integer_ranges(pieces), form.nullable)
             self._read_as(form, pieces, self.columns.categorical)

@@ -29,7 +29,7 @@ class NumberFormat:
             return
         widths = [run.stop - run.start for run in runs]
         by_run = np.array([limits_of(run.dtype) for run in runs], self.dtype)
-        self.limits = np.ascontiguousarray(by_run.repeat(widths, axis=0).T)
+        self.limits = by_run.T.repeat(widths, axis=1)
         for column, (low, high) in ranges.items():
             if not _is_exact(low, high):
                 if low > 0 or high - low <= _EXACT_IN_FLOAT64:

@@ -77,9 +77,7 @@ class _ArrayFrame(Frame):
         return encode(values, nulls)
 
     def take(self, positions: Indices) -> Frame:
-        taken = copy(self)
-        _ArrayFrame.__init__(taken, take(self.data, positions))
-        return taken
+        return type(self)(take(self.data, positions))
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         room = super().room(runs, kept, count, n_jobs)
@@ -124,15 +122,19 @@ class MatrixFrame(_ArrayFrame):
         self._is_numeric = array.dtype.kind in "biuf"
 
     def storages(self) -> list[str | None]:
-        return (
-            [self._values.dtype.str] * len(self.names) if self._is_numeric else super().storages()
-        )
+        if self._is_numeric:
+            return [self._values.dtype.str] * len(self.names)
+        # Objects lie in memory row by row, so whole matrices of them are quicker than columns.
+        if self._values.dtype == object and self._mask is None and objects.are_floats(self._values):
+            return [np.dtype(float).str] * len(self.names)
+        return super().storages()
 
     def numbers(self, run: Run) -> list[Piece]:
-        if not self._is_numeric:
-            return super().numbers(run)
         columns = np.s_[:, run.start : run.stop]
-        return [(self._values[columns], None if self._mask is None else self._mask[columns])]
+        values, nulls = self._values[columns], None if self._mask is None else self._mask[columns]
+        return [
+            objects.numbers(values, run.dtype, nulls) if values.dtype == object else (values, nulls)
+        ]
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         if not self._is_numeric:
@@ -144,8 +146,13 @@ class MatrixFrame(_ArrayFrame):
         return Room(kept, count, runs, targets, out, found if are_all else None)
 
     def _place_numbers(self, room: Room, nulls: dict[int, Mask]) -> None:
-        if not self._is_numeric:  # else they were drawn in place
-            super()._place_numbers(room, nulls)
+        if self._is_numeric:
+            return  # they were drawn in place
+        cells = room.store[room.kept :]
+        for run, matrix in zip(room.runs, room.targets, strict=True):
+            cells[:, run.start : run.stop] = matrix
+        for at, are_null in nulls.items():
+            cells[are_null, at] = None
 
 
 class RecordFrame(_ArrayFrame):

@@ -13,7 +13,7 @@ _NULL_TYPES = ("NoneType", "NAType")  # by name, so that pandas need not be impo
 
 
 class _Kinds:
-    """Whether each value of a column is "null", "bool", "integer", "float" or "other"."""
+    """Whether each value of a column or matrix is "null", "bool", "integer", "float" or "other"."""
 
     def __init__(self, values: NDArray[Any]) -> None:
         self._values = values
@@ -49,6 +49,10 @@ def storage(values: NDArray[Any]) -> str | None:
     if not found or not found <= {"integer", "float"} or kinds.has_huge_integers():
         return None
     return np.dtype(np.float64 if "float" in found else np.int64).str
+
+
+def are_floats(values: NDArray[Any]) -> bool:
+    return _Kinds(values).found == {"float"}
 
 
 def numbers(values: NDArray[Any], dtype: np.dtype[Any], masked: Mask | None = None) -> Piece:

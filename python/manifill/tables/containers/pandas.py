@@ -18,6 +18,7 @@ from manifill.tables.levels import Coded, encode
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
+# Before pandas 3, a frame of several blocks can be made only column by column.
 _TAKES_BLOCKS = not pd.__version__.startswith("2.")
 if _TAKES_BLOCKS:
     from pandas.api.internals import create_dataframe_from_blocks
@@ -105,6 +106,8 @@ class PandasFrame(Frame):
     @cached_property
     def _plain_dtypes(self) -> set[np.dtype[Any]] | None:
         """The different dtypes, if all the columns are plain NumPy numbers."""
+        if not all(issubclass(kind, np.dtype) for kind in set(map(type, self._dtypes))):
+            return None  # without hashing any categories
         dtypes = set(self._dtypes)
         return dtypes if all(map(_is_plain, dtypes)) else None
 
@@ -170,31 +173,30 @@ class PandasFrame(Frame):
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         # NumPy columns go into the frame as they are, so they get room for the input rows.
-        plain = runs if self._plain_dtypes else [run for run in runs if self._is_plain(run)]
+        others = [] if self._plain_dtypes else [run for run in runs if not self._is_plain(run)]
+        plain = sorted(set(runs) - set(others)) if others else runs
         blocks, parts = blocks_by_dtype(plain, kept + count)
-        found = None
+        found, targets = None, [part[kept:] for part in parts]
         if kept:
             sources = [values for run in plain for values, _ in self.numbers(run)]
             found = copy_and_scan(sources, [part[:kept] for part in parts], n_jobs)
-        targets = [part[kept:] for part in parts]
-        if len(plain) < len(runs):
-            others = sorted(set(runs) - set(plain))
-            of_run = dict(
-                zip(plain + others, targets + blocks_by_dtype(others, count)[1], strict=True)
-            )
-            targets, found = [of_run[run] for run in runs], None
-        return Room(kept, count, runs, targets, blocks, found)
+        if not others:
+            return Room(kept, count, runs, targets, (blocks, {}), found)
+        apart = dict(zip(others, blocks_by_dtype(others, count)[1], strict=True))
+        by_run = dict(zip(plain, targets, strict=True)) | apart
+        return Room(kept, count, runs, [by_run[run] for run in runs], (blocks, apart))
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         arrays = {
             at: take(self._series[at].array, np.concatenate([np.arange(room.kept), rows]))
             for at, rows in donors.items()
         }
-        for run, matrix in () if self._plain_dtypes else zip(room.runs, room.targets, strict=True):
-            for at, values in () if self._is_plain(run) else enumerate(matrix.T, run.start):
+        blocks, apart = room.store
+        for run, matrix in apart.items():
+            for at, values in enumerate(matrix.T, run.start):
                 old = self._series[at].array[: room.kept]
                 arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
-        return _assembled(room.store, arrays, room.kept + room.count, self.data)
+        return _assembled(blocks, arrays, room.kept + room.count, self.data)
 
     def _is_plain(self, run: Run) -> bool:
         return all(map(_is_plain, self._dtypes[run.start : run.stop]))
