@@ -14,6 +14,10 @@ SURVEY = [
     *((61_003, 4_099, 45, kind, np.float32) for kind in KINDS),
     (20_000, 2_000, 784, "noise", np.float64),
     (5_000, 20, 300, "manifold", np.float64),
+    (300, 30, 784, "manifold", np.float64),
+    (300, 100, 784, "manifold", np.float64),
+    (300, 100, 784, "noise", np.float64),
+    (200, 20, 20_000, "manifold", np.float64),
     (60, 9, 3, "manifold", np.float64),
 ]
 

@@ -22,17 +22,20 @@ def test_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "polars", "pyarrow", "sklearn"}
 
 
-def test_resample_loads_only_what_it_uses(tmp_path):
-    path = save(tmp_path / "in.csv", customers_text())
-    loaded = loaded_by("resample", path, tmp_path / "out.csv", "--target", "class")
+@pytest.mark.parametrize("command", ["resample in.csv out.csv", "compare in.csv --folds 2"])
+def test_a_command_loads_only_what_it_uses(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "in.csv", customers_text())
+    loaded = loaded_by(*command.split(), "--target", "class")
     assert "sklearn.utils" in loaded
     assert not loaded & {"pandas.core", "scipy.stats.distributions"}
 
 
 def test_scikit_learn_still_reaches_the_libraries_that_it_was_spared():
     code = """
-from manifill.cli.startup import load_scikit_learn
-load_scikit_learn()
+from manifill.cli.startup import sparing_imports
+with sparing_imports():
+    import sklearn.base
 import pandas, scipy.stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.impute import SimpleImputer

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from manifill import SMOTE, LocalManifoldSampler, knn
+from manifill import SMOTE, LocalManifoldSampler, _core, knn
 from support.samplers import classes
 
 
@@ -71,3 +71,12 @@ def test_a_class_with_one_outsider_has_nothing_to_borrow():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         LocalManifoldSampler(**bad).fit(*classes(9, 4))
+
+
+@pytest.mark.parametrize("width", [1, 3, 7, 13, 16, 33, 70])
+def test_means_of_lists_at_every_width(instruction_set, width):
+    rng = np.random.default_rng(0)
+    rows, lists = rng.normal(size=(9, width)), rng.integers(9, size=(9, 5))
+    raised = np.maximum(rows[lists], rows[:, None])
+    for floors, members in (None, rows[lists]), (rows, raised):
+        assert np.allclose(_core.list_means(rows, lists, floors, 1), members.mean(axis=1))

@@ -12,7 +12,7 @@ from manifill._files import draft_of
 from manifill.cli import console, spelling
 from manifill.cli.samplers import make_sampler
 from manifill.cli.source import Source
-from manifill.cli.startup import load_scikit_learn
+from manifill.cli.startup import sparing_imports
 from manifill.cli.table import read_table
 
 
@@ -26,9 +26,6 @@ def compare(
     if report is not None:
         _check_report(report)
     with draft_of(report, source.path) if report else nullcontext() as draft:
-        load_scikit_learn()
-        from manifill import evaluation
-
         # `compare` scales each fold's columns itself.
         samplers = [make_sampler(name, None, standardize=False) for name in sampler_names]
         if group is None:
@@ -37,6 +34,8 @@ def compare(
             table = read_table(replace(source, ignore=[*source.ignore, group]))
             cells = table.grid.cells
             groups = spelling.as_words(cells[_names.find(group, cells.columns, "column")])
+        with sparing_imports():
+            from manifill import evaluation
         comparison = evaluation.compare(table.X, table.y, samplers or None, groups=groups, **more)
         if draft is not None:
             with console.step(f"Writing {draft.name}"):

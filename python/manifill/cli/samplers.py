@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from manifill import _names
-from manifill.cli.startup import load_scikit_learn
+from manifill.cli.startup import sparing_imports
 from manifill.samplers.names import sampler_class
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -16,8 +16,8 @@ def make_sampler(
     name: str, seed: int | None, settings: Sequence[str] = (), *, standardize: bool = True
 ) -> Any:
     """The named sampler, with NAME=VALUE settings over the command's own defaults."""
-    load_scikit_learn()
-    kind = sampler_class(name)
+    with sparing_imports():
+        kind = sampler_class(name)
     accepted = inspect.signature(kind).parameters
     # A file's columns come in any units, so distances need a common scale.
     defaults = {"standardize": standardize, "random_state": seed, "categorical_features": "auto"}

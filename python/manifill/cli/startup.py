@@ -5,6 +5,8 @@ command does this, since the process is its own.
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -25,12 +27,14 @@ class _StandIn(ModuleType):
         return getattr(import_module(self.__name__), attribute)
 
 
-def load_scikit_learn() -> None:
+@contextmanager
+def sparing_imports() -> Iterator[None]:
+    """Wrap the statement that first imports scikit-learn in this."""
     absent = [name for name in _SELDOM_USED if name not in sys.modules and find_spec(name)]
     stand_ins = {name: _StandIn(name) for name in absent}
     sys.modules.update(stand_ins)
     try:
-        import_module("sklearn.base")
+        yield
     finally:
         for stand_in in stand_ins.values():
             stand_in.withdraw()

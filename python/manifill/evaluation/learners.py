@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from manifill._types import Floats, Indices
@@ -145,6 +144,8 @@ def _balanced_weights(codes: Indices) -> Floats:
 
 def _sample_weight_key(estimator: Any) -> str | None:
     """The keyword under which `fit` takes sample weights, if it does."""
+    from sklearn.pipeline import Pipeline  # slow to load
+
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         key = _sample_weight_key(last)
