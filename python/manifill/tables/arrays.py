@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from manifill import _core
+from manifill._copying import copy_rows
 from manifill._types import Floats, Indices
-from manifill.tables.blocks import copy_rows, gather, rows_of
+from manifill.tables.blocks import gather, rows_of
 from manifill.tables.encoding import Encoding
 from manifill.tables.roles import Roles
 from manifill.tables.table import Columns, NewRows, Rows, Table

@@ -6,19 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._copying import NATIVE
 from manifill._types import Indices
 
-# The dtypes that the native code reads and writes.
-NATIVE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 # Whether any value is missing, infinite, or an integer that may be too large for a float.
 Findings: TypeAlias = tuple[bool, bool, bool]
-
-
-def copy_rows(source: NDArray[Any], target: NDArray[Any], n_jobs: int | None) -> None:
-    if source.dtype in NATIVE and target.dtype in NATIVE:
-        _core.copy_rows([source], [target], None, 0, n_jobs)
-    else:
-        target[...] = source
 
 
 def copy_and_scan(

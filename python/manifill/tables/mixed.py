@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._copying import NATIVE
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import NATIVE, gather, rows_of
+from manifill.tables.blocks import gather, rows_of
 from manifill.tables.containers.frame import Frame, Piece, Room, Run
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._copying import NATIVE
 from manifill._types import Floats, Mask
-from manifill.tables.blocks import NATIVE
 from manifill.tables.containers.frame import Piece, Run
 
 _EXACT_IN_FLOAT64 = 2**53

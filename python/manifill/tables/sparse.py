@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from manifill import _core
+from manifill._copying import copy_rows
 from manifill._types import Indices
 from manifill.tables import containers
-from manifill.tables.blocks import copy_rows, rows_of
+from manifill.tables.blocks import rows_of
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
 from manifill.tables.numbers import float_dtype, limits_of

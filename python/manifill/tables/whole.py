@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from manifill._checks import is_sparse
+from manifill._copying import NATIVE
 from manifill._types import Indices
 from manifill.tables import containers
-from manifill.tables.blocks import NATIVE, gather
+from manifill.tables.blocks import gather
 from manifill.tables.levels import opaque
 from manifill.tables.roles import Roles
 from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from manifill._copying import NATIVE
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import NATIVE, copy_and_scan
+from manifill.tables.blocks import copy_and_scan
 from manifill.tables.containers import objects
 from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
 from manifill.tables.containers.index import RowIndex
