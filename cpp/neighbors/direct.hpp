@@ -1,7 +1,8 @@
 // The search that prepares nothing: for few queries, for few rows, and where no grid resolves.
 //
 // Rough squares, summed in the rows' own precision and kept as float32, rule out most rows. They
-// are within a factor of 1 + (d + 8) eps + 2^-23 of the true ones, but for underflow.
+// are within a factor of (1 + eps)^(d / lanes + 16) (1 + 2^-23) of the true ones, but for
+// underflow.
 #pragma once
 
 #include <limits>
@@ -10,6 +11,7 @@
 #include "neighbors/distance.hpp"
 #include "neighbors/hits.hpp"
 #include "neighbors/nearest.hpp"
+#include "neighbors/selection.hpp"
 #include "simd/four_sums.hpp"
 #include "simd/partial.hpp"
 
@@ -18,14 +20,26 @@ namespace {
 
 constexpr Index kNarrowColumns = 8;
 
+// Whether rounding the rows and the queries would cost more than it saves. These are cycles.
+template <class T>
+bool is_best_direct(const Problem<T>& problem, Index queries) {
+  const double rows = problem.rows.rows, columns = problem.rows.columns;
+  const double saved =
+      (columns > kNarrowColumns ? 1 : 0.2) + columns * (sizeof(T) / 2.0 - 1) / (4 * kLanes<float>);
+  return rows * queries * saved < (rows + queries) * (30 + 0.9 * columns) + 200 * queries + 2e4;
+}
+
 template <class T>
 class DirectSearch {
  public:
-  DirectSearch(const Problem<T>& problem, Neighbors found, Team& team)
+  DirectSearch(const Problem<T>& problem, Selection among, Neighbors found, Team& team)
       : problem_(problem),
+        among_(among),
         found_(found),
         team_(team),
-        margin_(1 + 2.0 * (problem.rows.columns + 8) * std::numeric_limits<T>::epsilon() + 0x1p-21),
+        margin_(
+            std::exp((problem.rows.columns / kLanes<T> + 16.0) * std::numeric_limits<T>::epsilon() +
+                     0x1p-21)),
         underflow_(problem.rows.columns * double{std::numeric_limits<float>::min()}),
         nearest_(team.size() * kTogether, found.indices.columns) {}
 
@@ -34,7 +48,7 @@ class DirectSearch {
     const auto group = [&](Index number) {
       return Queries{&asked[number * kTogether], std::min(kTogether, count - number * kTogether)};
     };
-    const Index cells = problem_.rows.rows * (problem_.rows.columns + 16);
+    const Index cells = among_.size() * (problem_.rows.columns + 16);
     if (groups < 4 * team_.size() ? cells > kCellsPerTask : cells > 64 * kCellsPerTask) {
       for (Index number = 0; number < groups; ++number) answer_as_team(group(number));
       return;
@@ -52,17 +66,25 @@ class DirectSearch {
   static constexpr Index kTogether = 16, kBatchRows = 256, kCellsPerTask = 1 << 16;
   using Scores = Score[kTogether][kBatchRows + 64];
 
+  struct Batch {
+    Index start, rows;
+  };
+
+  const T* row_of(Batch batch, Index at) const {
+    return problem_.rows.row(among_[batch.start + at]);
+  }
+
   void answer_alone(Queries asked, int thread) {
     const Index first = thread * kTogether;
     for (Index at = 0; at < asked.size; ++at) nearest_.start(first + at);
-    scan(asked, 0, problem_.rows.rows, &nearest_[first]);
+    scan(asked, 0, among_.size(), &nearest_[first]);
     for (Index at = 0; at < asked.size; ++at) nearest_[first + at].write(found_, asked[at]);
   }
 
   // Threads share out the rows, and their lists are merged at the end.
   void answer_as_team(Queries asked) {
     for (Index list = 0; list < team_.size() * kTogether; ++list) nearest_.start(list);
-    const Index rows = problem_.rows.rows;
+    const Index rows = among_.size();
     const Index step = round_up(divide_up(2 * kCellsPerTask, problem_.rows.columns + 16), 4);
     team_.for_each(divide_up(rows, step), [&](Index task, int thread) {
       scan(asked, task * step, std::min(rows, (task + 1) * step), &nearest_[thread * kTogether]);
@@ -82,8 +104,8 @@ class DirectSearch {
       queries[at] = problem_.queries.row(asked[std::min(at, asked.size - 1)]);
     }
     for (; start < stop; start += kBatchRows) {
-      const Matrix<const T> batch = problem_.rows.slice(start, std::min(stop, start + kBatchRows));
-      if (batch.columns <= kNarrowColumns) {
+      const Batch batch{start, std::min(kBatchRows, stop - start)};
+      if (problem_.rows.columns <= kNarrowColumns) {
         score_narrow({queries, asked.size}, batch, scores);
       } else {
         score_wide({queries, asked.size}, batch, scores);
@@ -96,18 +118,19 @@ class DirectSearch {
   }
 
   // A row would fill too little of a vector, so each gets a lane.
-  static void score_narrow(Span<const T*> queries, Matrix<const T> batch, Scores& scores) {
+  void score_narrow(Span<const T*> queries, Batch batch, Scores& scores) const {
     constexpr int parts = kLanes<float> / kLanes<T>;
-    alignas(64) T values[kNarrowColumns][kBatchRows + kLanes<T> * parts];
-    for (Index column = 0; column < batch.columns; ++column) {
-      for (Index row = 0; row < batch.rows; ++row) values[column][row] = batch.row(row)[column];
-      std::fill_n(values[column] + batch.rows, kLanes<float>, 0);
+    const Index columns = problem_.rows.columns;
+    alignas(64) T values[kNarrowColumns][kBatchRows];
+    for (Index row = 0; row < round_up(batch.rows, kLanes<float>); ++row) {
+      const T* source = row_of(batch, std::min(row, batch.rows - 1));
+      for (Index column = 0; column < columns; ++column) values[column][row] = source[column];
     }
     for (Index at = 0; at < queries.size; ++at) {
       const T* query = queries[at];
       for (Index row = 0; row < batch.rows; row += kLanes<float>) {
         Vector<T> sums[parts] = {};
-        for (Index column = 0; column < batch.columns; ++column) {
+        for (Index column = 0; column < columns; ++column) {
           for (int part = 0; part < parts; ++part) {
             const Vector<T> gap = load(values[column] + row + part * kLanes<T>) - query[column];
             sums[part] = multiply_add(gap, gap, sums[part]);
@@ -119,10 +142,10 @@ class DirectSearch {
   }
 
   // An odd last query is followed by a copy of itself.
-  void score_wide(Span<const T*> queries, Matrix<const T> batch, Scores& scores) const {
+  void score_wide(Span<const T*> queries, Batch batch, Scores& scores) const {
     for (Index row = 0; row < batch.rows; row += 4) {
       const T* four[4];
-      for (int at = 0; at < 4; ++at) four[at] = batch.row(std::min(row + at, batch.rows - 1));
+      for (int at = 0; at < 4; ++at) four[at] = row_of(batch, std::min(row + at, batch.rows - 1));
       for (Index at = 0; at < queries.size; at += 2) {
         score_tile(&queries[at], four, {scores[at] + row, scores[at + 1] + row});
       }
@@ -162,7 +185,7 @@ class DirectSearch {
     return kth == kNoScore ? kNoScore : limit_for(square_of(kth) * margin_ + underflow_);
   }
 
-  void sift(Index query, Index first_row, Span<const Score> scores, Nearest& nearest) const {
+  void sift(Index query, Index first_place, Span<const Score> scores, Nearest& nearest) const {
     Score limit = nearest.radius() == HUGE_VAL ? first_limit(scores)
                                                : limit_for(nearest.radius() * nearest.radius());
     Hits<std::uint64_t, kBatchRows> hits;
@@ -173,7 +196,7 @@ class DirectSearch {
     }
     const T* asked = problem_.queries.row(query);
     while (hits.any()) {
-      const Index position = hits.take_first(), row = first_row + position;
+      const Index position = hits.take_first(), row = among_[first_place + position];
       if (scores[position] > limit || (problem_.self && row == query)) continue;
       if (nearest.offer({distance(asked, problem_.rows.row(row), problem_.rows.columns), row})) {
         limit = limit_for(nearest.radius() * nearest.radius());
@@ -182,6 +205,7 @@ class DirectSearch {
   }
 
   const Problem<T>& problem_;
+  const Selection among_;
   const Neighbors found_;
   Team& team_;
   const double margin_, underflow_;

@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "simd/four_sums.hpp"
 #include "simd/lanes.hpp"
 #include "views.hpp"
 
@@ -17,7 +18,8 @@ constexpr int kPartialSums = 8;
 constexpr Index kLongestRun = 128;
 
 template <class T, class Rescale>
-inline double sum_run(const T* a, const T* b, Index columns, Rescale rescale) {
+__attribute__((always_inline)) inline double sum_run(const T* a, const T* b, Index columns,
+                                                     Rescale rescale) {
   constexpr int lanes = kLanes<double>;
   double total = 0;
   Index column = 0;
@@ -30,10 +32,16 @@ inline double sum_run(const T* a, const T* b, Index columns, Rescale rescale) {
         sums[part] += gap * gap;
       }
     }
-    const auto pair = [&](int first) {
-      return sums[first / lanes][first % lanes] + sums[first / lanes][first % lanes + 1];
-    };
-    total = (pair(0) + pair(2)) + (pair(4) + pair(6));
+    if constexpr (lanes == 4) {
+      // The same order as below, in fewer instructions.
+      const auto halves = add_halves<double>(add_neighbors<double>(sums[0], sums[1]));
+      total = halves[0] + halves[1];
+    } else {
+      const auto pair = [&](int first) {
+        return sums[first / lanes][first % lanes] + sums[first / lanes][first % lanes + 1];
+      };
+      total = (pair(0) + pair(2)) + (pair(4) + pair(6));
+    }
   }
   for (; column < columns; ++column) {
     const double gap = rescale(double{a[column]} - double{b[column]});
@@ -44,8 +52,12 @@ inline double sum_run(const T* a, const T* b, Index columns, Rescale rescale) {
 
 template <class T, class Rescale>
 double sum_squared_gaps(const T* a, const T* b, Index columns, Rescale rescale) {
-  if (columns <= kLongestRun) return sum_run(a, b, columns, rescale);
   const Index half = columns / 2 / kPartialSums * kPartialSums;
+  if (columns <= kLongestRun) return sum_run(a, b, columns, rescale);
+  if (columns - half <= kLongestRun) {
+    // Two runs in one call overlap.
+    return sum_run(a, b, half, rescale) + sum_run(a + half, b + half, columns - half, rescale);
+  }
   return sum_squared_gaps(a, b, half, rescale) +
          sum_squared_gaps(a + half, b + half, columns - half, rescale);
 }

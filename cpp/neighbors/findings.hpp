@@ -6,7 +6,8 @@
 // bound (bent ones), are measured early.
 //
 // One grid cannot suit both an outlier and a tight cluster. A query that keeps measuring because
-// its grid does not suit it gives up.
+// its grid does not suit it gives up. So does one whose neighbours prove farther than a coarse
+// grid had guessed.
 #pragma once
 
 #include <atomic>
@@ -36,15 +37,23 @@ class Findings {
         queries_(static_cast<Index>(asked.size())),
         limits_(round_up(queries_, kWordLimits), kNoLimit),
         misses_(queries_, kNotStarted),
+        ties_(queries_),
         shortlists_(queries_, k, contenders),
         nearest_(queries_ + threads, k) {}
 
   const Score* limits() const { return limits_.data(); }
   bool gave_up(Index query) const { return limits_[query] == kGaveUp; }
 
-  // Of a query that gave up: the distance of the k-th best row that it measured early, or 0.
+  // If most queries have given up, so do the others, and this says so.
+  bool follow_most() {
+    if (3 * std::count(limits_.begin(), limits_.end(), kGaveUp) < 2 * queries_) return false;
+    std::fill(limits_.begin(), limits_.end(), kGaveUp);
+    return true;
+  }
+
+  // Of a query that gave up: at least k rows are within this distance.
   double radius(Index query) {
-    return misses_[query] == kNotStarted ? 0 : nearest_[query].radius();
+    return misses_[query] == kNotStarted ? HUGE_VAL : nearest_[query].radius();
   }
 
   double contenders() const {
@@ -55,8 +64,12 @@ class Findings {
     return count / queries_;
   }
 
-  // Roughly, for each query.
-  void note_rows_met(Index rows) { rows_met_.store(rows, std::memory_order_relaxed); }
+  // Each query has met about this many of the rows. At a higher rate than is allowed here, its
+  // misses will cost more than a new search.
+  void note_progress(Index met, Index rows) {
+    const Index most = shortlists_.capacity() + 24 + std::max(met, rows / 4) / 64;
+    most_misses_.store(most, std::memory_order_relaxed);
+  }
 
   // At least k unbent rows have no higher score than this, with an unbent query.
   void note_kth_score(Index query, Score score) {
@@ -65,6 +78,9 @@ class Findings {
 
   void consider(Index query, Candidate candidate, bool bent) {
     if (candidate.score > limits_[query]) return;
+    if (candidate.exact && candidate.score == ties_[query].score &&
+        candidate.row > ties_[query].row)
+      return;
     if (bent) return measure_early(query, candidate);
     shortlists_.append(query, candidate);
     if (shortlists_.is_full(query)) make_room(query);
@@ -90,14 +106,19 @@ class Findings {
     if (worth_weeding) measure_between(kth, grid_.limit_for_distance(nearest.radius()));
     nearest.write(found, asked_[query]);
     // A coarse grid's limit was a guess.
-    if (G::kIsCoarse && grid_.limit_for_distance(nearest.radius()) > limits_[query]) {
-      limits_[query] = kGaveUp;
-    }
+    const double radius = found.distances.row(asked_[query])[k_ - 1];
+    if (G::kIsCoarse && grid_.limit_for_distance(radius) > limits_[query]) limits_[query] = kGaveUp;
   }
 
  private:
   static constexpr Score kGaveUp = kLowestScore;
   static constexpr std::int32_t kNotStarted = -1;
+
+  // An exact row that lost a tie, as all of its score and a higher index will.
+  struct Tie {
+    Score score = kLowestScore;
+    std::int32_t row = 0;
+  };
 
   void lower_limit(Index query, Score limit) { limits_[query] = minimum(limits_[query], limit); }
 
@@ -128,12 +149,6 @@ class Findings {
             candidate.row};
   }
 
-  // At a higher rate than this, misses will cost more than a new search.
-  Index most_misses() const {
-    const Index met = std::max(rows_met_.load(std::memory_order_relaxed), problem_.rows.rows / 4);
-    return shortlists_.capacity() + 24 + met / 64;
-  }
-
   void measure_early(Index query, Candidate candidate) {
     if (misses_[query] == kNotStarted) {
       misses_[query] = 0;
@@ -141,9 +156,12 @@ class Findings {
     }
     Nearest& nearest = nearest_[query];
     const Neighbor met = measure(query, candidate);
-    if (nearest.offer(met)) {
-      lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (met.distance > nearest.radius() && ++misses_[query] > most_misses()) {
+    if (nearest.wants(met)) {
+      if (nearest.offer(met)) lower_limit(query, grid_.limit_for_distance(nearest.radius()));
+    } else if (!G::kIsCoarse && met.distance == nearest.radius()) {
+      // A tie is no miss, as no finer grid would part it.
+      if (candidate.exact) ties_[query] = {candidate.score, static_cast<std::int32_t>(met.index)};
+    } else if (++misses_[query] > most_misses_.load(std::memory_order_relaxed)) {
       limits_[query] = kGaveUp;
     }
   }
@@ -153,10 +171,11 @@ class Findings {
   const G& grid_;
   const GridRow* facts_;
   const Index k_, queries_;
-  std::atomic<Index> rows_met_{0};
+  std::atomic<Index> most_misses_{0};
 
   std::vector<Score> limits_;
   std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.
+  std::vector<Tie> ties_;
   Shortlists shortlists_;
   NearestLists nearest_;  // One for each query that measures early, then one for each thread.
 };

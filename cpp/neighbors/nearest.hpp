@@ -95,10 +95,11 @@ class alignas(64) Nearest {
   // At least k rows are within this distance.
   double radius() const { return kth_.distance; }
   Span<const Neighbor> held() const { return {slots_, size_}; }
+  bool wants(Neighbor met) const { return met < kth_; }
 
   // Says whether the radius may have changed.
   __attribute__((always_inline)) bool offer(Neighbor met) {
-    if (!(met < kth_)) return false;
+    if (!wants(met)) return false;
     if (capacity_ > k_) {
       slots_[size_++] = met;
       if (size_ != k_ && size_ != capacity_) return false;

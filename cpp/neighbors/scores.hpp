@@ -156,6 +156,8 @@ class Block {
         }
       });
     } while (++word < stop);
+    // Or gcc would keep a second copy of the scores on the stack from run to run.
+    asm volatile("" ::: "memory");
     for_tile([&](int query, int part) {
       Score* target = tile.scores + query * kBlockRows + part * lanes;
       const Integers before = run == Run::first ? squares(query, part) : load(target);

@@ -11,6 +11,7 @@
 #include "neighbors/findings.hpp"
 #include "neighbors/hits.hpp"
 #include "neighbors/scores.hpp"
+#include "neighbors/selection.hpp"
 
 namespace manifill {
 namespace {
@@ -31,18 +32,23 @@ template <class T, class G>
 class Screen {
  public:
   // About `contenders` rows are expected within a query's limit: k, or more on a coarse grid.
-  Screen(const Problem<T>& problem, const Positions& asked, const G& grid, Neighbors found,
-         Team& team, Index contenders)
+  // If all rows are searched, `asked` must rise.
+  Screen(const Problem<T>& problem, const Positions& asked, Selection among, const G& grid,
+         Neighbors found, Team& team, Index contenders)
       : problem_(problem),
         asked_(asked),
+        among_(among),
         grid_(grid),
         found_(found),
         team_(team),
         queries_(static_cast<Index>(asked.size())),
-        rows_are_asked_(problem.self && queries_ == problem.rows.rows),
-        // In a small search, scoring each pair twice costs less than starting from poor limits.
-        symmetric_(rows_are_asked_ && queries_ * grid.words() > 12000),
-        threaded_(queries_ * (problem.rows.rows + 500.0) * (grid.words() + 16) > 4e6),
+        rows_(among.size()),
+        rows_are_asked_(problem.self && among.is_all() && queries_ == rows_),
+        // In a small search, scoring each pair twice costs less than starting from poor limits, or
+        // than leaving threads idle.
+        symmetric_(rows_are_asked_ && queries_ > 100 * std::min(team.size(), 4) &&
+                   queries_ * grid.words() > 12000),
+        threaded_(queries_ * (rows_ + 500.0) * (grid.words() + 16) > 4e6),
         groups_(symmetric_ ? count_paired_groups() : count_groups()),
         block_rows_(choose_block_rows()),
         rounded_((queries_ + kStripQueries) * grid.stride()),
@@ -51,7 +57,7 @@ class Screen {
                   team.size()),
         workspaces_(team.size()) {}
 
-  // Returns the queries that gave up, each with a distance within which it has k rows.
+  // Returns the queries that gave up, each with its Findings::radius.
   std::vector<Neighbor> run() {
     for_queries([&](Index query, int) {
       facts_[query] = grid_.round(problem_.queries.row(asked_[query]), rounded(query));
@@ -59,6 +65,7 @@ class Screen {
     // The last strip reads past the last query.
     std::fill(rounded(queries_), rounded(queries_ + kStripQueries), 0);
     std::fill_n(&facts_[queries_], kStripQueries, GridRow{});
+    findings_.note_progress(0, rows_);
     symmetric_ ? scan_each_pair_once() : scan_all_blocks();
     for_queries([&](Index query, int thread) {
       if (!findings_.gave_up(query)) findings_.write(query, found_, thread);
@@ -88,8 +95,7 @@ class Screen {
   // A block should stay in the second-level cache.
   Index choose_block_rows() const {
     const Index most = std::clamp<Index>((1 << 16) / grid_.words(), 192, kBlockRows);
-    return round_up(std::min(most, symmetric_ ? divide_up(queries_, groups_) : problem_.rows.rows),
-                    kWordRows);
+    return round_up(std::min(most, symmetric_ ? divide_up(queries_, groups_) : rows_), kWordRows);
   }
 
   // Each thread needs a pair of groups, and must finish it soon enough for Ctrl-C.
@@ -103,7 +109,7 @@ class Screen {
   // groups, threads share out the blocks.
   Index count_groups() const {
     const Index most = std::clamp<Index>((1 << 20) / grid_.words(), 64, 4096);
-    const Index fewest = problem_.rows.rows > 8 * kBlockRows ? std::min<Index>(most, 256) : 32;
+    const Index fewest = rows_ > 8 * kBlockRows ? std::min<Index>(most, 256) : 32;
     const Index groups = round_up(divide_up(queries_, most), threaded_ ? team_.size() : 1);
     return std::min(groups, divide_up(queries_, fewest));
   }
@@ -146,15 +152,15 @@ class Screen {
       const Range queries = group(number % groups_);
       SpinLock& lock = locks[number % groups_];
       if (const std::lock_guard<SpinLock> guard(lock); gave_up(queries)) return;
-      Workspace& work = take_block({number / groups_ * block_rows_, problem_.rows.rows}, thread);
-      findings_.note_rows_met(work.first_row + work.block.rows());
+      Workspace& work = take_block({number / groups_ * block_rows_, rows_}, thread);
+      findings_.note_progress(work.first_row + work.block.rows(), rows_);
       for (Index start = queries.start; start < queries.stop; start += kStripQueries) {
         score_strip(start, work);
         const std::lock_guard<SpinLock> guard(lock);
         sift_strip<false>({start, queries.stop}, work);
       }
     };
-    team_.for_each(groups_ * divide_up(problem_.rows.rows, block_rows_), task, threaded_);
+    team_.for_each(groups_ * divide_up(rows_, block_rows_), task, threaded_);
   }
 
   // The groups play a round-robin tournament, so that no two threads hold the same query.
@@ -163,7 +169,8 @@ class Screen {
         groups_, [&](Index number, int thread) { scan_within(group(number), thread); }, threaded_);
     const Index rounds = round_up(groups_, 2) - 1;
     for (Index round = 0; round < rounds; ++round) {
-      findings_.note_rows_met(queries_ * (round + 2) / (rounds + 1));
+      if (2 * round < rounds && findings_.follow_most()) return;
+      findings_.note_progress(rows_ * (round + 2) / (rounds + 1), rows_);
       const auto match = [&](Index table, int thread) {
         const Index home = (round + table) % rounds,
                     away = table == 0 ? rounds : (round + rounds - table) % rounds;
@@ -202,12 +209,12 @@ class Screen {
     if (!workspaces_[thread]) workspaces_[thread] = std::make_unique<Workspace>(block_rows_, grid_);
     Workspace& work = *workspaces_[thread];
     work.first_row = rows.start;
-    work.block.fill(std::min(block_rows_, rows.stop - rows.start),
-                    [&](Index position, Word* scratch) {
-                      const Index row = work.first_row + position;
-                      if (rows_are_asked_) return std::pair(rounded(row), facts_[row]);
-                      return std::pair(scratch, grid_.round(problem_.rows.row(row), scratch));
-                    });
+    work.block.fill(
+        std::min(block_rows_, rows.stop - rows.start), [&](Index position, Word* scratch) {
+          const Index row = work.first_row + position;
+          if (rows_are_asked_) return std::pair(rounded(row), facts_[row]);
+          return std::pair(scratch, grid_.round(problem_.rows.row(among_[row]), scratch));
+        });
     return work;
   }
 
@@ -232,8 +239,7 @@ class Screen {
   // This spares the shortlist most of its early churn.
   void set_first_limit(Index query, Index first_cell, const Workspace& work) {
     if (facts_[query].bent) return;
-    const Index rows = work.block.rows(), own = asked_[query] - work.first_row;
-    const Index wanted = found_.indices.columns + (problem_.self && own >= 0 && own < rows);
+    const Index rows = work.block.rows(), wanted = found_.indices.columns + problem_.self;
     const auto read = [&](Index at) {
       return work.block.hide_bent(load(work.scores + first_cell + at), at);
     };
@@ -259,7 +265,8 @@ class Screen {
   void follow_hits(Index first_query, const Workspace& work, StripHits& hits) {
     while (hits.any()) {
       const unsigned cell = hits.take_first(), position = cell % kBlockRows;
-      const Index query = first_query + cell / kBlockRows, row = work.first_row + position;
+      const Index query = first_query + cell / kBlockRows, place = work.first_row + position;
+      const Index row = both_ways ? place : among_[place];
       if (!both_ways && problem_.self && row == asked_[query]) continue;
       const Score score = work.scores[cell];
       const bool bent = facts_[query].bent || work.block.is_bent(position);
@@ -273,10 +280,11 @@ class Screen {
 
   const Problem<T>& problem_;
   const Positions& asked_;
+  const Selection among_;
   const G& grid_;
   const Neighbors found_;
   Team& team_;
-  const Index queries_;
+  const Index queries_, rows_;
   const bool rows_are_asked_, symmetric_, threaded_;
   const Index groups_, block_rows_;
   Buffer<Word> rounded_;

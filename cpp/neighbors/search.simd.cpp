@@ -4,72 +4,12 @@
 #include "neighbors/coarse_grid.hpp"
 #include "neighbors/direct.hpp"
 #include "neighbors/pruned.hpp"
+#include "neighbors/regroup.hpp"
 #include "neighbors/repeats.hpp"
 #include "neighbors/screen.hpp"
 
 namespace manifill {
 namespace {
-
-// Whether rounding the rows and the queries would cost more than it saves. These are cycles.
-template <class T>
-bool is_best_direct(const Problem<T>& problem, Index queries) {
-  const double rows = problem.rows.rows, columns = problem.rows.columns;
-  const double saved =
-      (columns > kNarrowColumns ? 1 : 0.2) + columns * (sizeof(T) / 2.0 - 1) / (4 * kLanes<float>);
-  return rows * queries * saved < (rows + queries) * (30 + 0.7 * columns) + 200 * queries + 2e4;
-}
-
-Positions positions_of(const std::vector<Neighbor>& queries) {
-  Positions positions;
-  for (const Neighbor query : queries) positions.push_back(query.index);
-  return positions;
-}
-
-// Takes out the query of the largest radius, which is the last, and those that one grid would suit
-// with it: they lie near it, and their radii are not much smaller.
-template <class T>
-std::vector<Neighbor> take_alike(Matrix<const T> queries, std::vector<Neighbor>& unanswered,
-                                 Team& team) {
-  constexpr double kSpread = 16;
-  const Neighbor leader = unanswered.back();
-  std::vector<Neighbor> alike, rest;
-  for (const Neighbor query : unanswered) {
-    const bool is_alike = query.distance >= leader.distance / kSpread &&
-                          distance(queries.row(query.index), queries.row(leader.index),
-                                   queries.columns) <= leader.distance * kSpread;
-    (is_alike ? alike : rest).push_back(query);
-    if (query.index % 256 == 0) team.poll();
-  }
-  unanswered = std::move(rest);
-  return alike;
-}
-
-// Searches again for the queries that a grid did not suit, in groups that have their own grids.
-template <class T>
-void search_again(const Problem<T>& problem, std::vector<Neighbor> unanswered, Neighbors found,
-                  Team& team) {
-  constexpr int kMostSmallGroups = 16;
-  std::sort(unanswered.begin(), unanswered.end());
-  std::vector<Neighbor> left;
-  for (int small = 0; !unanswered.empty() && small < kMostSmallGroups;) {
-    std::vector<Neighbor> group = take_alike(problem.queries, unanswered, team);
-    const Index count = static_cast<Index>(group.size());
-    if (is_best_direct(problem, count)) {
-      ++small;
-    } else {
-      Positions asked = positions_of(group);
-      std::sort(asked.begin(), asked.end());
-      const auto sample = [&](Index draw) {
-        return problem.queries.row(asked[sampled_position(draw, count)]);
-      };
-      const Grid<T> grid(sample, problem.rows.columns);
-      group = Screen(problem, asked, grid, found, team, found.indices.columns).run();
-    }
-    left.insert(left.end(), group.begin(), group.end());
-  }
-  left.insert(left.end(), unanswered.begin(), unanswered.end());
-  DirectSearch<T>(problem, found, team).run(positions_of(left));
-}
 
 // Draws from the rows and the asked queries.
 template <class T>
@@ -85,25 +25,25 @@ template <class T>
 void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbors found,
                       Team& team) {
   const Index count = static_cast<Index>(asked.size());
-  if (is_best_direct(problem, count)) return DirectSearch<T>(problem, found, team).run(asked);
+  if (is_best_direct(problem, count))
+    return DirectSearch<T>(problem, problem.rows.rows, found, team).run(asked);
   const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
   std::vector<Neighbor> unanswered =
-      Screen(problem, asked, grid, found, team, found.indices.columns).run();
-  search_again(problem, std::move(unanswered), found, team);
+      Screen(problem, asked, problem.rows.rows, grid, found, team, found.indices.columns).run();
+  Regrouping<T>(problem, std::move(unanswered), found, team).run();
 }
 
-// How many rows a query will have to measure on this grid, by a trial among the first rows. The
+// How many rows a query will have to measure on this grid, by a trial among some rows. The
 // trial's answers are overwritten later.
 template <class T>
 double count_contenders(const Problem<T>& problem, const Positions& asked,
                         const CoarseGrid<T>& grid, Neighbors found, Team& team) {
   constexpr Index kTrials = 24;
   const Index k = found.indices.columns, rows = std::min(problem.rows.rows, 1000 + 20 * k);
-  Positions some;
-  for (Index trial = 0; trial < kTrials; ++trial)
-    some.push_back(asked[trial * asked.size() / kTrials]);
-  const Problem<T> part{problem.rows.slice(0, rows), problem.queries, problem.self};
-  Screen screen(part, some, grid, found, team, 32 * k);
+  Positions some(kTrials), among(rows);
+  for (Index at = 0; at < kTrials; ++at) some[at] = asked[at * asked.size() / kTrials];
+  for (Index at = 0; at < rows; ++at) among[at] = at * problem.rows.rows / rows;
+  Screen screen(problem, some, among, grid, found, team, 32 * k);
   if (screen.run().size() > kTrials / 8) return HUGE_VAL;
   // Among more rows the neighbours lie farther out in the tail, where it is steeper.
   const double steepening = std::log(1.0 * problem.rows.rows / k) / std::log(1.0 * rows / k);
@@ -122,7 +62,7 @@ Positions try_coarse_grid(const Problem<T>& problem, Positions asked, Neighbors 
   const CoarseGrid<T> grid(mixed_sample(problem, asked), columns);
   const double contenders = count_contenders(problem, asked, grid, found, team);
   if (saved < (contenders - k) * each) return asked;
-  return positions_of(Screen(problem, asked, grid, found, team, 1.3 * contenders).run());
+  return positions_of(Screen(problem, asked, rows, grid, found, team, 1.3 * contenders).run());
 }
 
 // Roughly what the screen spends on a query: its scores, and the churn of its shortlist.
@@ -156,12 +96,7 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
 
 template <class T>
 void search(const Problem<T>& problem, Neighbors found, Team& team) {
-  const std::vector<char> answered = try_pruning(problem, found, team);
-  Positions unanswered;
-  unanswered.reserve(std::count(answered.begin(), answered.end(), 0));
-  for (Index query = 0; query < problem.queries.rows; ++query) {
-    if (!answered[query]) unanswered.push_back(query);
-  }
+  Positions unanswered = positions_where(try_pruning(problem, found, team), false);
   if constexpr (kHasByteProducts)
     unanswered = try_coarse_grid(problem, std::move(unanswered), found, team);
   search_all_pairs(problem, unanswered, found, team);

@@ -19,6 +19,11 @@ inline Vector<T> add_neighbors(Vector<T> a, Vector<T> b, std::index_sequence<lan
   return pick(0) + pick(1);
 }
 
+template <class T>
+inline Vector<T> add_neighbors(Vector<T> a, Vector<T> b) {
+  return add_neighbors<T>(a, b, std::make_index_sequence<kLanes<T>>());
+}
+
 // Adds a vector's halves until 16 bytes are left.
 template <class T, int lanes = kLanes<T>>
 inline Vector<T, 16 / sizeof(T)> add_halves(Vector<T, lanes> value) {
@@ -34,11 +39,10 @@ inline Vector<T, 16 / sizeof(T)> add_halves(Vector<T, lanes> value) {
 // The sum of each vector's lanes, rounded to float32.
 template <class T>
 inline Vector<float, 4> four_sums(const Vector<T> (&values)[4]) {
-  constexpr auto lanes = std::make_index_sequence<kLanes<T>>();
-  const Vector<T> first = add_neighbors<T>(values[0], values[1], lanes);
-  const Vector<T> second = add_neighbors<T>(values[2], values[3], lanes);
+  const Vector<T> first = add_neighbors<T>(values[0], values[1]);
+  const Vector<T> second = add_neighbors<T>(values[2], values[3]);
   if constexpr (sizeof(T) == sizeof(float)) {
-    return add_halves<T>(add_neighbors<T>(first, second, lanes));
+    return add_halves<T>(add_neighbors<T>(first, second));
   } else {
     const auto low = add_halves<T>(first), high = add_halves<T>(second);
     return Vector<float, 4>{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
