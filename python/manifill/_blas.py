@@ -1,22 +1,27 @@
 """Keeps BLAS to one thread where more would only get in each other's way."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 _lock = threading.Lock()
-_limit = ExitStack()
+_limits = ExitStack()
+_limited: Any = None
 _n_holders = 0
 
 
-@cache
 def _libraries() -> Any:
+    """Only loaded libraries are found, and scipy brings its own."""
+    return _search(with_scipy="scipy.linalg.lapack" in sys.modules)
+
+
+@cache
+def _search(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
-    import_module("scipy.linalg")  # Only loaded libraries are found, and scipy brings its own.
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -27,11 +32,15 @@ def blas_threads() -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is process-wide, so the first thread to enter sets it and the last lifts it."""
-    global _n_holders
+    """The limit is process-wide, so the first thread to enter sets it and the last lifts it.
+
+    Import scipy before entering, if the block will use it.
+    """
+    global _limited, _n_holders
     with _lock:
-        if _n_holders == 0:
-            _limit.enter_context(_libraries().limit(limits=1))
+        if _limited is not (libraries := _libraries()):
+            _limits.enter_context(libraries.limit(limits=1))
+            _limited = libraries
         _n_holders += 1
     try:
         yield
@@ -39,4 +48,5 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             _n_holders -= 1
             if _n_holders == 0:
-                _limit.close()
+                _limits.close()
+                _limited = None
