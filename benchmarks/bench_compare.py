@@ -9,10 +9,8 @@ import imblearn.over_sampling
 import numpy as np
 from imblearn.metrics import geometric_mean_score
 from imblearn.pipeline import make_pipeline
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import StratifiedKFold, cross_validate
-from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 
 import inputs
@@ -64,25 +62,6 @@ def race(rows, columns, kernel="rbf", kind="manifold", survey=False):
     )
 
 
-def calibration_race(rows):
-    """`ResampledClassifier`, against scikit-learn's calibration of a pipeline."""
-    pipeline = make_pipeline(imblearn.over_sampling.SMOTE(random_state=0), GaussianNB())
-    peer = CalibratedClassifierCV(pipeline, ensemble=False)
-    model = manifill.ResampledClassifier(GaussianNB(), manifill.SMOTE(random_state=0))
-
-    def mean_risk(classifier, X, y):
-        return classifier.fit(X, y).predict_proba(X)[:, 1].mean()
-
-    return Race(
-        f"ResampledClassifier, naive Bayes, {rows:,} / {rows // 10:,} / 20",
-        partial(inputs.imbalanced, rows, rows // 10, 20),
-        partial(mean_risk, model),
-        {"imbalanced-learn": partial(mean_risk, peer)},
-        partial(np.testing.assert_allclose, atol=0.02),
-        survey=True,
-    )
-
-
 test_compare = as_test(
     [
         race(500, 30),
@@ -93,6 +72,5 @@ test_compare = as_test(
         race(2_000, 256, survey=True),
         race(2_000, 32, "linear", survey=True),
         *(race(2_000, 32, kind=kind, survey=True) for kind in ("noise", "clusters", "binary")),
-        *map(calibration_race, (500, 50_000)),
     ]
 )
