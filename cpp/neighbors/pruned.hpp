@@ -34,22 +34,16 @@ class PrunedSearch {
   // Answers those queries that it can, given the cycles for which the screen would answer one.
   std::vector<char> run(double screen_cycles) {
     constexpr Index kQueriesPerTask = 64;
-    const Index queries = problem_.queries.rows,
-                trials = std::min<Index>(32, divide_up(queries, 16));
-    double spent = 0;
-    for (Index trial = 0; trial < trials; ++trial) {
-      spent += answer(sampled_position(trial, queries), 3 * screen_cycles, nearest_.start(0));
-      if (spent > (trial + 8) * screen_cycles) return std::vector<char>(queries);
-      team_.poll();
-    }
-    if (spent > trials * screen_cycles) return std::vector<char>(queries);
+    const Index queries = problem_.queries.rows;
+    const double cycles = trial_cycles(screen_cycles);
+    if (cycles > screen_cycles) return std::vector<char>(queries);
     // Queries in spatial order find their leaves and rows in the cache.
     std::optional<SpatialOrder<Coordinate>> query_order;
     if (!problem_.self) {
       query_order.emplace(Matrix<const Coordinate>{points(), queries, sketch_.axes()}, team_);
     }
     const SpatialOrder<Coordinate>& order = problem_.self ? tree_.order() : *query_order;
-    const Index step = std::clamp<Index>(2e7 * trials / spent, 1, kQueriesPerTask);
+    const Index step = std::clamp<Index>(2e7 / cycles, 1, kQueriesPerTask);
     team_.for_each(divide_up(queries, step), [&](Index task, int thread) {
       for (Index place = task * step; place < std::min(queries, (task + 1) * step); ++place) {
         prefetch(order[std::min(place + 4, queries - 1)]);
@@ -95,6 +89,18 @@ class PrunedSearch {
       if (cycles_left < 0) limit = -1;
     }
   };
+
+  // What a query costs. The trial ends as soon as that is clearly more or less than the screen.
+  double trial_cycles(double screen_cycles) {
+    const Index queries = problem_.queries.rows, most = std::min<Index>(32, divide_up(queries, 16));
+    double spent = 0;
+    Index trials = 0;
+    while (trials < most && std::abs(spent - trials * screen_cycles) < 7 * screen_cycles) {
+      spent += answer(sampled_position(trials++, queries), 3 * screen_cycles, nearest_.start(0));
+      team_.poll();
+    }
+    return spent / trials;
+  }
 
   Buffer<Coordinate> draw(Matrix<const T> rows) const {
     Buffer<Coordinate> points(rows.rows * sketch_.axes() + kMostAxes);
