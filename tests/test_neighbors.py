@@ -10,7 +10,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manifill import knn
+from manifill import _core, knn
 from support.brute_force import brute_force
 from support.inputs import extreme_scales, far_from_origin, gaussian, layouts
 from support.interrupts import assert_ctrl_c_stops
@@ -59,6 +59,8 @@ def make(kind, rows, columns, seed=0):
             X[:, 0] *= 1e6
         case "many scales":
             X *= 1e4 ** rng.integers(-3, 1, (rows, 1))
+        case "far clusters":
+            X += 1e5 * np.random.default_rng(98).random((12, columns))[rng.integers(12, size=rows)]
     return X.astype(np.float64)
 
 
@@ -75,6 +77,7 @@ KINDS = [
     "heavy tails",
     "huge column",
     "many scales",
+    "far clusters",
 ]
 
 
@@ -105,6 +108,55 @@ def test_sizes_that_use_trees_and_threads(instruction_set, kind, rows, columns):
 @pytest.mark.parametrize(("kind", "columns"), [("noise", 2), ("noise", 30), ("lattice", 30)])
 def test_short_and_long_lists(instruction_set, kind, columns, k):
     assert_exact(make(kind, 3000, columns), k, checked=20)
+
+
+def assert_all_exact(X, k, queries=None):
+    """Check some answers by brute force, and all by the plainest set, which has no 8-bit screen."""
+    assert_exact(X, k, queries, checked=10)
+    answer, active = knn(X, k, queries), _core.active_instruction_set()
+    _core.use_instruction_set("baseline")
+    try:
+        np.testing.assert_equal(answer, knn(X, k, queries))
+    finally:
+        _core.use_instruction_set(active)
+
+
+@pytest.mark.parametrize(("columns", "k"), [(47, 1), (64, 2), (65, 2), (203, 5), (530, 1)])
+def test_noise_on_eight_bits(columns, k):
+    X = make("noise", 3100, columns).astype(np.float32)
+    assert_all_exact(X, k)
+    assert_all_exact(X[600:], k, X[:600])
+
+
+@pytest.mark.parametrize("pattern", [[1], [-1], [1, 1, 0, 0], [1, -1], [1] * 2 + [0] * 62])
+def test_rows_that_would_overflow_sums_of_bytes(pattern):
+    X = make("noise", 3100, 128)
+    sizes = np.geomspace(1, 12, 30)[:, None]
+    X[1::105] = sizes * np.resize(pattern, 128) + 0.1 * X[1::105]
+    assert_all_exact(X, 2)
+
+
+def test_rounding_errors_that_line_up():
+    # In a table of two values, a column's rows share their errors, which do not cancel.
+    rng = np.random.default_rng(0)
+    X = rng.choice([-1.0, 1.0], (3100, 96)) + 0.02 * rng.standard_normal((3100, 96))
+    X[1::40] *= rng.uniform(0, 0.1, (78, 1))
+    assert_all_exact(X, 2)
+
+
+@pytest.mark.parametrize("columns", [1, 8, 9, 33])
+@pytest.mark.parametrize(("rows", "n_queries"), [(13, 9001), (70_001, 7)])
+def test_few_rows_or_few_queries(instruction_set, rows, n_queries, columns):
+    X, queries = make("decimals", rows, columns), make("decimals", n_queries, columns, seed=1)
+    assert_exact(X, 3, queries, checked=7)
+    assert_exact(X.astype(np.float32), 13, queries.astype(np.float32), checked=7)
+
+
+def test_rows_that_are_all_equally_far_apart(instruction_set):
+    distances, indices = knn(np.eye(700), 3)
+    assert (distances == np.sqrt(2)).all()
+    assert indices[:3].tolist() == [[1, 2, 3], [0, 2, 3], [0, 1, 3]]
+    assert (indices[3:] == [0, 1, 2]).all()
 
 
 @pytest.mark.parametrize("name", far_from_origin())

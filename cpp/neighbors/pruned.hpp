@@ -54,6 +54,8 @@ class PrunedSearch {
   }
 
  private:
+  static constexpr int kBatchRows = 6;
+
   // One query's way through the tree. Cycle counts are fitted to timings, and need only be rough.
   struct Walk {
     const Problem<T>& problem;
@@ -64,24 +66,34 @@ class PrunedSearch {
     Index wanted, axis_vectors, cycles_left;
     double reach = HUGE_VAL;
     float limit = HUGE_VALF;
+    Index waiting[kBatchRows] = {}, count = 0;
 
     void open_node() { spend(80 + 3 * axis_vectors); }
     void open_leaves(Index count) { spend(40 + count * (10 + 2 * axis_vectors)); }
 
-    __attribute__((always_inline)) void expect(Index row) const { prefetch_row(problem.rows, row); }
+    // Says whether the reach may have fallen.
+    __attribute__((always_inline)) bool meet(Index row) {
+      prefetch_row(problem.rows, row);
+      waiting[count] = row;
+      count += row != own_row;
+      if (count < kBatchRows) return false;
+      measure();
+      return true;
+    }
 
-    void meet(Span<const Index> rows) {
+    // Rows that are measured together do not wait for each other, or for memory.
+    __attribute__((noinline)) void measure() {
+      if (count == 0) return;
       const Index columns = problem.rows.columns;
-      double distances[kBatchPoints];
-      for (Index at = 0; at < rows.size; ++at) {
-        distances[at] = distance(query, problem.rows.row(rows[at]), columns);
+      double distances[kBatchRows];
+      for (Index at = 0; at < count; ++at) {
+        distances[at] = distance(query, problem.rows.row(waiting[at]), columns);
       }
-      for (Index at = 0; at < rows.size; ++at) {
-        if (rows[at] != own_row) nearest.offer({distances[at], rows[at]});
-      }
+      for (Index at = 0; at < count; ++at) nearest.offer({distances[at], waiting[at]});
       reach = bound.reach(nearest.radius());
       limit = square_above(reach);
-      spend(rows.size * (60 + columns * static_cast<Index>(sizeof(T)) / 6));
+      spend(count * (60 + columns * static_cast<Index>(sizeof(T)) / 6));
+      count = 0;
     }
 
     void spend(Index cycles) {

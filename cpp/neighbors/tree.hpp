@@ -12,9 +12,6 @@
 namespace manifill {
 namespace {
 
-// Points that are measured together do not wait for each other.
-constexpr int kBatchPoints = 16;
-
 // The margins cover what a box's squared distance gains by rounding and underflow.
 inline float square_above(double reach) {
   return static_cast<float>(reach * reach * (1 + 0x1p-18) + 0x1p-120);
@@ -80,13 +77,14 @@ class Tree {
 
   const SpatialOrder<S>& order() const { return order_; }
 
-  // Hands visitor.meet, in batches, each point within visitor.reach of the query, and a few
-  // beyond. The reach is infinite until visitor.wanted points are met, and may fall at each.
-  // visitor.limit is the same as a square_above, or negative to end the search. The visitor is told
-  // of each node and leaf opened.
+  // Calls visitor.meet(point) for each point within visitor.reach of the query, and for a few
+  // beyond. The reach is infinite until visitor.wanted points are met. It falls when the visitor
+  // measures them, which it may put off until it is told to. visitor.limit is the square_above it,
+  // or negative to end the search. The visitor is told of each node and leaf opened.
   template <class Visitor>
   void search(const S* query, Visitor& visitor) const {
     search_node(query, levels_.size() - 1, 0, visitor);
+    visitor.measure();
   }
 
  private:
@@ -201,7 +199,7 @@ class Tree {
   }
 
   // Order matters less than waiting for branches and memory does. So all the chosen leaves are
-  // scored first, and then their points are announced and met. In a first sweep, the best go ahead.
+  // scored first, and then their points are met. In a first sweep, the best go ahead.
   template <bool is_first, class Visitor>
   void sweep(const S* query, Index node, std::uint32_t chosen, Visitor& visitor) const {
     const Twig<S>& twig = *twigs_[node];
@@ -222,36 +220,24 @@ class Tree {
           score_covering_piles<kTwigPoints>(read, opened.count * kLeafPoints, visitor.wanted);
       for (int at = 0; at < opened.count; ++at) hits.set_word(at, opened.bits_within(at, best));
       meet(twig, opened, hits, visitor);
+      visitor.measure();
       limit = twig.limit_for_distance(visitor.reach);
       for (int at = 0; at < opened.count; ++at) {
         hits.set_word(at, opened.bits_within(at, limit) & ~opened.bits_within(at, best));
       }
     }
-    if (hits.any()) meet(twig, opened, hits, visitor);
+    meet(twig, opened, hits, visitor);
+    if (is_first) visitor.measure();
   }
 
   template <class Visitor>
   void meet(const Twig<S>& twig, const Opened& opened, Hits<std::uint32_t, kTwigPoints>& hits,
             Visitor& visitor) const {
-    Index points[kTwigPoints];
-    Score scores[kTwigPoints];
-    int count = 0;
-    while (hits.any()) {
+    for (Score limit = kNoLimit; hits.any();) {
       const unsigned hit = hits.take_first();
       const Index place = opened.first_places[hit / kLeafPoints] + hit % kLeafPoints;
-      if (place >= points_) continue;
-      scores[count] = opened.scores[hit];
-      visitor.expect(points[count++] = order_[place]);
-    }
-    // The reach falls between batches.
-    for (int start = 0; start < count; start += kBatchPoints) {
-      const Score limit = start == 0 ? kNoLimit : twig.limit_for_distance(visitor.reach);
-      Index kept = 0;
-      for (int at = start; at < std::min(count, start + kBatchPoints); ++at) {
-        points[kept] = points[at];
-        kept += scores[at] <= limit;
-      }
-      visitor.meet({points, kept});
+      if (place >= points_ || opened.scores[hit] > limit) continue;
+      if (visitor.meet(order_[place])) limit = twig.limit_for_distance(visitor.reach);
     }
   }
 
