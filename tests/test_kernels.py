@@ -2,6 +2,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -166,6 +169,12 @@ def test_many_rows_against_few(instruction_set, other_rows):
     values = rbf_kernel(X, X[:other_rows], n_jobs=3)
     assert_close(values, np.exp(-cdist(X, X[:other_rows], "sqeuclidean") / 70))
     assert_array_equal(values, rbf_kernel(X, X[:other_rows], n_jobs=1))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_s_bad_column_is_named(frame):
+    with pytest.raises(ValueError, match="NaN in column 'age', row 1"):
+        rbf_kernel(frame({"column_names": [1.0, 2.0], "age": [3.0, np.nan]}))
 
 
 def test_bad_parameters_are_named():

@@ -153,7 +153,8 @@ def _as_array(X: Any, name: str) -> Any:
 
 
 def column_names(X: Any) -> Any:
-    return getattr(X, "column_names", None) or getattr(X, "columns", None)
+    # Arrow's attribute is sought in the type, as a pandas frame answers to its columns' names too.
+    return X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
 
 
 def import_extra(module: str, extra: str, needed_by: str) -> ModuleType:
