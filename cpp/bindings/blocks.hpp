@@ -17,7 +17,7 @@ inline Block block_of(const py::array& array) {
           is_matrix ? array.shape(1) : 1,
           array.strides(0),
           is_matrix ? array.strides(1) : type.itemsize(),
-          type.kind() == 'b' ? 'u' : type.kind(),
+          type.kind(),
           type.itemsize()};
 }
 
@@ -31,9 +31,9 @@ struct SideBySide {
     for (const py::array& array : arrays) {
       const Block block = block_of(array);
       const bool is_float = block.kind == 'f' && (block.cell_bytes == 4 || block.cell_bytes == 8);
-      require(
-          (is_float || block.kind == 'i' || block.kind == 'u') && array.dtype().byteorder() != '>',
-          "Expected native integers, bools, float32 or float64.");
+      const bool is_whole = block.kind == 'b' || block.kind == 'i' || block.kind == 'u';
+      require((is_float || is_whole) && array.dtype().byteorder() != '>',
+              "Expected native integers, bools, float32 or float64.");
       require(block.rows == arrays[0].shape(0), "The arrays must have one height.");
       if (block.columns > 0) blocks.push_back(block);
       count += block.columns;

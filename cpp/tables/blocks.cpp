@@ -15,12 +15,17 @@ constexpr Index kFewestColumnsByRow = 8;
 constexpr Index kCellsPerPiece = 1 << 16;
 constexpr Index kLineBytes = 64, kPageBytes = 1 << 12;
 
+// NumPy's bool: any byte but 0 is true, and images hold 255.
+enum class Flag : std::uint8_t {};
+
 template <class From, class To>
 void convert(const char* from, char* to) {
   From value;
   std::memcpy(&value, from, sizeof value);
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+  if constexpr (std::is_floating_point_v<From> && !std::is_floating_point_v<To>) {
     value = value == value ? value : 0;
+  } else if constexpr (std::is_same_v<From, Flag> && std::is_floating_point_v<To>) {
+    value = Flag{value != Flag{}};
   }
   const To converted = static_cast<To>(value);
   std::memcpy(to, &converted, sizeof converted);
@@ -86,6 +91,7 @@ template <class Call>
 auto with_type(const Block& block, const Call& call) {
   const bool is_signed = block.kind == 'i';
   if (block.kind == 'f') return block.cell_bytes == 4 ? call(float{}) : call(double{});
+  if (block.kind == 'b') return call(Flag{});
   if (block.cell_bytes == 1) return is_signed ? call(std::int8_t{}) : call(std::uint8_t{});
   if (block.cell_bytes == 2) return is_signed ? call(std::int16_t{}) : call(std::uint16_t{});
   if (block.cell_bytes == 4) return is_signed ? call(std::int32_t{}) : call(std::uint32_t{});

@@ -13,7 +13,7 @@ struct Block {
   char* data;
   Index rows, columns;
   Index row_step, column_step;  // in bytes
-  char kind;                    // NumPy's: 'f', 'i' or 'u'
+  char kind;                    // NumPy's: 'b', 'f', 'i' or 'u'
   Index cell_bytes;
 
   char* cell(Index row, Index column) const { return data + row * row_step + column * column_step; }

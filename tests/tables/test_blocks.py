@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from manifill import SMOTE, _core
+from manifill.kernels import linear_kernel
 
 LAYOUTS = {
     "by row": np.array,
@@ -70,3 +71,13 @@ def test_columns_of_any_dtype_get_the_rows_of_a_matrix(instruction_set, n_rows):
     dtypes = dict(enumerate("qBhqqiHQbIq"))
     grown = SMOTE(random_state=0).fit_resample(pd.DataFrame(X).astype(dtypes), y)[0]
     assert_array_equal(grown, SMOTE(random_state=0).fit_resample(X, y)[0])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_true_bool_counts_as_one_whatever_its_byte(layout):
+    rng = np.random.default_rng(0)
+    flags, y = rng.random((200, 9)) < 0.5, np.arange(200) < 20
+    odd = layout(flags * rng.integers(1, 256, flags.shape, np.uint8)).view(bool)
+    assert_array_equal(linear_kernel(odd), flags.astype(int) @ flags.T)
+    grow = SMOTE(random_state=0).fit_resample
+    assert_array_equal(grow(odd, y)[0], grow(flags, y)[0])
