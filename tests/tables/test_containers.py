@@ -330,3 +330,15 @@ def test_naming_the_axes_of_the_output_leaves_the_input_alone(ratio):
     grown = smote(data, sampling_strategy=ratio)
     grown.index.name, grown.columns.name = "row", "feature"
     assert (data.index.name, data.columns.name) == (None, None)
+
+
+def test_a_short_wide_frame_of_bytes_is_never_held_whole_as_floats():
+    values = np.random.default_rng(0).integers(0, 3, (4000, 1500), np.int8)
+    X, y = pd.DataFrame(values).astype({700: np.int16}), np.arange(4000) < 100
+    expected = SMOTE(random_state=0).fit_resample(values, y)[0]
+    tracemalloc.start()
+    grown = SMOTE(random_state=0).fit_resample(X, y)[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * expected.nbytes
+    assert np.array_equal(grown, expected)

@@ -16,6 +16,7 @@ from manifill.tables.containers import objects
 from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
 from manifill.tables.containers.index import RowIndex
 from manifill.tables.levels import Coded, encode
+from manifill.tables.table import blocks as blocks_of
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
 _FEWEST_ROWS_WORTH_VIEWS = 4096
@@ -215,16 +216,22 @@ class PandasFrame(Frame):
         return np.asarray(data.to_numpy())
 
     def _short_columns(self) -> list[NDArray[Any] | None] | None:
-        """Copies of the columns, by way of one matrix of floats, if that is cheap and exact."""
+        """Copies of the columns, by way of matrices of floats, if that is cheap and exact."""
         dtypes = self._plain_dtypes
         if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS or not (dtypes and dtypes <= NATIVE):
             return None
-        floats = self.data.to_numpy(np.float64).T
-        wide = [at for at, dtype in enumerate(self._dtypes) if dtype in _WIDE_INTEGERS]
-        if np.abs(floats[wide]).max(initial=0) >= 2**53:
-            return None
-        pairs = zip(floats, self._dtypes, strict=True)
-        return [column.astype(dtype, copy=False) for column, dtype in pairs]
+        columns: list[NDArray[Any] | None] = []
+        # All of a wide frame of bytes would take eight times its memory as floats.
+        for part in blocks_of(len(self.names), self.n_rows):
+            own = self._dtypes[part]
+            is_all = len(own) == len(self.names)
+            floats = (self.data if is_all else self.data.iloc[:, part]).to_numpy(np.float64).T
+            wide = [at for at, dtype in enumerate(own) if dtype in _WIDE_INTEGERS]
+            if np.abs(floats[wide]).max(initial=0) >= 2**53:
+                return None
+            pairs = zip(floats, own, strict=True)
+            columns += [column.astype(dtype, copy=not is_all) for column, dtype in pairs]
+        return columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PandasFrame, (self.data,)
