@@ -137,11 +137,11 @@ def test_rows_that_would_overflow_sums_of_bytes(pattern):
 
 
 def test_rounding_errors_that_line_up():
-    # In a table of two values, a column's rows share their errors, which do not cancel.
-    rng = np.random.default_rng(0)
-    X = rng.choice([-1.0, 1.0], (3100, 96)) + 0.02 * rng.standard_normal((3100, 96))
-    X[1::40] *= rng.uniform(0, 0.1, (78, 1))
-    assert_all_exact(X, 2)
+    # Equal columns have equal errors, which do not cancel as the 8-bit screen guesses they will.
+    X = make("noise", 6000, 128)
+    X[:, 40:] = 0
+    X[::100] = np.outer(np.random.default_rng(0).uniform(0.6, 1.2, 60), np.arange(128) >= 40)
+    assert_all_exact(X, 1)
 
 
 @pytest.mark.parametrize("columns", [1, 8, 9, 33])
