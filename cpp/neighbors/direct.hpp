@@ -63,7 +63,7 @@ class DirectSearch {
 
  private:
   using Queries = Span<const Index>;
-  static constexpr Index kTogether = 16, kBatchRows = 256, kCellsPerTask = 1 << 16;
+  static constexpr Index kTogether = 32, kBatchRows = 256, kCellsPerTask = 1 << 16;
   using Scores = Score[kTogether][kBatchRows + 64];
 
   struct Batch {
@@ -119,24 +119,30 @@ class DirectSearch {
 
   // A row would fill too little of a vector, so each gets a lane.
   void score_narrow(Span<const T*> queries, Batch batch, Scores& scores) const {
-    constexpr int parts = kLanes<float> / kLanes<T>;
+    constexpr int parts = 4, step = parts * kLanes<T>;
     const Index columns = problem_.rows.columns;
     alignas(64) T values[kNarrowColumns][kBatchRows];
-    for (Index row = 0; row < round_up(batch.rows, kLanes<float>); ++row) {
-      const T* source = row_of(batch, std::min(row, batch.rows - 1));
+    for (Index row = 0; row < batch.rows; ++row) {
+      const T* source = row_of(batch, row);
       for (Index column = 0; column < columns; ++column) values[column][row] = source[column];
+    }
+    for (Index column = 0; column < columns; ++column) {
+      std::fill(values[column] + batch.rows, values[column] + round_up(batch.rows, step), 0);
     }
     for (Index at = 0; at < queries.size; ++at) {
       const T* query = queries[at];
-      for (Index row = 0; row < batch.rows; row += kLanes<float>) {
+      for (Index row = 0; row < batch.rows; row += step) {
         Vector<T> sums[parts] = {};
-        for (Index column = 0; column < columns; ++column) {
+        Index column = 0;
+        do {
           for (int part = 0; part < parts; ++part) {
             const Vector<T> gap = load(values[column] + row + part * kLanes<T>) - query[column];
             sums[part] = multiply_add(gap, gap, sums[part]);
           }
+        } while (++column < columns);
+        for (int lane = 0; lane < step; lane += kLanes<float>) {
+          store(scores[at] + row + lane, (Integers)as_floats(sums + lane / kLanes<T>));
         }
-        store(scores[at] + row, (Integers)as_floats(sums));
       }
     }
   }

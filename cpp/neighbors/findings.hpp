@@ -2,8 +2,8 @@
 //
 // A query has a limit that only falls, and a row that scores above it is no neighbour. Rows within
 // it wait in a shortlist, whose k-th score lowers the limit, so only the few that are still there
-// at the end are measured. Rows that crowd the shortlist (ties), or whose score gives no upper
-// bound (bent ones), are measured early.
+// at the end are measured. Rows that crowd the shortlist (inexact ties), or whose score gives no
+// upper bound (bent ones), are measured early.
 //
 // One grid cannot suit both an outlier and a tight cluster. A query that keeps measuring because
 // its grid does not suit it gives up. So does one whose neighbours prove farther than a coarse
@@ -37,7 +37,7 @@ class Findings {
         queries_(static_cast<Index>(asked.size())),
         limits_(round_up(queries_, kWordLimits), kNoLimit),
         misses_(queries_, kNotStarted),
-        ties_(queries_),
+        kth_keys_(queries_, ~std::uint64_t{0}),
         shortlists_(queries_, k, contenders),
         nearest_(queries_ + threads, k) {}
 
@@ -78,9 +78,7 @@ class Findings {
 
   void consider(Index query, Candidate candidate, bool bent) {
     if (candidate.score > limits_[query]) return;
-    if (candidate.exact && candidate.score == ties_[query].score &&
-        candidate.row > ties_[query].row)
-      return;
+    if (candidate.exact && candidate.key() > kth_keys_[query]) return;
     if (bent) return measure_early(query, candidate);
     shortlists_.append(query, candidate);
     if (shortlists_.is_full(query)) make_room(query);
@@ -114,12 +112,6 @@ class Findings {
   static constexpr Score kGaveUp = kLowestScore;
   static constexpr std::int32_t kNotStarted = -1;
 
-  // An exact row that lost a tie, as all of its score and a higher index will.
-  struct Tie {
-    Score score = kLowestScore;
-    std::int32_t row = 0;
-  };
-
   void lower_limit(Index query, Score limit) { limits_[query] = minimum(limits_[query], limit); }
 
   // Drops the candidates that the k-th score rules out, and returns that score.
@@ -133,6 +125,10 @@ class Findings {
   __attribute__((noinline)) void make_room(Index query) {
     weed(query);
     if (!shortlists_.is_crowded(query)) return;
+    if (shortlists_.are_all_exact(query)) {
+      kth_keys_[query] = shortlists_.keep_best(query);
+      return;
+    }
     for (Index at = 0; at < shortlists_.size(query); ++at) {
       const Candidate candidate = shortlists_.at(query, at);
       if (candidate.score <= limits_[query]) measure_early(query, candidate);
@@ -156,12 +152,12 @@ class Findings {
     }
     Nearest& nearest = nearest_[query];
     const Neighbor met = measure(query, candidate);
-    if (nearest.wants(met)) {
-      if (nearest.offer(met)) lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (!G::kIsCoarse && met.distance == nearest.radius()) {
-      // A tie is no miss, as no finer grid would part it.
-      if (candidate.exact) ties_[query] = {candidate.score, static_cast<std::int32_t>(met.index)};
-    } else if (++misses_[query] > most_misses_.load(std::memory_order_relaxed)) {
+    // A tie is a miss only if a finer grid is left to try.
+    const bool is_miss =
+        G::kIsCoarse ? met.distance >= nearest.radius() : met.distance > nearest.radius();
+    if (nearest.offer(met)) {
+      lower_limit(query, grid_.limit_for_distance(nearest.radius()));
+    } else if (is_miss && ++misses_[query] > most_misses_.load(std::memory_order_relaxed)) {
       limits_[query] = kGaveUp;
     }
   }
@@ -174,8 +170,8 @@ class Findings {
   std::atomic<Index> most_misses_{0};
 
   std::vector<Score> limits_;
-  std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.
-  std::vector<Tie> ties_;
+  std::vector<std::int32_t> misses_;     // Rows measured early that proved too far.
+  std::vector<std::uint64_t> kth_keys_;  // At least k exact rows have no higher key.
   Shortlists shortlists_;
   NearestLists nearest_;  // One for each query that measures early, then one for each thread.
 };

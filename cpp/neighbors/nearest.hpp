@@ -95,11 +95,10 @@ class alignas(64) Nearest {
   // At least k rows are within this distance.
   double radius() const { return kth_.distance; }
   Span<const Neighbor> held() const { return {slots_, size_}; }
-  bool wants(Neighbor met) const { return met < kth_; }
 
   // Says whether the radius may have changed.
   __attribute__((always_inline)) bool offer(Neighbor met) {
-    if (!wants(met)) return false;
+    if (!(met < kth_)) return false;
     if (capacity_ > k_) {
       slots_[size_++] = met;
       if (size_ != k_ && size_ != capacity_) return false;

@@ -33,21 +33,22 @@ class PrunedSearch {
 
   // Answers those queries that it can, given the cycles for which the screen would answer one.
   std::vector<char> run(double screen_cycles) {
-    constexpr Index kQueriesPerTask = 64;
+    constexpr Index kQueriesPerTask = 64, kCachedBytes = 1 << 19;
     const Index queries = problem_.queries.rows;
     const double cycles = trial_cycles(screen_cycles);
     if (cycles > screen_cycles) return std::vector<char>(queries);
-    // Queries in spatial order find their leaves and rows in the cache.
+    // Queries in spatial order find their leaves and rows in the cache, as any do in a small table.
     std::optional<SpatialOrder<Coordinate>> query_order;
-    if (!problem_.self) {
-      query_order.emplace(Matrix<const Coordinate>{points(), queries, sketch_.axes()}, team_);
+    const SpatialOrder<Coordinate>* order = problem_.self ? &tree_.order() : nullptr;
+    if (!order && problem_.rows.rows * problem_.rows.columns * sizeof(T) > kCachedBytes) {
+      order =
+          &query_order.emplace(Matrix<const Coordinate>{points(), queries, sketch_.axes()}, team_);
     }
-    const SpatialOrder<Coordinate>& order = problem_.self ? tree_.order() : *query_order;
     const Index step = std::clamp<Index>(2e7 / cycles, 1, kQueriesPerTask);
     team_.for_each(divide_up(queries, step), [&](Index task, int thread) {
       for (Index place = task * step; place < std::min(queries, (task + 1) * step); ++place) {
-        prefetch(order[std::min(place + 4, queries - 1)]);
-        answer(order[place], 4 * screen_cycles, nearest_.start(thread));
+        if (order) prefetch((*order)[std::min(place + 4, queries - 1)]);
+        answer(order ? (*order)[place] : place, 4 * screen_cycles, nearest_.start(thread));
       }
     });
     return std::move(answered_);

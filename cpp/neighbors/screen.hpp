@@ -47,7 +47,7 @@ class Screen {
         // In a small search, scoring each pair twice costs less than starting from poor limits, or
         // than leaving threads idle.
         symmetric_(rows_are_asked_ && queries_ > 100 * std::min(team.size(), 4) &&
-                   queries_ * grid.words() > 12000),
+                   queries_ * grid.words() > 10000 + 400 * found.indices.columns),
         threaded_(queries_ * (rows_ + 500.0) * (grid.words() + 16) > 4e6),
         groups_(symmetric_ ? count_paired_groups() : count_groups()),
         block_rows_(choose_block_rows()),

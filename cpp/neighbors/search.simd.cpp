@@ -82,7 +82,7 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
   const double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
   if (columns <= kFewAxes) {
-    if (rows > 64 * columns && cycles > 300 * columns && total > 300.0 * rows) {
+    if (rows > 64 * columns && cycles > 200 * columns && total > 300.0 * rows) {
       const Rescaling<T> sketch(problem.rows);
       return PrunedSearch(problem, sketch, found, team).run(cycles);
     }

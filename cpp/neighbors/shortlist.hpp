@@ -5,6 +5,7 @@
 
 #include "buffer.hpp"
 #include "neighbors/covering.hpp"
+#include "neighbors/select.hpp"
 
 namespace manifill {
 namespace {
@@ -13,6 +14,9 @@ struct Candidate {
   Score score;
   Index row;
   bool exact;  // Whether the score gives the distance.
+
+  // Those that are exact are neighbours in this order.
+  std::uint64_t key() const { return std::uint64_t(score) << 32 | row; }
 };
 
 // Candidates are appended in no order, and weeded out in bulk.
@@ -58,6 +62,24 @@ class Shortlists {
       kept += score <= limit;
     }
     sizes_[list] = static_cast<std::uint32_t>(kept);
+  }
+
+  bool are_all_exact(Index list) const {
+    const Score* tags = scores(list) + capacity_;
+    return std::all_of(tags, tags + size(list), [](Score tag) { return tag & 1; });
+  }
+
+  // Of a list that is all exact. Returns the key of the last that is kept.
+  std::uint64_t keep_best(Index list) {
+    std::vector<std::uint64_t> keys(size(list));
+    for (Index place = 0; place < size(list); ++place) keys[place] = at(list, place).key();
+    select_keys(keys.data(), &keys[k_ - 1], keys.data() + keys.size());
+    clear(list);
+    for (Index place = 0; place < k_; ++place) {
+      append(list, {static_cast<Score>(keys[place] >> 32), static_cast<std::uint32_t>(keys[place]),
+                    true});
+    }
+    return keys[k_ - 1];
   }
 
  private:
