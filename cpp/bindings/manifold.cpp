@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "manifold/draw.hpp"
+#include "manifold/products.hpp"
 #include "manifold/rows.hpp"
 
 namespace manifill {
@@ -57,16 +58,20 @@ void bind_source(py::module_& module, const char* name, Make make, Names... name
 
 template <class T>
 Doubles standardised(const Array<T>& values, const Doubles& origin, const Doubles& scale,
-                     Jobs n_jobs, double largest, std::optional<Doubles> target) {
+                     Jobs n_jobs, double largest, std::optional<Doubles> target,
+                     const std::optional<Array<Index>>& positions) {
   const Matrix<const T> rows = matrix(values);
   require(origin.size() == rows.columns && scale.size() == rows.columns,
           "Expected an origin and a scale for each column.");
-  Doubles result = target ? *target : Doubles({rows.rows, rows.columns});
-  require(matrix(result).rows == rows.rows && result.size() == values.size(),
-          "out must have the shape of values.");
+  const Index count = positions ? positions->size() : rows.rows;
+  Doubles result = target ? *target : Doubles({count, rows.columns});
+  require(matrix(result).rows == count && matrix(result).columns == rows.columns,
+          "out must have the shape of the rows.");
   without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
-    dispatch(
-        [&](auto set) { standardise<set>(rows, origin.data(), scale.data(), largest, out, team); });
+    dispatch([&](auto set) {
+      standardise<set>(rows, positions ? positions->data() : nullptr, origin.data(), scale.data(),
+                       largest, out, team);
+    });
   });
   return result;
 }
@@ -74,7 +79,8 @@ Doubles standardised(const Array<T>& values, const Doubles& origin, const Double
 template <class T>
 void bind_for(py::module_& module) {
   module.def("standardised", &standardised<T>, "values"_a.noconvert(), "origin"_a, "scale"_a,
-             "n_jobs"_a, "largest"_a = HUGE_VAL, "out"_a.noconvert() = py::none());
+             "n_jobs"_a, "largest"_a = HUGE_VAL, "out"_a.noconvert() = py::none(),
+             "positions"_a = py::none());
   bind_source<T, Doubles, Doubles>(
       module, "draw_by_column",
       [](const Drawing<T>& drawing, const Doubles& centres, const Doubles& deviations) {
@@ -131,11 +137,13 @@ void settle_rows(Doubles& values, const Doubles& ends, const std::optional<Doubl
   });
 }
 
-Array<bool> columns_at_bounds(const Doubles& values, const Doubles& ends) {
+Array<bool> columns_at_bounds(const Doubles& values, const Doubles& ends, Jobs n_jobs) {
   const Matrix<const double> rows = matrix(values);
   const Bounds bounds = bounds_of(ends, rows.columns);
   Array<bool> result(rows.columns);
-  dispatch([&](auto set) { mostly_at_bounds<set>(rows, bounds, result.mutable_data()); });
+  without_gil(n_jobs, [&, out = result.mutable_data()](Team& team) {
+    dispatch([&](auto set) { mostly_at_bounds<set>(rows, bounds, out, team); });
+  });
   return result;
 }
 
@@ -152,6 +160,54 @@ Doubles means_of_lists(const Doubles& values, const Array<Index>& positions,
   return result;
 }
 
+Doubles squares_of_lists(const Doubles& values, const Array<Index>& positions,
+                         const Doubles& centres, Jobs n_jobs) {
+  const Matrix<const double> rows = matrix(values), means = matrix(centres);
+  const Matrix<const Index> lists = matrix(positions);
+  require(means.rows == lists.rows && means.rows <= rows.rows && means.columns == rows.columns,
+          "Expected a row and a mean for each list.");
+  Doubles result({Index{3}, rows.columns});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    dispatch([&](auto set) { list_squares<set>(rows, lists, means, out, team); });
+  });
+  return result;
+}
+
+Doubles products_of_rows(const Doubles& values, Jobs n_jobs) {
+  const Matrix<const double> rows = matrix(values);
+  Doubles result({rows.rows, rows.rows});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    dispatch([&](auto set) { row_products<set>(rows, out, team); });
+  });
+  return result;
+}
+
+Doubles mixed_rows(const Doubles& factors, const Doubles& values, Jobs n_jobs,
+                   std::optional<Doubles> target) {
+  const Matrix<const double> weights = matrix(factors), rows = matrix(values);
+  Doubles result = target ? *target : Doubles({weights.rows, rows.columns});
+  const Matrix<double> out = output_matrix(result);
+  require(values.size() > 0 && weights.columns == rows.rows && out.rows == weights.rows &&
+              out.columns == rows.columns,
+          "Expected the shapes of a matrix product.");
+  without_gil(n_jobs, [&](Team& team) {
+    dispatch([&](auto set) { mix_rows<set>(weights, rows, out, team); });
+  });
+  return result;
+}
+
+py::tuple ranked_rows(const Doubles& values, Index n_seeds, Index n_own, Index n_others,
+                      Jobs n_jobs) {
+  const Matrix<const double> rows = matrix(values);
+  require(0 <= n_own && n_own < n_seeds && 0 <= n_others && n_others <= rows.rows - n_seeds,
+          "Too few rows for such lists.");
+  Array<Index> own({n_seeds, n_own}), others({n_seeds, n_others});
+  without_gil(n_jobs, [&, first = output_matrix(own), second = output_matrix(others)](Team& team) {
+    dispatch([&](auto set) { rank_rows<set>(rows, first, second, team); });
+  });
+  return py::make_tuple(own, others);
+}
+
 Array<float> sums_after_clipping(const Array<float>& values, const Array<float>& maps) {
   const Matrix<const float> rows = matrix(values);
   require(matrix(maps).rows == 4 && matrix(maps).columns == rows.columns,
@@ -164,7 +220,12 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
 const Bindings bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "floors"_a, "n_jobs"_a);
-  module.def("mostly_at_bounds", &columns_at_bounds, "rows"_a, "bounds"_a);
+  module.def("list_squares", &squares_of_lists, "rows"_a, "lists"_a, "means"_a, "n_jobs"_a);
+  module.def("row_products", &products_of_rows, "rows"_a, "n_jobs"_a);
+  module.def("mix_rows", &mixed_rows, "weights"_a, "rows"_a, "n_jobs"_a,
+             "out"_a.noconvert() = py::none());
+  module.def("rank_rows", &ranked_rows, "rows"_a, "n_seeds"_a, "n_own"_a, "n_others"_a, "n_jobs"_a);
+  module.def("mostly_at_bounds", &columns_at_bounds, "rows"_a, "bounds"_a, "n_jobs"_a);
   module.def("settle", &settle_rows, "rows"_a.noconvert(), "bounds"_a, "shift"_a, "n_jobs"_a);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   bind_for<double>(module);

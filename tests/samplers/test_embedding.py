@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import GaussianRandomProjection
 
-from manifill import EmbeddingSampler, PCASampler
+from manifill import EmbeddingSampler, PCASampler, _core
 from support.samplers import classes
 
 
@@ -132,3 +132,14 @@ def test_a_large_class_of_many_factors_keeps_its_whole_covariance(rows, columns)
     assert_allclose(np.cov(made.T), np.cov(real.T), atol=0.05)
     units = 1e6 ** (np.arange(columns) % 2)
     assert_allclose(sampler.fit(X * units, y).sample(50)[0] / units, new[:50], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (7, 13), (23, 530), (100, 2_101)])
+def test_products_are_numpys_on_any_threads(instruction_set, shape):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=shape), rng.normal(size=(11, shape[0]))
+    products, mixed = _core.row_products(rows, 1), _core.mix_rows(weights, rows, 1)
+    np.testing.assert_allclose(products, rows @ rows.T, atol=1e-10)
+    np.testing.assert_allclose(mixed, weights @ rows, atol=1e-10)
+    np.testing.assert_array_equal(_core.row_products(rows, 3), products)
+    np.testing.assert_array_equal(_core.mix_rows(weights, rows, 3), mixed)

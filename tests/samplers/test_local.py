@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from manifill import SMOTE, LocalManifoldSampler, _core, knn
+from manifill.neighbors import search
 from support.samplers import classes
 
 
@@ -80,3 +81,43 @@ def test_means_of_lists_at_every_width(instruction_set, width):
     raised = np.maximum(rows[lists], rows[:, None])
     for floors, members in (None, rows[lists]), (rows, raised):
         assert np.allclose(_core.list_means(rows, lists, floors, 1), members.mean(axis=1))
+
+
+@pytest.mark.parametrize("width", [1, 7, 33, 600, 2_100])
+def test_squares_of_lists_at_every_width(instruction_set, width):
+    rng = np.random.default_rng(0)
+    rows, means = rng.normal(size=(30, width)), rng.normal(size=(9, width))
+    lists = rng.integers(9, 30, size=(9, 5))
+    terms = (
+        rows[lists].var(axis=1),
+        (rows[lists].mean(axis=1) - means) ** 2,
+        (rows[:9] - means) ** 2,
+    )
+    assert np.allclose(_core.list_squares(rows, lists, means, 2), np.sum(terms, axis=1))
+
+
+@pytest.mark.parametrize("width", [5, 2_100])
+def test_columns_are_mostly_at_bounds_whichever_rows_are(instruction_set, width):
+    rows = np.full((41, width), 0.5)
+    rows[20:, 0], rows[21:, 1], rows[:21, -1] = 0, 0, 1
+    found = _core.mostly_at_bounds(rows, [np.zeros(width), np.ones(width)], 2)
+    assert found.nonzero()[0].tolist() == [0, width - 1]
+
+
+ROWS_TO_RANK = {
+    "noise": lambda noise: noise,
+    "ties": lambda noise: (noise > 1) * 0.1,
+    "repeats": lambda noise: noise[np.arange(len(noise)) % 9],
+    "far from the origin": lambda noise: noise + 1e3,
+    "tiny": lambda noise: noise * 1e-22,
+}
+
+
+@pytest.mark.parametrize("kind", ROWS_TO_RANK)
+@pytest.mark.parametrize("width", [3, 61, 5_003])
+def test_ranked_rows_are_those_of_a_search(instruction_set, kind, width):
+    rows = ROWS_TO_RANK[kind](np.random.default_rng(0).normal(size=(70, width)))
+    seeds, others = np.split(rows.astype(np.float32), [23])
+    own, borrowed = _core.rank_rows(rows, 23, 8, 11, 2)
+    np.testing.assert_array_equal(own, search(seeds, 8)[1])
+    np.testing.assert_array_equal(borrowed, 23 + search(others, 11, seeds)[1])

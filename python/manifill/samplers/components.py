@@ -7,6 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
+from manifill import _core
 from manifill._blas import one_blas_thread
 from manifill._types import Floats
 
@@ -81,7 +82,9 @@ class Products:
 
     def _finished(self, squares: Floats, axes: Floats) -> tuple[Floats, Floats]:
         # Constant columns stay exactly so.
-        return squares / self.n_rows, _signed(axes * (self._diagonal > 0))
+        return squares / self.n_rows, _signed(
+            axes * (self._diagonal > 0), _uneven_weights(axes.shape[1])
+        )
 
     def factor(self) -> Floats:
         """Rows whose columns have these inner products."""
@@ -97,6 +100,13 @@ class Products:
         return min(self.n_rows - 1, int(np.count_nonzero(self._diagonal)))
 
 
+def leading_mixtures(rows: Floats, wanted: float, n_jobs: int | None) -> Floats:
+    """For each of `Products.components`, the unit vector of weights on the rows that gives it."""
+    products = Products(len(rows), _core.row_products(rows, n_jobs))
+    vectors = products._leading(products.values, wanted)[1]
+    return _signed(vectors, rows @ _uneven_weights(rows.shape[1]))
+
+
 def has_few_rows(n_rows: int, n_columns: int) -> bool:
     return n_rows <= 2 * n_columns
 
@@ -106,7 +116,11 @@ def _random_basis(n_rows: int, n_columns: int) -> Floats:
     return np.random.default_rng(0).standard_normal((n_rows, n_columns))
 
 
-def _signed(axes: Floats) -> Floats:
+@lru_cache(maxsize=1)
+def _uneven_weights(count: int) -> Floats:
+    return np.cos(np.arange(count))
+
+
+def _signed(axes: Floats, weights: Floats) -> Floats:
     # An axis's largest entry often ties with another, so its sign comes from an uneven sum.
-    axes *= np.copysign(1, axes @ np.cos(np.arange(axes.shape[1])))[:, None]
-    return axes
+    return np.asarray(axes * np.copysign(1, axes @ weights)[:, None])

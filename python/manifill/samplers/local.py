@@ -38,7 +38,7 @@ from manifill.samplers.manifold import (
     nearest,
 )
 from manifill.samplers.model import Model
-from manifill.samplers.population import Group
+from manifill.samplers.population import Group, LocalPopulation
 
 # Other classes are sampled: fewer rows for more seeds. A seed borrows from the nearest eighth.
 _MOST_OTHERS, _FEWEST_OTHERS, _NEAREST_OTHERS = 256, 64, 1 / 8
@@ -46,6 +46,8 @@ _ALL_BORROW, _NONE_BORROW = 25, 300  # class sizes
 _OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
 _MOST_MAGNIFIED = 1.15  # a borrowed difference
 _FARTHEST_REACH = 2.0  # toward other classes, in leave-one-out residuals
+# Up to this many rows, with at least this many columns, ranking all pairs beats a search.
+_MOST_RANKED, _FEWEST_RANKED_COLUMNS = 300, 48
 
 
 class _Loan(NamedTuple):
@@ -105,38 +107,35 @@ class LocalManifoldSampler(ManifoldSampler):
         check_number(self.lean, "lean", high=1)
 
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
-        own = nearest(rows, min(self.k_neighbors, len(rows) - 1), None, group.n_jobs)
-        means = _core.list_means(rows, own, None, group.n_jobs)
-        sparse = _core.mostly_at_bounds(rows, space.bounds)
-        share = given_or(self.borrow, borrowed_share(len(rows)))
-        if share and len(pool := _with_other_rows(rows, space, group)) > len(rows) + 1:
-            movable = ~(sparse | _core.mostly_at_bounds(pool[len(rows) :], space.bounds))
-            loan = self._loan(pool, means, movable, group.n_jobs)
+        share, n_jobs = given_or(self.borrow, borrowed_share(len(rows))), group.n_jobs
+        pool = _with_other_rows(rows, space, group) if share else rows
+        own, lists = _neighbors(pool, len(rows), min(self.k_neighbors, len(rows) - 1), n_jobs)
+        means = _core.list_means(rows, own, None, n_jobs)
+        sparse = _core.mostly_at_bounds(rows, space.bounds, n_jobs)
+        if lists.size:
+            movable = ~(sparse | _core.mostly_at_bounds(pool[len(rows) :], space.bounds, n_jobs))
+            loan = self._loan(pool, lists, means, movable, n_jobs)
         else:
             share, loan = 0.0, _Loan(rows, own, np.zeros(rows.shape[1]))
         noises = [self.spread * size for size in (_OWN_NOISE, loan.noise, loan.boundary_noise)]
-        dampings = _balance_steps(rows, own, means, sparse, group.n_jobs)
+        dampings = _balance_steps(rows, own, means, sparse, n_jobs)
         arguments = loan.rows, means, own, loan.lists, *dampings, loan.lean, share, *noises
         return Scattered(space, "draw_locally", arguments)
 
-    def _loan(self, pool: Floats, means: Floats, movable: Mask, n_jobs: int | None) -> _Loan:
-        rows, others = pool[: len(means)], pool[len(means) :]
-        count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
-        lists = nearest(others, count, rows, n_jobs)
-        other_means = _core.list_means(others, lists, None, n_jobs)
+    def _loan(
+        self, pool: Floats, lists: Indices, means: Floats, movable: Mask, n_jobs: int | None
+    ) -> _Loan:
         # Mean squares, of: the others' spread, the way to them, and leave-one-out residuals.
-        lengths = np.einsum("ij,ij->i", others, others)
-        other_spread = max(0.0, float(lengths[lists].mean()) - _mean_square(other_means))
-        scratch = other_means  # Fresh pages cost a wide class more than these sums do.
-        gap = _mean_square(np.subtract(other_means, means, out=scratch))
-        residual = _mean_square(np.subtract(rows, means, out=scratch)) or _mean_square(rows)
+        squares = _core.list_squares(pool, lists, means, n_jobs).sum(axis=1) / len(means)
+        other_spread, gap, residual = np.maximum(squares, 0).tolist()
+        residual = residual or float(np.square(pool[: len(means)]).sum()) / len(means)
         magnified = _root_ratio(residual, other_spread, _MOST_MAGNIFIED)
         reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + other_spread / 2, 1.0)
         lean = self.lean * reach * max(0.0, 1 - gap / residual)
         # The lean takes the place of the move to either side, and the noise grows with it.
         return _Loan(
             pool,
-            lists + len(rows),
+            lists,
             lean * movable,
             _BORROWED_NOISE * magnified * (1 + lean),
             max(0.0, _BOUNDARY_NOISE * reach - 2 * lean),
@@ -153,16 +152,28 @@ def _with_other_rows(rows: Floats, space: Space, group: Group) -> Floats:
     wanted = min(_MOST_OTHERS, max(_FEWEST_OTHERS, _MOST_OTHERS * _ALL_BORROW // len(group.rows)))
     count = min(population.n_rows, wanted + len(group.rows))
     positions = _core.shuffled_cycles(group.key, population.n_rows, 0, count, 1)
-    positions = positions[group.are_others(positions)][:wanted]
+    positions = np.sort(positions[group.are_others(positions)][:wanted])
+    if len(positions) < 2:  # too few for a difference
+        return rows
     pool = np.empty((len(rows) + len(positions), rows.shape[1]))
     pool[: len(rows)] = rows
-    others = population.rows(np.sort(positions)).numbers
-    space.standardise(others, group.n_jobs, out=pool[len(rows) :])
+    others = pool[len(rows) :]
+    if isinstance(population, LocalPopulation) and 2 * len(positions) > population.n_rows:
+        # The whole table is usually a view, so this saves copying most of it.
+        space.standardise(population.table.rows().numbers, group.n_jobs, others, positions)
+    else:
+        space.standardise(population.rows(positions).numbers, group.n_jobs, others)
     return pool
 
 
-def _mean_square(rows: Floats) -> float:
-    return float(np.einsum("ij,ij->", rows, rows)) / len(rows)  # BLAS's sum follows its threads
+def _neighbors(pool: Floats, n_seeds: int, k: int, n_jobs: int | None) -> tuple[Indices, Indices]:
+    """For each seed, the places in the pool of its nearest in the class, and in other classes."""
+    rows, others = pool[:n_seeds], pool[n_seeds:]
+    count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
+    if n_seeds <= _MOST_RANKED and pool.shape[1] >= _FEWEST_RANKED_COLUMNS:
+        return _core.rank_rows(pool, n_seeds, k, count, n_jobs)
+    own = nearest(rows, k, None, n_jobs)
+    return own, nearest(others, count, rows, n_jobs) + n_seeds if count else own[:, :0]
 
 
 def _root_ratio(above: float, below: float, most: float) -> float:

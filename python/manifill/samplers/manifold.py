@@ -50,9 +50,16 @@ class Space:
     def bounds(self) -> Floats:
         return self.units[4:]
 
-    def standardise(self, numbers: Floats, n_jobs: int | None, out: Floats | None = None) -> Floats:
-        """A missing value becomes 0, the class's mean."""
-        return _core.standardised(numbers, self.units[0], self.units[1], n_jobs, out=out)
+    def standardise(
+        self,
+        numbers: Floats,
+        n_jobs: int | None,
+        out: Floats | None = None,
+        positions: Indices | None = None,
+    ) -> Floats:
+        """All rows, or those at `positions`. A missing value becomes 0, the class's mean."""
+        origin, scale = self.units[:2]
+        return _core.standardised(numbers, origin, scale, n_jobs, out=out, positions=positions)
 
     def mark_missing(self, seeds: Indices, out: Floats) -> None:
         if self.missing is not None:
