@@ -17,6 +17,9 @@ SURVEY = [
     (300, 30, 784, "manifold", np.float64),
     (300, 100, 784, "manifold", np.float64),
     (300, 100, 784, "noise", np.float64),
+    (275, 25, 256, "manifold", np.float64),
+    (1_000, 50, 5_000, "manifold", np.float64),
+    (400, 150, 5_000, "manifold", np.float64),
     (200, 20, 20_000, "manifold", np.float64),
     (60, 9, 3, "manifold", np.float64),
 ]

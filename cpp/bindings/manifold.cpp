@@ -182,16 +182,17 @@ Doubles products_of_rows(const Doubles& values, Jobs n_jobs) {
   return result;
 }
 
-Doubles mixed_rows(const Doubles& factors, const Doubles& values, Jobs n_jobs,
-                   std::optional<Doubles> target) {
-  const Matrix<const double> weights = matrix(factors), rows = matrix(values);
-  Doubles result = target ? *target : Doubles({weights.rows, rows.columns});
-  const Matrix<double> out = output_matrix(result);
-  require(values.size() > 0 && weights.columns == rows.rows && out.rows == weights.rows &&
-              out.columns == rows.columns,
-          "Expected the shapes of a matrix product.");
-  without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { mix_rows<set>(weights, rows, out, team); });
+Doubles projected_rows(Doubles& values, const Doubles& mixtures, const Doubles& loadings,
+                       double factor, const Doubles& ends, Jobs n_jobs) {
+  const Matrix<double> rows = output_matrix(values);
+  const Mixing mixing{matrix(mixtures), matrix(loadings), factor};
+  const Bounds bounds = bounds_of(ends, rows.columns);
+  require(values.size() > 0 && mixing.mixtures.columns == rows.rows &&
+              mixing.loadings.rows == rows.rows && mixing.loadings.columns == mixing.mixtures.rows,
+          "Expected the shapes of two matrix products.");
+  Doubles result({mixing.mixtures.rows, rows.columns});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    dispatch([&](auto set) { project_rows<set>(mixing, bounds, rows, out, team); });
   });
   return result;
 }
@@ -222,8 +223,8 @@ const Bindings bindings([](py::module_& module) {
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "floors"_a, "n_jobs"_a);
   module.def("list_squares", &squares_of_lists, "rows"_a, "lists"_a, "means"_a, "n_jobs"_a);
   module.def("row_products", &products_of_rows, "rows"_a, "n_jobs"_a);
-  module.def("mix_rows", &mixed_rows, "weights"_a, "rows"_a, "n_jobs"_a,
-             "out"_a.noconvert() = py::none());
+  module.def("project_rows", &projected_rows, "rows"_a.noconvert(), "mixtures"_a, "loadings"_a,
+             "factor"_a, "bounds"_a, "n_jobs"_a);
   module.def("rank_rows", &ranked_rows, "rows"_a, "n_seeds"_a, "n_own"_a, "n_others"_a, "n_jobs"_a);
   module.def("mostly_at_bounds", &columns_at_bounds, "rows"_a, "bounds"_a, "n_jobs"_a);
   module.def("settle", &settle_rows, "rows"_a.noconvert(), "bounds"_a, "shift"_a, "n_jobs"_a);

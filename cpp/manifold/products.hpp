@@ -2,6 +2,7 @@
 // on the threads, and no threads spin on afterwards.
 #pragma once
 
+#include "manifold/rows.hpp"
 #include "simd/dispatch.hpp"
 #include "threads.hpp"
 
@@ -11,10 +12,15 @@ namespace manifill {
 template <InstructionSet>
 void row_products(Matrix<const double> rows, Matrix<double> out, Team& team);
 
-// out = weights @ rows
+struct Mixing {
+  Matrix<const double> mixtures, loadings;
+  double factor;
+};
+
+// With mixed = mixtures @ rows, sets `directions` to factor * mixed and `rows` to loadings @ mixed,
+// and settles the rows. Each strip of columns goes through all of this while it is in cache.
 template <InstructionSet>
-void mix_rows(Matrix<const double> weights, Matrix<const double> rows, Matrix<double> out,
-              Team& team);
+void project_rows(Mixing, Bounds, Matrix<double> rows, Matrix<double> directions, Team& team);
 
 // The first own.rows of `rows` are seeds. Lists for each the nearest other seeds, and the nearest
 // of the remaining rows. The lists are those of an exact search among the rows rounded to float32.

@@ -6,6 +6,7 @@
 
 #include "buffer.hpp"
 #include "kernels/tile.hpp"
+#include "manifold/settle.hpp"
 #include "neighbors/distance.hpp"
 #include "strips.hpp"
 
@@ -172,6 +173,7 @@ class Ranking {
   std::vector<double> least_;
 };
 
+// out = weights @ rows, in some columns.
 void mix_strip(Matrix<const double> weights, Matrix<const double> rows, Index start, Index stop,
                Matrix<double> out) {
   constexpr Index width = kPanelWidth<double>;
@@ -214,12 +216,20 @@ void row_products(Matrix<const double> rows, Matrix<double> out, Team& team) {
 }
 
 template <InstructionSet>
-void mix_rows(Matrix<const double> weights, Matrix<const double> rows, Matrix<double> out,
-              Team& team) {
-  constexpr Index kCachedCells = 1 << 13;
+void project_rows(Mixing mixing, Bounds bounds, Matrix<double> rows, Matrix<double> directions,
+                  Team& team) {
+  constexpr Index kCachedCells = 1 << 14;
+  const auto project = [&](Index start, Index stop) {
+    mix_strip(mixing.mixtures, rows, start, stop, directions);
+    mix_strip(mixing.loadings, directions, start, stop, rows);
+    settle_strip(rows, bounds, nullptr, start, stop);
+    for (Index row = 0; row < directions.rows; ++row) {
+      for (double& value : Span<double>{directions.row(row) + start, stop - start})
+        value *= mixing.factor;
+    }
+  };
   Strips(rows.columns, divide_up(kCachedCells, rows.rows))
-      .for_each(rows.rows * out.rows / kMultiplyAddsPerCell, team,
-                [&](Index start, Index stop) { mix_strip(weights, rows, start, stop, out); });
+      .for_each(rows.rows * (1 + 2 * directions.rows / kMultiplyAddsPerCell), team, project);
 }
 
 template <InstructionSet>
@@ -237,8 +247,7 @@ void rank_rows(Matrix<const double> rows, Matrix<Index> own, Matrix<Index> other
 }
 
 template void row_products<kCompiledSet>(Matrix<const double>, Matrix<double>, Team&);
-template void mix_rows<kCompiledSet>(Matrix<const double>, Matrix<const double>, Matrix<double>,
-                                     Team&);
+template void project_rows<kCompiledSet>(Mixing, Bounds, Matrix<double>, Matrix<double>, Team&);
 template void rank_rows<kCompiledSet>(Matrix<const double>, Matrix<Index>, Matrix<Index>, Team&);
 
 }  // namespace manifill

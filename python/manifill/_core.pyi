@@ -63,8 +63,8 @@ def list_squares(
     rows: ArrayLike, lists: ArrayLike, means: ArrayLike, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
 def row_products(rows: ArrayLike, n_jobs: int | None) -> NDArray[numpy.float64]: ...
-def mix_rows(
-    weights: ArrayLike, rows: ArrayLike, n_jobs: int | None, out: NDArray[numpy.float64] | None = None
+def project_rows(
+    rows: NDArray[numpy.float64], mixtures: ArrayLike, loadings: ArrayLike, factor: float, bounds: ArrayLike, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
 def rank_rows(
     rows: ArrayLike, n_seeds: int, n_own: int, n_others: int, n_jobs: int | None

@@ -138,8 +138,33 @@ def test_a_large_class_of_many_factors_keeps_its_whole_covariance(rows, columns)
 def test_products_are_numpys_on_any_threads(instruction_set, shape):
     rng = np.random.default_rng(0)
     rows, weights = rng.normal(size=shape), rng.normal(size=(11, shape[0]))
-    products, mixed = _core.row_products(rows, 1), _core.mix_rows(weights, rows, 1)
-    np.testing.assert_allclose(products, rows @ rows.T, atol=1e-10)
-    np.testing.assert_allclose(mixed, weights @ rows, atol=1e-10)
-    np.testing.assert_array_equal(_core.row_products(rows, 3), products)
-    np.testing.assert_array_equal(_core.mix_rows(weights, rows, 3), mixed)
+    rows -= rows.mean(axis=0)
+    loadings, bounds = rng.normal(size=(shape[0], 11)), np.full(shape[1], np.inf) * [[-1], [1]]
+    loadings -= loadings.mean(axis=0)
+
+    def products(n_jobs):
+        centres = rows.copy()
+        directions = _core.project_rows(centres, weights, loadings, 0.5, bounds, n_jobs)
+        return _core.row_products(rows, n_jobs), directions, centres
+
+    expected = rows @ rows.T, 0.5 * weights @ rows, loadings @ weights @ rows
+    for alone, together, wanted in zip(products(1), products(3), expected, strict=True):
+        np.testing.assert_allclose(alone, wanted, atol=1e-9)
+        np.testing.assert_array_equal(alone, together)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "rank", "noise"), [(30, 5, 1), (140, 5, 0), (140, 20, 0.3), (140, 5, 9)]
+)
+@pytest.mark.parametrize("n_components", ["auto", 4, 135])
+def test_a_short_class_gets_the_rows_of_the_general_method(
+    monkeypatch, n_rows, rank, noise, n_components
+):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, rank)) @ rng.normal(size=(rank, 150))
+    X, y = X + noise * rng.normal(size=X.shape), np.arange(300) < n_rows
+    sampler = PCASampler(n_components=n_components, random_state=0)
+    found, counts = sampler.fit_resample(X, y)[0], sampler.n_components_
+    monkeypatch.setattr("manifill.samplers.embedding._MOST_MIXED", 0)
+    np.testing.assert_allclose(found, sampler.fit_resample(X, y)[0], atol=1e-7)
+    assert counts == sampler.n_components_

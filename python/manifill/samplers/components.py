@@ -100,11 +100,39 @@ class Products:
         return min(self.n_rows - 1, int(np.count_nonzero(self._diagonal)))
 
 
-def leading_mixtures(rows: Floats, wanted: float, n_jobs: int | None) -> Floats:
-    """For each of `Products.components`, the unit vector of weights on the rows that gives it."""
-    products = Products(len(rows), _core.row_products(rows, n_jobs))
-    vectors = products._leading(products.values, wanted)[1]
-    return _signed(vectors, rows @ _uneven_weights(rows.shape[1]))
+class Mixtures:
+    """`Products`' components for a short, wide class, as weights on its rows.
+
+    `weights @ rows` gives the axes, each as long as its scores are, and `loadings.T` times those
+    gives the projected rows. Both are as small as the class is short.
+    """
+
+    def __init__(self, rows: Floats, n_jobs: int | None) -> None:
+        self._rows = rows
+        self._products = Products(len(rows), _core.row_products(rows, n_jobs))
+
+    def exact(self, wanted: float) -> tuple[Floats, Floats]:
+        """The weights and loadings of `Products.components`."""
+        weights = self._with_signs(self._products._leading(self._products.values, wanted)[1])
+        return weights, weights
+
+    def estimated(self, share: float, most: int) -> tuple[Floats, Floats] | None:
+        """Those of `Products.estimated_components`, or None if they do not hold the share."""
+        products, values = self._products, self._products.values
+        basis = self._rows @ _random_basis(self._rows.shape[1], most)
+        for _ in range(_ITERATIONS - 1):
+            basis = np.linalg.qr(values @ np.linalg.qr(basis)[0])[0]
+        squares, vectors = products._leading(basis.T @ values @ basis, None)
+        unit = (vectors / np.sqrt(squares)[:, None]) @ basis.T  # these give orthonormal axes
+        scores = unit @ values
+        squares, vectors = products._leading(scores @ scores.T, share)
+        if products.count_holding(share, squares / products.n_rows) > len(squares):
+            return None
+        weights = self._with_signs((vectors * np.sqrt(squares)[:, None]) @ unit)
+        return weights, weights @ values / squares[:, None]
+
+    def _with_signs(self, weights: Floats) -> Floats:
+        return _signed(weights, self._rows @ _uneven_weights(self._rows.shape[1]))
 
 
 def has_few_rows(n_rows: int, n_columns: int) -> bool:

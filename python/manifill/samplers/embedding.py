@@ -12,7 +12,7 @@ from manifill import _core
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Floats
 from manifill.samplers.base import parameters
-from manifill.samplers.components import Products, blas_threads_for, leading_mixtures
+from manifill.samplers.components import Mixtures, Products, blas_threads_for
 from manifill.samplers.decoded import Decoded, normals
 from manifill.samplers.manifold import (
     ManifoldSampler,
@@ -29,6 +29,7 @@ from manifill.tables import Labels
 _SHARE = 0.95
 # With more rows and columns than this, a full decomposition would take longer than all of SMOTE.
 _LARGE, _MOST_ESTIMATED = 100, 32
+_MOST_MIXED = 300  # rows, beyond which the products of all their pairs cost too much
 _MOST_ROTATED_DIRECTLY = 128  # beyond which the fast cosine transform wins
 
 
@@ -103,22 +104,27 @@ class PCASampler(_ScoreSampler):
     def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
         with blas_threads_for(rows):
             wanted = self._factors(rows, group.key) if self._counts_factors else self.n_components
-            if len(rows) <= min(_LARGE, rows.shape[1]):
-                return self._from_mixtures(
-                    rows, _SHARE if wanted == "auto" else wanted, space, group
-                )
+            if len(rows) <= min(_MOST_MIXED, rows.shape[1]):
+                return self._from_mixtures(rows, wanted, space, group)
             projection = self._projection(Products.of(rows), wanted, group.label)
             return projection.model(rows, space, group.n_jobs)
 
     def _from_mixtures(self, rows: Floats, wanted: Any, space: Space, group: Group) -> Model:
-        """`_projection`'s model, with all but two products as small as the class is short."""
-        mixtures, spread = leading_mixtures(rows, wanted, group.n_jobs), self._spread(len(rows))
-        self.n_components_[group.label] = len(mixtures)
-        mixtures = _evened(mixtures)
-        directions = _core.mix_rows(mixtures, rows, group.n_jobs)
-        _core.mix_rows(kept_share(spread) * mixtures.T, directions, group.n_jobs, out=rows)
-        _core.settle(rows, space.bounds, None, group.n_jobs)
-        directions *= spread / (len(rows) - 1) ** 0.5
+        """The model that `_projection` leads to, found sooner for a short, wide class."""
+        mixtures, n_jobs = Mixtures(rows, group.n_jobs), group.n_jobs
+        if wanted != "auto" or len(rows) <= _LARGE:
+            weights, loadings = mixtures.exact(_SHARE if wanted == "auto" else wanted)
+        elif found := mixtures.estimated(_SHARE, _MOST_ESTIMATED):
+            weights, loadings = found
+        else:
+            return self._with_all_components(Products.of(rows), group.label).model(
+                rows, space, n_jobs
+            )
+        self.n_components_[group.label] = len(weights)
+        spread, evened = self._spread(len(rows)), _evened(weights)
+        loadings = kept_share(spread) * (evened if loadings is weights else _evened(loadings))
+        factor = spread / (len(rows) - 1) ** 0.5
+        directions = _core.project_rows(rows, evened, loadings.T, factor, space.bounds, n_jobs)
         return Scattered(space, "draw_along", (rows, directions))
 
     def _factors(self, rows: Floats, key: int) -> int:

@@ -46,8 +46,8 @@ _ALL_BORROW, _NONE_BORROW = 25, 300  # class sizes
 _OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
 _MOST_MAGNIFIED = 1.15  # a borrowed difference
 _FARTHEST_REACH = 2.0  # toward other classes, in leave-one-out residuals
-# Up to this many rows, with at least this many columns, ranking all pairs beats a search.
-_MOST_RANKED, _FEWEST_RANKED_COLUMNS = 300, 48
+# Ranking all pairs beats a search for a class of few rows, if it has enough columns for each.
+_MOST_RANKED, _COLUMNS_PER_RANKED_ROW, _FEWEST_RANKED_COLUMNS = 300, 4, 48
 
 
 class _Loan(NamedTuple):
@@ -170,7 +170,8 @@ def _neighbors(pool: Floats, n_seeds: int, k: int, n_jobs: int | None) -> tuple[
     """For each seed, the places in the pool of its nearest in the class, and in other classes."""
     rows, others = pool[:n_seeds], pool[n_seeds:]
     count = min(len(others), max(8, int(_NEAREST_OTHERS * len(others))))
-    if n_seeds <= _MOST_RANKED and pool.shape[1] >= _FEWEST_RANKED_COLUMNS:
+    fewest_columns = max(_FEWEST_RANKED_COLUMNS, _COLUMNS_PER_RANKED_ROW * n_seeds)
+    if n_seeds <= _MOST_RANKED and pool.shape[1] >= fewest_columns:
         return _core.rank_rows(pool, n_seeds, k, count, n_jobs)
     own = nearest(rows, k, None, n_jobs)
     return own, nearest(others, count, rows, n_jobs) + n_seeds if count else own[:, :0]
