@@ -62,3 +62,19 @@ def test_ctrl_c_stops_a_sampler(sampler):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((600_000, 48), np.float32), rng.uniform(size=600_000) < 0.45
     assert_ctrl_c_stops(lambda: sampler().fit_resample(X, y))
+
+
+# As compare's threads are, after Ctrl-C. Short calls end during the exit, and long ones poll.
+@pytest.mark.parametrize("n_rows", [2000, 200_000])
+def test_python_can_exit_while_a_daemon_thread_is_in_a_call(n_rows):
+    script = f"""
+import itertools, threading, time
+import numpy as np
+from manifill import SMOTE
+X = np.random.default_rng(0).random(({n_rows}, 32))
+calls = map(SMOTE(n_jobs=1).fit, itertools.repeat(X), itertools.repeat(X[:, 0] < 0.45))
+threading.Thread(target=all, args=[calls], daemon=True).start()
+time.sleep(0.3)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr

@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "bindings/gil.hpp"
 #include "threads.hpp"
 #include "views.hpp"
 
@@ -54,11 +55,8 @@ Matrix<T> output_matrix(Array<T>& array) {
 // Runs work(team) without the GIL. Ctrl-C stops it.
 template <class Work>
 decltype(auto) without_gil(Jobs n_jobs, const Work& work) {
-  Team team(n_jobs, [] {
-    py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
-  py::gil_scoped_release released;
+  Team team(n_jobs, ReleasedGil::throw_if_interrupted);
+  const ReleasedGil released;
   return work(team);
 }
 
