@@ -1,11 +1,12 @@
 """Chooses a sampler from the training data."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from manifill._checks import check_choice, check_integer
 from manifill.samplers.base import parameters
@@ -126,7 +127,7 @@ class AutoSampler(OverSampler):
     def _configured(self, sampler: OverSampler, random_state: Any) -> OverSampler:
         shared = ("sampling_strategy", "one_hot_groups", "n_jobs")
         settings = {name: getattr(self, name) for name in shared}
-        return cast(OverSampler, clone(sampler).set_params(random_state=random_state, **settings))
+        return replace(sampler, random_state=random_state, **settings)
 
     def _by_size(self, labels: Labels) -> Choice:
         plan = self.sampling_strategy_
