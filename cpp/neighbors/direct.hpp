@@ -32,8 +32,10 @@ bool is_best_direct(const Problem<T>& problem, Index queries) {
 template <class T>
 class DirectSearch {
  public:
-  DirectSearch(const Problem<T>& problem, Selection among, Neighbors found, Team& team)
+  DirectSearch(const Problem<T>& problem, const Positions& asked, Selection among, Neighbors found,
+               Team& team)
       : problem_(problem),
+        asked_(asked),
         among_(among),
         found_(found),
         team_(team),
@@ -41,12 +43,13 @@ class DirectSearch {
             std::exp((problem.rows.columns / kLanes<T> + 16.0) * std::numeric_limits<T>::epsilon() +
                      0x1p-21)),
         underflow_(problem.rows.columns * double{std::numeric_limits<float>::min()}),
-        nearest_(team.size() * kTogether, found.indices.columns) {}
+        lists_each_(std::min<Index>(kTogether, asked.size())),
+        nearest_(team.size() * lists_each_, found.indices.columns) {}
 
-  void run(const Positions& asked) {
-    const Index count = static_cast<Index>(asked.size()), groups = divide_up(count, kTogether);
+  void run() {
+    const Index count = static_cast<Index>(asked_.size()), groups = divide_up(count, kTogether);
     const auto group = [&](Index number) {
-      return Queries{&asked[number * kTogether], std::min(kTogether, count - number * kTogether)};
+      return Queries{&asked_[number * kTogether], std::min(kTogether, count - number * kTogether)};
     };
     const Index cells = among_.size() * (problem_.rows.columns + 16);
     if (groups < 4 * team_.size() ? cells > kCellsPerTask : cells > 64 * kCellsPerTask) {
@@ -75,7 +78,7 @@ class DirectSearch {
   }
 
   void answer_alone(Queries asked, int thread) {
-    const Index first = thread * kTogether;
+    const Index first = thread * lists_each_;
     for (Index at = 0; at < asked.size; ++at) nearest_.start(first + at);
     scan(asked, 0, among_.size(), &nearest_[first]);
     for (Index at = 0; at < asked.size; ++at) nearest_[first + at].write(found_, asked[at]);
@@ -83,17 +86,19 @@ class DirectSearch {
 
   // Threads share out the rows, and their lists are merged at the end.
   void answer_as_team(Queries asked) {
-    for (Index list = 0; list < team_.size() * kTogether; ++list) nearest_.start(list);
+    for (Index list = 0; list < team_.size() * lists_each_; ++list) nearest_.start(list);
     const Index rows = among_.size();
     const Index step = round_up(divide_up(2 * kCellsPerTask, problem_.rows.columns + 16), 4);
     team_.for_each(divide_up(rows, step), [&](Index task, int thread) {
-      scan(asked, task * step, std::min(rows, (task + 1) * step), &nearest_[thread * kTogether]);
+      scan(asked, task * step, std::min(rows, (task + 1) * step), &nearest_[thread * lists_each_]);
     });
     for (Index at = 0; at < asked.size; ++at) {
       for (int thread = 1; thread < team_.size(); ++thread) {
-        for (const Neighbor met : nearest_[thread * kTogether + at].held()) nearest_[at].offer(met);
+        for (const Neighbor met : nearest_[thread * lists_each_ + at].held())
+          nearest_[at].offer(met);
       }
       nearest_[at].write(found_, asked[at]);
+      team_.poll();
     }
   }
 
@@ -111,8 +116,15 @@ class DirectSearch {
         score_wide({queries, asked.size}, batch, scores);
       }
       for (Index at = 0; at < asked.size; ++at) std::fill_n(scores[at] + batch.rows, 64, kNoScore);
+      // Finding all the limits first lets one query's steps overlap the next one's.
+      Score limits[kTogether];
       for (Index at = 0; at < asked.size; ++at) {
-        sift(asked[at], start, {scores[at], batch.rows}, lists[at]);
+        const double radius = lists[at].radius();
+        limits[at] =
+            radius == HUGE_VAL ? first_limit({scores[at], batch.rows}) : limit_for(radius * radius);
+      }
+      for (Index at = 0; at < asked.size; ++at) {
+        sift(asked[at], start, {scores[at], batch.rows}, limits[at], lists[at]);
       }
     }
   }
@@ -191,9 +203,8 @@ class DirectSearch {
     return kth == kNoScore ? kNoScore : limit_for(square_of(kth) * margin_ + underflow_);
   }
 
-  void sift(Index query, Index first_place, Span<const Score> scores, Nearest& nearest) const {
-    Score limit = nearest.radius() == HUGE_VAL ? first_limit(scores)
-                                               : limit_for(nearest.radius() * nearest.radius());
+  void sift(Index query, Index first_place, Span<const Score> scores, Score limit,
+            Nearest& nearest) const {
     Hits<std::uint64_t, kBatchRows> hits;
     for (Index start = 0; start < scores.size; start += 64) {
       const auto is_beyond = [&](int at) { return load(&scores[start + at]) > limit; };
@@ -204,17 +215,20 @@ class DirectSearch {
     while (hits.any()) {
       const Index position = hits.take_first(), row = among_[first_place + position];
       if (scores[position] > limit || (problem_.self && row == query)) continue;
-      if (nearest.offer({distance(asked, problem_.rows.row(row), problem_.rows.columns), row})) {
+      if (nearest.offer({distance(asked, problem_.rows.row(row), problem_.rows.columns), row}) &&
+          hits.any()) {
         limit = limit_for(nearest.radius() * nearest.radius());
       }
     }
   }
 
   const Problem<T>& problem_;
+  const Positions& asked_;
   const Selection among_;
   const Neighbors found_;
   Team& team_;
   const double margin_, underflow_;
+  const Index lists_each_;  // for each thread
   NearestLists nearest_;
 };
 

@@ -43,9 +43,9 @@ class Regrouping {
         asked = screen(asked, among);
         failures += 2 * asked.size() > group.queries.size();
       }
-      DirectSearch<T>(problem_, among, found_, team_).run(asked);
+      DirectSearch<T>(problem_, asked, among, found_, team_).run();
     }
-    DirectSearch<T>(problem_, problem_.rows.rows, found_, team_).run(positions_of(waiting_));
+    DirectSearch<T>(problem_, positions_of(waiting_), problem_.rows.rows, found_, team_).run();
   }
 
  private:

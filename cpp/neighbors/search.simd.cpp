@@ -26,7 +26,7 @@ void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbo
                       Team& team) {
   const Index count = static_cast<Index>(asked.size());
   if (is_best_direct(problem, count))
-    return DirectSearch<T>(problem, problem.rows.rows, found, team).run(asked);
+    return DirectSearch<T>(problem, asked, problem.rows.rows, found, team).run();
   const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
   std::vector<Neighbor> unanswered =
       Screen(problem, asked, problem.rows.rows, grid, found, team, found.indices.columns).run();
