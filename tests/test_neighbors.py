@@ -149,6 +149,8 @@ def test_rounding_errors_that_line_up():
 def test_few_rows_or_few_queries(instruction_set, rows, n_queries, columns):
     X, queries = make("decimals", rows, columns), make("decimals", n_queries, columns, seed=1)
     assert_exact(X, 3, queries, checked=7)
+    assert_exact(X, 1, queries, checked=min(n_queries, 200))
+    assert_exact(make("noise", rows, columns).astype(np.float32), 1, queries.astype(np.float32))
     assert_exact(X.astype(np.float32), 13, queries.astype(np.float32), checked=7)
 
 

@@ -1,24 +1,16 @@
 // The search that prepares nothing: for few queries, for few rows, and where no grid resolves.
-//
-// Rough squares, summed in the rows' own precision and kept as float32, rule out most rows. They
-// are within a factor of (1 + eps)^(d / lanes + 16) (1 + 2^-23) of the true ones, but for
-// underflow.
 #pragma once
 
-#include <limits>
-
-#include "neighbors/covering.hpp"
 #include "neighbors/distance.hpp"
 #include "neighbors/hits.hpp"
 #include "neighbors/nearest.hpp"
+#include "neighbors/rough.hpp"
 #include "neighbors/selection.hpp"
 #include "simd/four_sums.hpp"
 #include "simd/partial.hpp"
 
 namespace manifill {
 namespace {
-
-constexpr Index kNarrowColumns = 8;
 
 // Whether rounding the rows and the queries would cost more than it saves. These are cycles.
 template <class T>
@@ -39,10 +31,7 @@ class DirectSearch {
         among_(among),
         found_(found),
         team_(team),
-        margin_(
-            std::exp((problem.rows.columns / kLanes<T> + 16.0) * std::numeric_limits<T>::epsilon() +
-                     0x1p-21)),
-        underflow_(problem.rows.columns * double{std::numeric_limits<float>::min()}),
+        rough_(problem.rows.columns),
         lists_each_(std::min<Index>(kTogether, asked.size())),
         nearest_(team.size() * lists_each_, found.indices.columns) {}
 
@@ -120,8 +109,8 @@ class DirectSearch {
       Score limits[kTogether];
       for (Index at = 0; at < asked.size; ++at) {
         const double radius = lists[at].radius();
-        limits[at] =
-            radius == HUGE_VAL ? first_limit({scores[at], batch.rows}) : limit_for(radius * radius);
+        limits[at] = radius == HUGE_VAL ? first_limit({scores[at], batch.rows})
+                                        : rough_.limit_for_distance(radius);
       }
       for (Index at = 0; at < asked.size; ++at) {
         sift(asked[at], start, {scores[at], batch.rows}, limits[at], lists[at]);
@@ -144,14 +133,8 @@ class DirectSearch {
     for (Index at = 0; at < queries.size; ++at) {
       const T* query = queries[at];
       for (Index row = 0; row < batch.rows; row += step) {
-        Vector<T> sums[parts] = {};
-        Index column = 0;
-        do {
-          for (int part = 0; part < parts; ++part) {
-            const Vector<T> gap = load(values[column] + row + part * kLanes<T>) - query[column];
-            sums[part] = multiply_add(gap, gap, sums[part]);
-          }
-        } while (++column < columns);
+        Vector<T> sums[parts];
+        square_gaps(&values[0][0] + row, kBatchRows, query, columns, sums);
         for (int lane = 0; lane < step; lane += kLanes<float>) {
           store(scores[at] + row + lane, (Integers)as_floats(sums + lane / kLanes<T>));
         }
@@ -191,16 +174,11 @@ class DirectSearch {
     for (int query = 0; query < 2; ++query) std::memcpy(scores[query], &squares[query], 16);
   }
 
-  // No row that is truly within this square has a higher score.
-  Score limit_for(double square) const {
-    return score_of(static_cast<float>(square * margin_ + underflow_));
-  }
-
   Score first_limit(Span<const Score> scores) const {
     const Score kth =
         score_covering_piles<kBatchRows>([&](Index at) { return load(&scores[at]); }, scores.size,
                                          found_.indices.columns + problem_.self);
-    return kth == kNoScore ? kNoScore : limit_for(square_of(kth) * margin_ + underflow_);
+    return kth == kNoScore ? kNoScore : rough_.limit_for_score(kth);
   }
 
   void sift(Index query, Index first_place, Span<const Score> scores, Score limit,
@@ -217,7 +195,7 @@ class DirectSearch {
       if (scores[position] > limit || (problem_.self && row == query)) continue;
       if (nearest.offer({distance(asked, problem_.rows.row(row), problem_.rows.columns), row}) &&
           hits.any()) {
-        limit = limit_for(nearest.radius() * nearest.radius());
+        limit = rough_.limit_for_distance(nearest.radius());
       }
     }
   }
@@ -227,7 +205,7 @@ class DirectSearch {
   const Selection among_;
   const Neighbors found_;
   Team& team_;
-  const double margin_, underflow_;
+  const RoughBound<T> rough_;
   const Index lists_each_;  // for each thread
   NearestLists nearest_;
 };

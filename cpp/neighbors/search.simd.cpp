@@ -1,6 +1,7 @@
 // Chooses how to search. Every way ends in the same distances, so the choice changes only the time.
 #include "neighbors/search.hpp"
 
+#include "neighbors/closest.hpp"
 #include "neighbors/coarse_grid.hpp"
 #include "neighbors/direct.hpp"
 #include "neighbors/pruned.hpp"
@@ -96,7 +97,10 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
 
 template <class T>
 void search(const Problem<T>& problem, Neighbors found, Team& team) {
-  Positions unanswered = positions_where(try_pruning(problem, found, team), false);
+  const std::vector<char> answered = ClosestSearch<T>::suits(problem, found.indices.columns)
+                                         ? ClosestSearch<T>(problem, found).run(team)
+                                         : try_pruning(problem, found, team);
+  Positions unanswered = positions_where(answered, false);
   if constexpr (kHasByteProducts)
     unanswered = try_coarse_grid(problem, std::move(unanswered), found, team);
   search_all_pairs(problem, unanswered, found, team);

@@ -1,0 +1,54 @@
+// Bounds true distances by rough squares, summed in the rows' own precision and kept as float32.
+//
+// Those are within a factor of (1 + eps)^(d / lanes + 16) (1 + 2^-23) of the true squares, but for
+// underflow. Their bits are their scores.
+#pragma once
+
+#include <cmath>
+
+#include "neighbors/covering.hpp"
+
+namespace manifill {
+namespace {
+
+// Up to so many columns may be summed in one lane.
+constexpr Index kNarrowColumns = 8;
+
+// The rough squares from one narrow row to four vectors of others, whose columns are `stride`
+// apart.
+template <class T>
+__attribute__((always_inline)) inline void square_gaps(const T* others, Index stride, const T* row,
+                                                       Index columns, Vector<T> (&sums)[4]) {
+  for (Vector<T>& sum : sums) sum = Vector<T>{};
+  Index column = 0;
+  do {
+    for (int part = 0; part < 4; ++part) {
+      const Vector<T> gap = load(others + column * stride + part * kLanes<T>) - row[column];
+      sums[part] = multiply_add(gap, gap, sums[part]);
+    }
+  } while (++column < columns);
+}
+
+template <class T>
+class RoughBound {
+ public:
+  explicit RoughBound(Index columns)
+      : margin_(
+            std::exp((columns / kLanes<T> + 16.0) * std::numeric_limits<T>::epsilon() + 0x1p-21)),
+        underflow_(columns * double{std::numeric_limits<float>::min()}) {}
+
+  // No row within this distance has a higher score.
+  Score limit_for_distance(double distance) const { return limit(distance * distance); }
+
+  // No row as near as one with this score has a higher score than the result.
+  Score limit_for_score(Score score) const { return limit(widen(square_of(score))); }
+
+ private:
+  double widen(double square) const { return square * margin_ + underflow_; }
+  Score limit(double square) const { return score_of(static_cast<float>(widen(square))); }
+
+  double margin_, underflow_;
+};
+
+}  // namespace
+}  // namespace manifill
