@@ -15,6 +15,7 @@
 
 #include "neighbors/grid.hpp"
 #include "neighbors/nearest.hpp"
+#include "neighbors/rough.hpp"
 #include "neighbors/shortlist.hpp"
 
 namespace manifill {
@@ -32,6 +33,7 @@ class Findings {
       : problem_(problem),
         asked_(asked),
         grid_(grid),
+        rough_(problem.rows.columns),
         facts_(facts),
         k_(k),
         queries_(static_cast<Index>(asked.size())),
@@ -95,7 +97,8 @@ class Findings {
     const auto measure_between = [&](Score above, Score up_to) {
       for (Index at = 0; at < count; ++at) {
         const Candidate candidate = shortlists_.at(query, at);
-        if (candidate.score > above && candidate.score <= up_to)
+        if (candidate.score <= above || candidate.score > up_to) continue;
+        if (!is_surely_beyond(query, candidate.row, nearest.radius()))
           nearest.offer(measure(query, candidate));
       }
     };
@@ -136,6 +139,14 @@ class Findings {
     shortlists_.clear(query);
   }
 
+  // Most rows that a coarse grid keeps are too far, which a rough square shows for less.
+  bool is_surely_beyond(Index query, Index row, double radius) const {
+    if (!G::kIsCoarse || radius == HUGE_VAL) return false;
+    const T* asked = problem_.queries.row(asked_[query]);
+    return rough_score(asked, problem_.rows.row(row), problem_.rows.columns) >
+           rough_.limit_for_distance(radius);
+  }
+
   Neighbor measure(Index query, Candidate candidate) const {
     if constexpr (!G::kIsCoarse) {
       if (candidate.exact) return {grid_.distance_of_exact_rows(candidate.score), candidate.row};
@@ -165,6 +176,7 @@ class Findings {
   const Problem<T>& problem_;
   const Positions& asked_;
   const G& grid_;
+  const RoughBound<T> rough_;
   const GridRow* facts_;
   const Index k_, queries_;
   std::atomic<Index> most_misses_{0};

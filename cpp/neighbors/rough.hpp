@@ -7,12 +7,31 @@
 #include <cmath>
 
 #include "neighbors/covering.hpp"
+#include "simd/partial.hpp"
 
 namespace manifill {
 namespace {
 
 // Up to so many columns may be summed in one lane.
 constexpr Index kNarrowColumns = 8;
+
+template <class T>
+inline Score rough_score(const T* a, const T* b, Index columns) {
+  constexpr int lanes = kLanes<T>, chains = 4;
+  Vector<T> sums[chains] = {};
+  Index at = 0;
+  for (; at + chains * lanes <= columns; at += chains * lanes) {
+    for (int chain = 0; chain < chains; ++chain) {
+      const Vector<T> gap = load(a + at + chain * lanes) - load(b + at + chain * lanes);
+      sums[chain] = multiply_add(gap, gap, sums[chain]);
+    }
+  }
+  for (; at < columns; at += lanes) {
+    const Vector<T> gap = load_first(a + at, columns - at) - load_first(b + at, columns - at);
+    sums[0] = multiply_add(gap, gap, sums[0]);
+  }
+  return score_of(fold_lanes<T>((sums[0] + sums[1]) + (sums[2] + sums[3]), std::plus<>()));
+}
 
 // The rough squares from one narrow row to four vectors of others, whose columns are `stride`
 // apart.
