@@ -51,7 +51,7 @@ double count_contenders(const Problem<T>& problem, const Positions& asked,
   return k * std::pow(std::max(1.0, screen.contenders() / k), std::pow(steepening, 0.6));
 }
 
-// Returns the queries that are left. These are cycles for each query.
+// Returns the queries that are left. Costs are in cycles: `saved` by a query, `each` contender.
 template <class T>
 Positions try_coarse_grid(const Problem<T>& problem, Positions asked, Neighbors found, Team& team) {
   const Index count = static_cast<Index>(asked.size()), k = found.indices.columns;
@@ -62,7 +62,9 @@ Positions try_coarse_grid(const Problem<T>& problem, Positions asked, Neighbors 
   if (columns > CoarseGrid<T>::kMostColumns || count < 500 || saved < 1.5 * k * each) return asked;
   const CoarseGrid<T> grid(mixed_sample(problem, asked), columns);
   const double contenders = count_contenders(problem, asked, grid, found, team);
-  if (saved < (contenders - k) * each) return asked;
+  // Longer shortlists would take much more memory than the rows and the answers.
+  const bool fits = contenders < 3 * k + 16 + columns / 8;
+  if (!fits || saved < (contenders - k) * each) return asked;
   return positions_of(Screen(problem, asked, rows, grid, found, team, 1.3 * contenders).run());
 }
 
