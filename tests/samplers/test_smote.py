@@ -128,3 +128,16 @@ def test_sample_indices_belong_to_the_last_resampling():
     changed[:] = 0
     assert_array_equal(sampler.set_params(random_state=1).sample_indices_, expected.sample_indices_)
     assert not hasattr(sampler.fit(X, y), "sample_indices_")
+
+
+def test_refused_input_leaves_the_earlier_fit():
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) < 10
+    sampler = SMOTE(random_state=0)
+    sampler.fit_resample(X, y)
+    expected = sampler.sample(5)[0]
+    with pytest.raises(ValueError, match="infinity"):
+        sampler.fit_resample(np.c_[X, np.full(200, np.inf)], ~y)
+    assert sampler.n_features_in_ == 3
+    assert sampler.sampling_strategy_ == {True: 180}
+    assert len(sampler.sample_indices_) == 380
+    assert (sampler.sample(5)[0] == expected).all()
