@@ -144,11 +144,13 @@ class Group:
 
 def nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:
     """For the rows numbered `of`, the k nearest other rows."""
-    if 2 * len(of) > len(rows):  # a self-search measures each pair only once
+    if 4 * len(of) > 3 * len(rows):  # a self-search measures each pair only once
         return metric.nearest(rows, k)[1][of]
     return _without_self(metric.nearest(rows, k + 1, rows[of])[1], of)
 
 
 def _without_self(found: Indices, own: Indices) -> Indices:
     """Drop from each list of neighbours the row that it was made for."""
+    if (found[:, 0] == own).all():  # as it is unless rows repeat
+        return found[:, 1:].copy()
     return np.reshape(found[not_self(found, own)], (len(found), found.shape[1] - 1))
