@@ -189,6 +189,18 @@ def test_a_power_of_two_only_scales_the_distances(columns, n_queries, dtype, pow
     np.testing.assert_array_equal(scaled_distances, np.ldexp(distances, power))
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+def test_subnormal_distances_tie_once_they_are_rounded(instruction_set, columns):
+    X = np.round(15 * make("noise", 1000, columns))
+    lengths = np.round(np.linalg.norm(X[:200, None] - X, axis=2))
+    np.fill_diagonal(lengths, np.inf)
+    # Larger rows make a tree worth its time.
+    others = 1e-40 * (9 + make("noise", 5000, columns))
+    distances, indices = knn(np.vstack([np.ldexp(X, -1074), others]), 5)
+    np.testing.assert_array_equal(indices[:200], np.argsort(lengths, kind="stable")[:, :5])
+    np.testing.assert_array_equal(distances[:200], np.ldexp(np.sort(lengths)[:, :5], -1074))
+
+
 def test_distances_beyond_float64_are_infinite():
     X = np.repeat([[1.7e308], [-1.7e308]], 6, axis=0)
     distances, indices = knn(X, 7)

@@ -17,7 +17,10 @@ constexpr Index kFewAxes = 8;
 struct Bound {
   double slope, slack;
 
-  double reach(double distance) const { return slope * distance + slack; }
+  // A subnormal distance may have been rounded down by far more than its share.
+  double reach(double distance) const {
+    return slope * (distance + std::numeric_limits<double>::denorm_min()) + slack;
+  }
 };
 
 template <class T>
