@@ -64,6 +64,7 @@ class Tree {
         axes_(points.columns),
         order_(points, team),
         twigs_(divide_up(points_, kTwigPoints)),
+        wide_axes_(twigs_.size()),
         leaves_(twigs_.size() * Twig<S>::words_for(axes_)) {
     for (Index boxes = divide_up(points_, kLeafPoints);; boxes = divide_up(boxes, kChildren)) {
       levels_.push_back({boxes, Buffer<S>(round_up(boxes, kChildren) * 2 * axes_)});
@@ -140,6 +141,18 @@ class Tree {
         set_box<kLeafPoints>(0, node * kChildren + child, axis, values[axis], values[axis]);
       }
     }
+    wide_axes_[node] = count_wide_axes(node);
+  }
+
+  // Axes along which a twig is much thinner than it is long bring no more leaves near a query.
+  std::uint8_t count_wide_axes(Index node) const {
+    S widths[kMostAxes] = {};
+    for (Index axis = 0; axis < axes_; ++axis) {
+      const S *lows = sides(0, node, axis), *highs = lows + kChildren;
+      widths[axis] = *std::max_element(highs, highs + kChildren) - *std::min_element(lows, highs);
+    }
+    const S thin = *std::max_element(widths, widths + axes_) / kChildren;
+    return std::count_if(widths, widths + axes_, [&](S width) { return width >= thin; });
   }
 
   void fill_level(Index level) {
@@ -182,7 +195,7 @@ class Tree {
     }
     std::uint32_t opened = 0;
     if (visitor.limit == HUGE_VALF) {
-      opened = bits_within(squares, children, first_square(squares, visitor.wanted));
+      opened = bits_within(squares, children, first_square(squares, node, visitor.wanted));
       sweep<true>(query, node, opened, visitor);
     }
     const std::uint32_t chosen = bits_within(squares, children, visitor.limit) & ~opened;
@@ -190,8 +203,8 @@ class Tree {
   }
 
   // A first sweep takes the leaves within this square: enough to hold most neighbours.
-  float first_square(const float (&squares)[kChildren], Index wanted) const {
-    const Index leaves = 1 + axes_ * (wanted + 16) / kLeafPoints;
+  float first_square(const float (&squares)[kChildren], Index node, Index wanted) const {
+    const Index leaves = 1 + wide_axes_[node] * (wanted + 16) / kLeafPoints;
     if (leaves >= kChildren) return HUGE_VALF;
     Score scores[kChildren];
     std::memcpy(scores, squares, sizeof scores);
@@ -244,6 +257,7 @@ class Tree {
   Index points_, axes_;
   SpatialOrder<S> order_;
   std::vector<std::optional<Twig<S>>> twigs_;
+  std::vector<std::uint8_t> wide_axes_;  // for each twig
   Buffer<Word> leaves_;
   std::vector<Level> levels_;
 };
