@@ -159,10 +159,12 @@ class DirectSearch {
     const Index columns = problem_.rows.columns;
     Vector<T> sums[2][4] = {};
     const auto add = [&](const auto& read) {
-#pragma GCC unroll 8
-      for (int at = 0; at < 8; ++at) {
-        const Vector<T> gap = read(queries[at % 2]) - read(rows[at / 2]);
-        sums[at % 2][at / 2] = multiply_add(gap, gap, sums[at % 2][at / 2]);
+      const Vector<T> first = read(queries[0]), second = read(queries[1]);
+#pragma GCC unroll 4
+      for (int at = 0; at < 4; ++at) {
+        const Vector<T> row = in_register(read(rows[at]));
+        sums[0][at] = multiply_add(first - row, first - row, sums[0][at]);
+        sums[1][at] = multiply_add(second - row, second - row, sums[1][at]);
       }
     };
     Index at = 0;
