@@ -75,10 +75,24 @@ def peers_for(pairs, columns):
     return {name: peer_runner(search) for name, search in peers.items()}
 
 
+def rows_of(rows, columns, kind, dtype, seed=0):
+    """The common kinds of data, and some that are hard for a search."""
+    match kind:
+        case "dominant column":
+            factors = np.r_[1e6, np.ones(columns - 1)]
+        case "many lengths":
+            factors = 10 ** np.random.default_rng(seed).uniform(-6, 6, (rows, 1))
+        case "scaled one-hot":
+            return 0.3 * np.eye(rows, columns, dtype=dtype)
+        case _:
+            return matrix(rows, columns, kind, dtype, seed)
+    return (factors * matrix(rows, columns, "noise", seed=seed)).astype(dtype)
+
+
 def race(rows, columns, kind="manifold", dtype="float32", k=5, queries=0, goal=None):
     def data():
-        asked = matrix(queries, columns, kind, dtype, seed=1) if queries else None
-        return matrix(rows, columns, kind, dtype), k, asked
+        asked = rows_of(queries, columns, kind, dtype, seed=1) if queries else None
+        return rows_of(rows, columns, kind, dtype), k, asked
 
     job = f"{queries:,} queries in" if queries else "self,"
     return Race(
@@ -115,5 +129,11 @@ test_knn = as_test(
         race(100, 20, dtype="float64"),
         race(300, 10_000, "noise"),
         race(1_000_000, 3, dtype="float64"),
+        race(100_000, 1, "noise", "float64"),
+        race(30_001, 5, "dominant column", "float64"),
+        race(4_000, 256, "many lengths"),
+        race(1_000, 1_000, "scaled one-hot"),
+        race(100, 20_000, "noise"),
+        race(1_000, 4, "noise", k=1, queries=50_000),
     ]
 )
