@@ -28,15 +28,9 @@ inline Vector<ByteSum> add_byte_products(Vector<ByteSum> sums, Integers offset, 
 }
 
 inline Integers lane_totals(Vector<ByteSum> sums) { return (Integers)sums; }
-#else
+#elif defined(MANIFILL_AVX2)
 inline Vector<ByteSum> add_byte_products(Vector<ByteSum> sums, Integers offset, Integers plain) {
-#if defined(MANIFILL_AVX2)
   return sums + (Vector<ByteSum>)_mm256_maddubs_epi16((__m256i)offset, (__m256i)plain);
-#else
-  const auto left = (Vector<ByteSum>)offset, right = (Vector<ByteSum>)plain;
-  const auto with_sign = [](Vector<ByteSum> bytes) { return (bytes ^ 0x80) - 0x80; };
-  return sums + (left & 0xff) * with_sign(right & 0xff) + (left >> 8) * with_sign(right >> 8);
-#endif
 }
 
 inline Integers lane_totals(Vector<ByteSum> sums) {
