@@ -56,18 +56,23 @@ void Team::poll() {
   throw_if_interrupted_();
 }
 
+void Team::poll_in_task(int thread) {
+  struct Abandoned {};  // for_each keeps only the first exception
+  if (failed_) throw Abandoned{};
+  if (thread == 0) poll();
+}
+
 void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bool worth_threads) {
   std::atomic<Index> next{0};
-  std::atomic<bool> failed{false};
   std::exception_ptr failure;
   const auto work = [&](int thread) {
     try {
-      for (Index task = next++; task < tasks && !failed; task = next++) {
+      for (Index task = next++; task < tasks && !failed_; task = next++) {
         body(task, thread);
         if (thread == 0) poll();
       }
     } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+      if (!failed_.exchange(true)) failure = std::current_exception();
     }
   };
   if (worth_threads && tasks > 1 && size_ > 1) {
@@ -76,6 +81,7 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
   } else {
     work(0);
   }
+  failed_ = false;
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -21,6 +22,10 @@ class Team {
 
   // Long serial loops call this; it costs one reading of the clock.
   void poll();
+
+  // For tasks of for_each that may run long; any thread may call it. It ends the task if the loop
+  // has been interrupted or has failed.
+  void poll_in_task(int thread);
 
   // Runs body(task, thread) for each task, handed out in order to whichever thread is free. Tasks
   // should take under 50 ms, as interrupts are seen between them. A single task, or a loop that is
@@ -45,6 +50,7 @@ class Team {
 
  private:
   int size_;
+  std::atomic<bool> failed_{false};
   void (*throw_if_interrupted_)();
   std::chrono::steady_clock::time_point last_poll_;
 };

@@ -321,6 +321,11 @@ def test_ctrl_c_stops_a_long_search(rows, columns, k):
     assert_ctrl_c_stops(lambda: knn(X, k))
 
 
+def test_ctrl_c_stops_a_search_in_which_all_pairs_tie():
+    X = np.eye(3000) / 3
+    assert_ctrl_c_stops(lambda: knn(X, 5))
+
+
 def test_import_is_light():
     code = "import sys, manifill.neighbors; assert not {'scipy', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -89,6 +89,7 @@ class Screen {
 
     Block<G> block;
     Index first_row = 0;
+    int thread = 0;
     alignas(64) Score scores[kStripQueries * kBlockRows] = {};
   };
 
@@ -209,6 +210,7 @@ class Screen {
     if (!workspaces_[thread]) workspaces_[thread] = std::make_unique<Workspace>(block_rows_, grid_);
     Workspace& work = *workspaces_[thread];
     work.first_row = rows.start;
+    work.thread = thread;
     work.block.fill(
         std::min(block_rows_, rows.stop - rows.start), [&](Index position, Word* scratch) {
           const Index row = work.first_row + position;
@@ -219,6 +221,8 @@ class Screen {
   }
 
   void score_strip(Index start, Workspace& work) const {
+    // Pairs that tie must be measured, which makes a task many times longer.
+    if (start / kStripQueries % 8 == 0) team_.poll_in_task(work.thread);
     work.block.score(rounded(start), &facts_[start], work.scores);
   }
 
