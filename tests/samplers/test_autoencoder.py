@@ -113,4 +113,4 @@ def test_cuda_trains_the_network_that_the_processor_does(rows, columns):
 )
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
-        DAESampler(**bad).fit(*classes(9, 4))
+        DAESampler(random_state=0, **bad).fit(*classes(9, 4))

@@ -49,7 +49,16 @@ class OverSampler(Sampler):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return X and y in their own containers: the input rows, then each class's new rows."""
-        table, labels, plan = self._read_and_plan(X, y)
+        earlier = vars(self).copy()
+        try:
+            table, labels = self._read(X, y, check=False)
+            plan = {number: n_new for number, n_new in self._plan(labels).items() if n_new}
+            n_new = sum(plan.values())
+            _check_room(table, table.n_rows + n_new, "sampling_strategy")
+            table.check(n_new if self._fits_in_little_memory(labels, plan) else None)
+        except (TypeError, ValueError):
+            self.__dict__ = earlier  # Refused input must not cost the earlier fit.
+            raise
         members = self._fit_table(table, labels, plan)
         self._origins = table.n_rows, members
         X_new = table.grown(self._batches(members))
@@ -103,19 +112,6 @@ class OverSampler(Sampler):
     def _forget(self) -> None:
         super()._forget()
         self.__dict__.pop("_origins", None)
-
-    def _read_and_plan(self, X: Any, y: Any) -> tuple[Table, Labels, dict[int, int]]:
-        earlier = vars(self).copy()
-        try:
-            table, labels = self._read(X, y, check=False)
-            plan = {number: n_new for number, n_new in self._plan(labels).items() if n_new}
-            n_new = sum(plan.values())
-            _check_room(table, table.n_rows + n_new, "sampling_strategy")
-            table.check(n_new if self._fits_in_little_memory(labels, plan) else None)
-        except (TypeError, ValueError):
-            self.__dict__ = earlier  # Refused input must not cost the earlier fit.
-            raise
-        return table, labels, plan
 
     def _fits_in_little_memory(self, labels: Labels, plan: dict[int, int]) -> bool:
         """If so, the output can be begun first, which saves reading the input twice."""
