@@ -64,7 +64,12 @@ def list_squares(
 ) -> NDArray[numpy.float64]: ...
 def row_products(rows: ArrayLike, n_jobs: int | None) -> NDArray[numpy.float64]: ...
 def project_rows(
-    rows: NDArray[numpy.float64], mixtures: ArrayLike, loadings: ArrayLike, factor: float, bounds: ArrayLike, n_jobs: int | None
+    rows: NDArray[numpy.float64],
+    mixtures: ArrayLike,
+    loadings: ArrayLike,
+    factor: float,
+    bounds: ArrayLike,
+    n_jobs: int | None,
 ) -> NDArray[numpy.float64]: ...
 def rank_rows(
     rows: ArrayLike, n_seeds: int, n_own: int, n_others: int, n_jobs: int | None
@@ -317,11 +322,23 @@ def shuffled_cycles(
 ) -> NDArray[numpy.int64]: ...
 @typing.overload
 def standardised(
-    values: NDArray[numpy.float64], origin: ArrayLike, scale: ArrayLike, n_jobs: int | None, largest: float = ..., out: NDArray[numpy.float64] | None = None, positions: ArrayLike | None = None,
+    values: NDArray[numpy.float64],
+    origin: ArrayLike,
+    scale: ArrayLike,
+    n_jobs: int | None,
+    largest: float = ...,
+    out: NDArray[numpy.float64] | None = None,
+    positions: ArrayLike | None = None,
 ) -> NDArray[numpy.float64]: ...
 @typing.overload
 def standardised(
-    values: NDArray[numpy.float32], origin: ArrayLike, scale: ArrayLike, n_jobs: int | None, largest: float = ..., out: NDArray[numpy.float64] | None = None, positions: ArrayLike | None = None,
+    values: NDArray[numpy.float32],
+    origin: ArrayLike,
+    scale: ArrayLike,
+    n_jobs: int | None,
+    largest: float = ...,
+    out: NDArray[numpy.float64] | None = None,
+    positions: ArrayLike | None = None,
 ) -> NDArray[numpy.float64]: ...
 def supported_instruction_sets() -> list[str]: ...
 def thread_count(n_jobs: int | None) -> int: ...
