@@ -1,6 +1,7 @@
 // Non-owning views of the caller's buffers.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace manifill {
@@ -9,6 +10,15 @@ using Index = std::int64_t;
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return divide_up(count, step) * step; }
+
+struct Range {
+  Index start;
+  Index stop;
+
+  Index size() const { return stop - start; }
+  // The part that starts at `first` and has at most `most` items.
+  Range part(Index first, Index most) const { return {first, std::min(stop, first + most)}; }
+};
 
 template <class T>
 struct Span {

@@ -51,15 +51,6 @@ struct StoredPairs : Matrix<const Cell> {};
 
 using Positions = Span<const Index>;
 
-struct Range {
-  Index start;
-  Index stop;
-
-  Index size() const { return stop - start; }
-  // The part that starts at `first` and has at most `most` items.
-  Range part(Index first, Index most) const { return {first, std::min(stop, first + most)}; }
-};
-
 template <class T>
 Span<const T> span_of(const std::vector<T>& values) {
   return {values.data(), static_cast<Index>(values.size())};

@@ -1,5 +1,6 @@
 #include "manifold/products.hpp"
 
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -17,14 +18,6 @@ namespace {
 constexpr Index kTermsPerLane = 64;
 constexpr Index kMultiplyAddsPerCell = 8;  // that take as long as writing one
 
-template <class T>
-inline double lane_sum(Vector<T> vector) {
-  const auto halves = add_halves<T>(vector);
-  if constexpr (sizeof(T) == sizeof(double)) return halves[0] + halves[1];
-  if constexpr (sizeof(T) == sizeof(float))
-    return (halves[0] + halves[2]) + (halves[1] + halves[3]);
-}
-
 // Adds the products of `down` rows with `across` rows to a corner of `out`.
 template <int down, int across, class T>
 inline void add_tile(Matrix<T> rows, Index depth, Index top, Index left, Matrix<double> out) {
@@ -38,7 +31,7 @@ inline void add_tile(Matrix<T> rows, Index depth, Index top, Index left, Matrix<
   }
 #pragma GCC unroll 12
   for (int part = 0; part < down * across; ++part) {
-    out.row(top + part / across)[left + part % across] += lane_sum<T>(sums[part]);
+    out.row(top + part / across)[left + part % across] += fold_lanes<T>(sums[part], std::plus<>());
   }
 }
 

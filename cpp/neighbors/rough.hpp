@@ -36,8 +36,8 @@ inline Score rough_score(const T* a, const T* b, Index columns) {
 // The rough squares from one narrow row to four vectors of others, whose columns are `stride`
 // apart.
 template <class T>
-__attribute__((always_inline)) inline void square_gaps(const T* others, Index stride, const T* row,
-                                                       Index columns, Vector<T> (&sums)[4]) {
+MANIFILL_INLINE void square_gaps(const T* others, Index stride, const T* row, Index columns,
+                                 Vector<T> (&sums)[4]) {
   for (Vector<T>& sum : sums) sum = Vector<T>{};
   Index column = 0;
   do {

@@ -129,10 +129,6 @@ class Screen {
 
   Word* rounded(Index query) const { return &rounded_[query * grid_.stride()]; }
 
-  struct Range {
-    Index start, stop;
-  };
-
   // Paired groups start on whole words, as their limits are read a word at a time.
   Range group(Index number) const {
     const Index unit = symmetric_ ? kWordRows : 1, units = divide_up(queries_, unit);
