@@ -1,17 +1,15 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from imblearn import combine, over_sampling, under_sampling
 from sklearnex.neighbors import NearestNeighbors
 from sklearnex.svm import SVC
 
 import manifill
-from inputs import KINDS, imbalanced
+from inputs import CONTAINERS, KINDS, imbalanced
 from races import Race, as_test
 
-CONTAINERS = {"array": np.asarray, "pandas": pd.DataFrame, "polars": pl.DataFrame}
 CATEGORICAL = [12, 13, 14, 15]
 
 

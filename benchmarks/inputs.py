@@ -1,8 +1,19 @@
-"""The generated data that the races run on."""
+"""The data that the races run on."""
+
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from protocol import load_folder
 
 KINDS = ("manifold", "noise", "clusters", "binary", "duplicates")
+CONTAINERS = {"array": np.asarray, "pandas": pd.DataFrame, "polars": pl.DataFrame}
+REAL_FOLDER = Path(__file__).parents[2] / "shared/data"
+REAL = ("ecoli", "letter", "satlog", "musk2", "gamma_left", "mnist5k")  # from 7 to 784 columns
 
 
 def matrix(rows, columns, kind="manifold", dtype=np.float64, seed=0):
@@ -33,3 +44,15 @@ def imbalanced(rows, minority, columns, kind="manifold", dtype=np.float64):
     y = np.zeros(rows, dtype=np.int64)
     y[np.argsort(score)[-minority:]] = 1
     return X, y
+
+
+@cache
+def _real_sets():
+    return load_folder(REAL_FOLDER / "uci") | load_folder(REAL_FOLDER / "highdim")
+
+
+def real(name):
+    """X and 0/1 labels of a real data set."""
+    if not REAL_FOLDER.exists():
+        pytest.skip("needs ../shared")
+    return _real_sets()[name]
