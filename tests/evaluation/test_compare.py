@@ -185,6 +185,7 @@ def test_a_seed_gives_the_same_scores_on_threads_and_on_dask():
 
     serial = run(n_jobs=1)
     assert serial.equals(run(n_jobs=3))
+    assert serial.equals(run())
     assert not serial.equals(run(seed=1))
     client = Client(n_workers=1, host="127.0.0.1", dashboard_address=None)
     with client, joblib.parallel_config("dask"):
@@ -206,6 +207,18 @@ def test_folds_share_the_threads():
     assert threading.get_ident() not in dict(seen)
     assert {threads for _, threads in seen} == {1}
     assert threadpoolctl.threadpool_info() == before
+
+
+def test_a_small_tables_fits_fail_one_by_one():
+    class OneClass(SpySampler):
+        def fit_resample(self, X, y):
+            return X[y == 0], y[y == 0]
+
+    samplers, options = [OneClass(), "ADASYN"], {"cv": 3, "random_state": 0}
+    beside, serial = (compare(*blobs(), samplers, n_jobs=n, **options) for n in (None, 1))
+    assert list(beside.failures) == ["OneClass"]
+    assert beside.failures == serial.failures
+    assert beside.scores.equals(serial.scores)
 
 
 def test_a_comparison_pickles():

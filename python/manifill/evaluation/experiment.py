@@ -27,7 +27,7 @@ _SVMS = {"rbf": "an RBF SVM", "linear": "a linear SVM"}
 _SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
 _FEWEST_CLASS_ROWS = 100
 _TEST_ROWS_PER_TRAINING_ROW = 5
-_LIGHT_ROWS, _LIGHT_BYTES = 600, 200_000  # Two threads began to win at 800 rows of 30 columns.
+_LIGHT_ROWS, _LIGHT_BYTES = 1_000, 500_000  # Folds on two threads drew level at 1,200 x 30.
 _MOST_WARNINGS_SHOWN = 5
 _REPEATS_WORTH_A_NOTE = 0.2  # as a share of the rarest class
 _SEED_LIMIT = 2**31
@@ -135,7 +135,7 @@ def compare(
     if max_minority is not None:
         notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
     folds = (make_fold(number) if number else first for number in range(n_folds))
-    is_light = _is_light(data, estimator)
+    is_light = _is_light(data, estimator, preprocess)
     outcomes, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, progress, is_light)
     scores, failures = _gather(outcomes, preprocess)
     notes += _shorten(warned)
@@ -174,10 +174,11 @@ def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
     return max(_FEWEST_CLASS_ROWS, int(_SVM_ROWS / math.sqrt(width) / n_classes))
 
 
-def _is_light(data: Data, estimator: Any) -> bool:
+def _is_light(data: Data, estimator: Any, preprocess: bool) -> bool:
+    """Whether every fit is sure to be quick. A linear one on raw columns is not."""
     n_rows = data.table.n_rows
     is_small = n_rows <= _LIGHT_ROWS and n_rows * data.table.bytes_per_row() <= _LIGHT_BYTES
-    return is_small and isinstance(estimator, str)
+    return is_small and isinstance(estimator, str) and (preprocess or estimator == "rbf")
 
 
 def _gather(

@@ -1,5 +1,6 @@
 """Fits the classifier in one fold, and has it score rows."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from manifill._types import Floats, Indices
 from manifill.evaluation.inputs import Inputs
 from manifill.evaluation.methods import class_weight_keys
+from manifill.evaluation.solvers import Solvers
 from manifill.kernels import rbf_kernel
 from manifill.svm import SVC
 from manifill.svm.gamma import resolve_gamma
@@ -27,34 +29,41 @@ class Prediction(NamedTuple):
     codes: Indices
 
 
-def make_learner(estimator: Any, inputs: Inputs) -> "Learner":
+Predictor = Callable[[], Prediction]
+Fitter = Callable[[], Any]  # returns the fitted classifier
+
+
+def make_learner(estimator: Any, inputs: Inputs, solvers: Solvers | None) -> "Learner":
     if isinstance(estimator, str):
         # Every method gets the real rows' gamma, so that only their rows differ.
         gamma = resolve_gamma("scale", read_rows(inputs.X, None), None)
         estimator = SVC(kernel=estimator, gamma=gamma, break_ties=True)
     is_plain = isinstance(inputs.X, np.ndarray) and inputs.is_encoded
-    return (SvmLearner if type(estimator) is SVC and is_plain else Learner)(estimator, inputs)
+    if type(estimator) is SVC and is_plain:
+        return SvmLearner(estimator, inputs, solvers)
+    return Learner(estimator, inputs)
 
 
 class Learner:
-    """Any scikit-learn classifier."""
+    """Any scikit-learn classifier. Each method returns a function that finishes its job."""
 
     def __init__(self, estimator: Any, inputs: Inputs) -> None:
         self.estimator, self.inputs = estimator, inputs
         self._class_weight_keys = class_weight_keys(estimator)
         self.can_be_weighted = bool(self._class_weight_keys or _sample_weight_key(estimator))
 
-    def from_real(self, weighted: bool) -> Prediction:
+    def from_real(self, weighted: bool) -> Predictor:
         """Fit on the training rows, and predict the test rows."""
-        return self._predict(self._fit(self.inputs.X, self.inputs.y, weighted), self.inputs.X_test)
+        inputs = self.inputs
+        return lambda: self._predict(self._fit(inputs.X, inputs.y, weighted), inputs.X_test)
 
-    def from_resampled(self, X: Any, y: Any) -> Prediction:
-        return self._predict(self._fit(X, y, weighted=False), self.inputs.X_test)
+    def from_resampled(self, X: Any, y: Any) -> Predictor:
+        return lambda: self._predict(self._fit(X, y, weighted=False), self.inputs.X_test)
 
-    def held_out(self, fitted: Indices, scored: Indices) -> Floats:
+    def held_out(self, fitted: Indices, scored: Indices) -> Callable[[], Floats]:
         """Fit on some training rows, with class weights if possible, and score others."""
-        model = self._fit(self.inputs.rows(fitted), self.inputs.y[fitted], weighted=True)
-        return self._scores(model, self.inputs.rows(scored))
+        rows, y = self.inputs.rows, self.inputs.y
+        return lambda: self._scores(self._fit(rows(fitted), y[fitted], weighted=True), rows(scored))
 
     def _fit(self, X: Any, y: Any, weighted: bool) -> Any:
         from manifill.classifier import scores_pairs  # slow to load, and SvmLearner needs none
@@ -94,23 +103,37 @@ class SvmLearner(Learner):
 
     Resampled rows get no matrix: the solver needs only the support vectors' rows of it, and
     computing those is quicker than filling in the new rows' part.
+
+    With `solvers`, each fit begins at once and is solved there, while Python prepares the next.
     """
 
-    def __init__(self, estimator: Any, inputs: Inputs) -> None:
-        super().__init__(estimator, inputs)
+    def __init__(self, estimator: Any, inputs: Inputs, solvers: Solvers | None) -> None:
+        self.estimator, self.inputs, self.can_be_weighted = estimator, inputs, True
+        self._solvers = solvers
         self._real = cache(partial(_for_real_rows, estimator, inputs.X, inputs.X_test))
 
-    def from_real(self, weighted: bool) -> Prediction:
+    def from_real(self, weighted: bool) -> Predictor:
         svm, X, X_test = self._real()
-        return self._predict(_unfitted(svm, weighted).fit(X, self.inputs.y), X_test)
+        fitter = self._begin(svm, X, self.inputs.y, weighted)
+        return lambda: self._predict(fitter(), X_test)
 
-    def from_resampled(self, X: Any, y: Any) -> Prediction:
-        return self._predict(copy(self.estimator).fit(X, y), self.inputs.X_test)
+    def from_resampled(self, X: Any, y: Any) -> Predictor:
+        fitter = self._begin(self.estimator, X, y, weighted=False)
+        return lambda: self._predict(fitter(), self.inputs.X_test)
 
-    def held_out(self, fitted: Indices, scored: Indices) -> Floats:
+    def held_out(self, fitted: Indices, scored: Indices) -> Callable[[], Floats]:
         svm, X, _ = self._real()
         is_fitted = np.bincount(fitted, minlength=len(X))  # as weights: no matrix is cut up
-        return self._scores(_unfitted(svm, True).fit(X, self.inputs.y, is_fitted), X[scored])
+        fitter = self._begin(svm, X, self.inputs.y, True, is_fitted)
+        return lambda: self._scores(fitter(), X[scored])
+
+    def _begin(self, svm: SVC, X: Any, y: Any, weighted: bool, weights: Any = None) -> Fitter:
+        if self._solvers is None:
+            return lambda: _unfitted(svm, weighted).fit(X, y, weights)
+        model = _unfitted(svm, weighted)
+        problem = model._pose(X, y, weights)
+        outcomes = self._solvers.begin(problem.solve)
+        return lambda: model._adopt(problem, outcomes())
 
     def _predict(self, model: Any, X: Any) -> Prediction:
         if len(model.classes_) > 2 and not model.break_ties:

@@ -1,19 +1,21 @@
-"""Runs the folds through joblib, shares out the threads, and shows progress."""
+"""Runs the folds, shares out the threads, and shows progress."""
 
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from manifill._blas import one_blas_thread
 from manifill.evaluation.fold import Fold, Outcomes, merged
+from manifill.evaluation.solvers import Solvers
 
 _Result = TypeVar("_Result")
 _SECONDS_WORTH_A_NOTICE = 60
@@ -25,21 +27,29 @@ def _thread_pools() -> Any:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def _share_threads(n_jobs: int | None, n_tasks: int, are_light: bool) -> tuple[int, int]:
+def _cores() -> int:
+    return int(min((pool["num_threads"] for pool in _thread_pools().info()), default=cpu_count()))
+
+
+def _is_cluster() -> bool:
+    return bool(get_active_backend()[0].default_n_jobs != 1)
+
+
+def _share_threads(n_jobs: int, n_tasks: int) -> tuple[int, int]:
     """The number of workers, and of threads for each."""
-    cores = min((pool["num_threads"] for pool in _thread_pools().info()), default=cpu_count())
-    backend, configured = get_active_backend()
-    is_cluster = backend.default_n_jobs != 1
-    # Light tasks spend their time in Python, where threads only wait for each other.
-    n_jobs = n_jobs or configured or (1 if are_light and not is_cluster else -1)
+    cores = _cores()
     if n_jobs < 0:
-        n_jobs = backend.effective_n_jobs(n_jobs) if is_cluster else max(1, cores + 1 + n_jobs)
+        n_jobs = effective_n_jobs(n_jobs) if _is_cluster() else max(1, cores + 1 + n_jobs)
     workers = min(n_jobs, n_tasks)
     return workers, max(1, min(n_jobs, cores) // workers)
 
 
+def _limit_threads(threads: int) -> Any:
+    return _thread_pools().limit(limits=threads)  # a limit for this thread alone
+
+
 def _on_threads(task: Callable[[], _Result], threads: int) -> _Result:
-    with _thread_pools().limit(limits=threads):  # a limit for this thread alone
+    with _limit_threads(threads):
         return task()
 
 
@@ -73,17 +83,37 @@ def run_all(
     are_light: bool,
 ) -> tuple[list[Outcomes], list[str]]:
     """Return the folds' outcomes in order, and each different warning that they gave."""
-    workers, threads = _share_threads(n_jobs, n_folds, are_light)
+    n_jobs = n_jobs or get_active_backend()[1]
+    if are_light and not n_jobs and not _is_cluster() and _cores() > 1:
+        workers, running = 1, _beside_solvers(folds)
+    else:
+        workers, threads = _share_threads(n_jobs or -1, n_folds)
+        running = _through_joblib(folds, n_steps, workers, threads)
+    with collected_warnings() as messages, running as results:
+        finished = list(_shown(results, n_folds, workers) if progress else results)
+    return finished, sorted(messages)
+
+
+@contextmanager
+def _beside_solvers(folds: Iterable[Fold]) -> Iterator[Iterable[Outcomes]]:
+    """Light folds spend most of their time in Python, where threads only wait for each other. So
+    one thread does all of that, and the others only solve its SVMs."""
+    with ThreadPoolExecutor(_cores() - 1, initializer=_limit_threads, initargs=(1,)) as pool:
+        yield (_on_threads(partial(fold, Solvers(pool)), 1) for fold in folds)
+
+
+@contextmanager
+def _through_joblib(
+    folds: Iterable[Fold], n_steps: int, workers: int, threads: int
+) -> Iterator[Iterable[Outcomes]]:
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     # Threads share out each fold's steps, so that none of them idles during the last folds.
     by_steps = workers > 1 and getattr(get_active_backend("threads")[0], "uses_threads", False)
     tasks = (step for fold in folds for step in fold.steps()) if by_steps else folds
-    with one_blas_thread() if workers > 1 else nullcontext(), collected_warnings() as messages:
+    with one_blas_thread() if workers > 1 else nullcontext():
         parts = parallel(delayed(_on_threads)(task, threads) for task in tasks)
-        results = map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
-        finished = list(_shown(results, n_folds, workers) if progress else results)
-    return finished, sorted(messages)
+        yield map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
 
 
 def _shown(results: Iterable[_Result], n_tasks: int, workers: int) -> Iterator[_Result]:

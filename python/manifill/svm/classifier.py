@@ -3,7 +3,9 @@
 import math
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -49,6 +51,18 @@ class Solution(NamedTuple):
         if many_bounded and np.isfinite(penalties).all():
             return shares * penalties
         return self.weights.copy()
+
+
+class Problem(NamedTuple):
+    """A fit that waits for the solver. Any thread may call `solve`."""
+
+    solve: Callable[[], list[_core.Outcome]]  # fills in the solution's weights, and the slacks
+    solution: Solution
+    slacks: Floats
+    rows: Rows
+    points: Rows  # the rows as the solver sees them
+    origin: Floats | None
+    codes: Indices
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -246,6 +260,19 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Solution:
         """Fit, and return what can `start` another fit on the same rows with a C no smaller.
         The RBF kernel reads X's squared `distances` if they are given."""
+        problem = self._pose(X, y, sample_weight, distances, start)
+        self._adopt(problem, problem.solve())
+        return problem.solution
+
+    def _pose(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        distances: Floats | None = None,
+        start: Solution | None = None,
+    ) -> Problem:
+        """Do what comes before the solver."""
         self._check_parameters()
         self.__dict__.pop("intercept_", None)
         self._training_data = X if callable(self.kernel) else None
@@ -260,8 +287,20 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table: Any = (points if distances is None else distances,)
         else:
             [table] = inputs.native_rows(points)
-        weights, intercepts = self._solve(table, codes, penalties, start)
+        shape = len(self.classes_) - 1, len(codes)
+        check_memory(32 * shape[0] * shape[1], f"An SVM for y's {len(self.classes_):,} classes")
+        weights = np.zeros(shape) if start is None else start.adapted(penalties)
+        solution, slacks = Solution(weights, penalties), np.zeros(shape)
+        solve = self._solver(table, codes, solution, slacks)
+        return Problem(solve, solution, slacks, rows, points, origin, codes)
 
+    def _adopt(self, problem: Problem, outcomes: list[_core.Outcome]) -> Self:
+        """Do what comes after the solver."""
+        _, (weights, _), slacks, rows, points, origin, codes = problem
+        self._report(outcomes, weights)
+        self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
+        self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
+        self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
         support = np.flatnonzero(weights.any(axis=0))
         support = support[codes[support].argsort(kind="stable")]
         # As in scikit-learn, the second of two classes is the positive one.
@@ -270,13 +309,13 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_support_ = np.bincount(codes[support], None, len(self.classes_)).astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if self._is_stored() else rows[support]
         self.dual_coef_ = sign * weights.take(support, axis=1)
-        intercepts *= sign
+        intercepts = np.array([sign * outcome.intercept for outcome in outcomes])
         self._normals: Floats | None = None
         if self.kernel == "linear":
             self._normals = pairs.weighted_sums(self.dual_coef_, self.n_support_, points[support])
             intercepts -= 0 if origin is None else self._normals @ origin
         self.intercept_ = intercepts
-        return Solution(weights, penalties)
+        return self
 
     def _is_stored(self) -> bool:
         return callable(self.kernel) or self.kernel == "precomputed"
@@ -315,31 +354,23 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return _core.Kernel(_core.Shape.rbf, 0.5)
         return _core.Kernel(_core.Shape.linear)
 
-    def _solve(
-        self, table: Any, codes: Indices, penalties: Floats, start: Solution | None
-    ) -> tuple[Floats, Floats]:
-        shape = len(self.classes_) - 1, len(codes)
-        check_memory(32 * shape[0] * shape[1], f"An SVM for y's {len(self.classes_):,} classes")
-        weights = np.zeros(shape) if start is None else start.adapted(penalties)
-        slacks = np.zeros(shape)
-        outcomes = _core.train_svm(
+    def _solver(
+        self, table: Any, codes: Indices, solution: Solution, slacks: Floats
+    ) -> Callable[[], list[_core.Outcome]]:
+        return partial(
+            _core.train_svm,
             table,
             self._native_kernel(),
             codes,
-            penalties,
+            solution.penalties,
             tolerance=self.tol,
             most_steps=sys.maxsize if self.max_iter == -1 else min(self.max_iter, sys.maxsize),
             cache_bytes=int(min(self.cache_size * 2**20, 2**50)),
             shrinking=bool(self.shrinking),
-            weights=weights,
+            weights=solution.weights,
             slacks=slacks,
             n_jobs=check_jobs(self.n_jobs),
         )
-        self._report(outcomes, weights)
-        self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
-        self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
-        self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
-        return weights, np.array([outcome.intercept for outcome in outcomes])
 
     def _report(self, outcomes: list[_core.Outcome], weights: Floats) -> None:
         statuses = [outcome.status for outcome in outcomes]
