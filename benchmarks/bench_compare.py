@@ -29,7 +29,8 @@ SCORERS = {
 
 def ours(X, y, kernel):
     scores = manifill.compare(X, y, SAMPLERS, kernel, FOLDS, random_state=0, progress=False).scores
-    return [scores[scores["method"] == name]["roc_auc"].mean() for name in SAMPLERS]
+    methods, areas = (scores[column].to_numpy() for column in ("method", "roc_auc"))
+    return [areas[methods == name].mean() for name in SAMPLERS]
 
 
 def pipelines(X, y, kernel, intel):
@@ -41,7 +42,7 @@ def pipelines(X, y, kernel, intel):
     def mean_auc(name):
         sampler = getattr(imblearn.over_sampling, name)(random_state=0)
         steps = make_pipeline(StandardScaler(), sampler, SVC(kernel=kernel, gamma="auto"))
-        scores = cross_validate(steps, X, y, cv=FOLDS, scoring=SCORERS, n_jobs=-1)
+        scores = cross_validate(steps, np.asarray(X), y, cv=FOLDS, scoring=SCORERS, n_jobs=-1)
         return scores["test_roc_auc"].mean()
 
     return [mean_auc(name) for name in SAMPLERS]

@@ -8,7 +8,7 @@ from onedal.primitives import rbf_kernel as intel_rbf_kernel
 from sklearn.metrics import pairwise
 
 from hardware import exponential_terms
-from inputs import KINDS, matrix
+from inputs import CONTAINERS, KINDS, matrix
 from manifill import gaussian_kernel, linear_kernel, rbf_kernel
 from races import Race, as_test
 
@@ -40,27 +40,46 @@ PEERS = {
 }
 
 
-def operands(rows, other_rows, columns, kind, dtype):
-    X = matrix(rows, columns, kind, dtype)
-    return X, X if other_rows is None else matrix(other_rows, columns, kind, dtype, seed=1)
+def operands(rows, other_rows, columns, kind, dtype, container):
+    wrap = CONTAINERS[container]
+    X = wrap(matrix(rows, columns, kind, dtype))
+    return X, X if other_rows is None else wrap(matrix(other_rows, columns, kind, dtype, seed=1))
+
+
+def on_arrays(peer):
+    return lambda *frames: peer(*(np.require(frame, requirements="W") for frame in frames))
 
 
 def multiply_adds(kernel, X, Y):
-    terms = X.shape[1] + (0 if kernel is linear_kernel else exponential_terms(X.dtype))
-    return len(X) * len(Y) * terms / (2 if Y is X else 1), X.dtype
+    dtype = np.asarray(X).dtype
+    terms = X.shape[1] + (0 if kernel is linear_kernel else exponential_terms(dtype))
+    return len(X) * len(Y) * terms / (2 if Y is X else 1), dtype
 
 
 def agree(ours, theirs):
     np.testing.assert_allclose(ours[::37], theirs[::37], rtol=1e-3, atol=1e-3)
 
 
-def race(kernel, rows, other_rows, columns, dtype=np.float64, kind="manifold", goal=None):
+def race(
+    kernel,
+    rows,
+    other_rows,
+    columns,
+    dtype=np.float64,
+    kind="manifold",
+    goal=None,
+    container="array",
+):
     against = "itself" if other_rows is None else f"{other_rows:,}"
+    title = f"{kernel.__name__}, {rows:,} x {columns} against {against}, {kind}, {dtype.__name__}"
+    peers = PEERS[kernel]
+    if container != "array":
+        title, peers = f"{title}, {container}", {name: on_arrays(peers[name]) for name in peers}
     return Race(
-        f"{kernel.__name__}, {rows:,} x {columns} against {against}, {kind}, {dtype.__name__}",
-        partial(operands, rows, other_rows, columns, kind, dtype),
+        title,
+        partial(operands, rows, other_rows, columns, kind, dtype, container),
         kernel,
-        PEERS[kernel],
+        peers,
         agree,
         goal or 1,
         survey=goal is None,
@@ -87,6 +106,7 @@ test_kernels = as_test(
         race(linear_kernel, 8000, 8000, 256, np.float32, goal=1),
         *(race(rbf_kernel, 3000, 2500, 50, np.float32, kind) for kind in KINDS),
         *(race(kernel, *shape) for kernel in (rbf_kernel, linear_kernel) for shape in ODD_SHAPES),
-        race(gaussian_kernel, 4000, 4000, 32),
+        *(race(gaussian_kernel, 4000, 4000, 32, container=each) for each in CONTAINERS),
+        race(gaussian_kernel, 100, 100, 10),
     ]
 )

@@ -1,6 +1,7 @@
 """Generated data whose true structure is known."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from manifill._checks import (
     check_number,
 )
 from manifill._types import Floats, Indices, Seed
+from manifill.neighbors import knn
 
 __all__ = [
     "distance_to_helix",
@@ -102,19 +104,24 @@ def _as_points(X: Any) -> Floats:
 def _distance_to_curve(
     points: Floats, curve: Callable[[Floats], Floats], ends: tuple[float, float]
 ) -> Floats:
-    """Find each point's nearest knot of the curve, then close in with ever shorter steps."""
-    from scipy.spatial import KDTree
+    """Find each point's nearest knot of the curve, then close in by ever narrower parabolas."""
+
+    def squares_at(angles: Floats) -> Floats:
+        gaps = curve(angles) - points
+        return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
 
     knots, step = np.linspace(*ends, 2048, retstep=True)
-    distances, nearest = KDTree(curve(knots)).query(points)
-    angles = knots[nearest]
-    for halvings in range(1, 32):
-        for move in (-step, step):
-            trial = np.clip(angles + move / 2**halvings, *ends)
-            trial_distances = np.linalg.norm(curve(trial) - points, axis=1)
-            angles = np.where(trial_distances < distances, trial, angles)
-            distances = np.minimum(trial_distances, distances)
-    return np.asarray(distances)
+    angles = knots[knn(curve(knots), 1, points)[1][:, 0]]
+    squares = squares_at(angles)
+    for width in step, step / 1024:
+        before, after = squares_at(angles - width), squares_at(angles + width)
+        bend = np.maximum(before + after - 2 * squares, np.finfo(float).tiny ** 0.5)
+        moves = (width * (before - after) / (2 * bend)).clip(-step, step)
+        trials = (angles + moves).clip(*ends)
+        trial_squares = squares_at(trials)
+        angles = np.where(trial_squares < squares, trials, angles)
+        squares = np.minimum(trial_squares, squares)
+    return np.sqrt(squares)
 
 
 def distance_to_helix(X: Any) -> Floats:
@@ -168,7 +175,7 @@ def _compton_continuum(energy: float) -> Floats:
     return density / float(density.sum())
 
 
-def _detected(lines: dict[int, float], scattered: float) -> Floats:
+def _detected(lines: dict[int, float], scattered: float, blur: Floats) -> Floats:
     """The running share of an emitter's counts below each bin's top, in a sodium iodide crystal.
 
     `scattered` is how many photons arrive degraded by soil and air for each that arrives whole.
@@ -181,9 +188,16 @@ def _detected(lines: dict[int, float], scattered: float) -> Floats:
         degraded = (energy > _ENERGIES) / (1 + (_ENERGIES / 180) ** 2.5)
         deposited += photons * (response + scattered * degraded / degraded.sum())
     deposited *= -np.expm1(-((_ENERGIES / 60) ** 3))  # The housing stops the softest photons.
+    return np.cumsum(blur @ (deposited / deposited.sum() / blur.sum(axis=0)))
+
+
+@cache
+def _emitters(source: str) -> list[Floats]:
+    """What is detected of each natural emitter, and then of the source."""
     deviation = 0.07 / 2.355 * np.sqrt(662 * _ENERGIES)  # 7% full width at 662 keV
     blur = np.exp(-0.5 * ((_ENERGIES[:, None] - _ENERGIES) / deviation) ** 2)
-    return np.cumsum(blur @ (deposited / deposited.sum() / blur.sum(axis=0)))
+    natural = [_detected(lines, 5, blur) for lines in _NATURAL_LINES]
+    return [*natural, _detected(_SOURCE_LINES[source], 0.5, blur)]
 
 
 def make_gamma_spectra(
@@ -230,8 +244,7 @@ def make_gamma_spectra(
     sizes = [check_integer(n_background, "n_background", 0), check_integer(n_source, "n_source", 0)]
     rng = _generator(sum(sizes), check_integer(n_channels, "n_channels"), random_state)
     check_number(counts, "counts", high=1e12, above_low=True)
-    source_lines = _SOURCE_LINES[check_choice(source, "source", _SOURCE_LINES)]
-    emitters = [*(_detected(lines, 5) for lines in _NATURAL_LINES), _detected(source_lines, 0.5)]
+    emitters = _emitters(check_choice(source, "source", _SOURCE_LINES))
 
     y = np.repeat([0, 1], sizes)
     shares = [*_NATURAL_SHARES, check_number(strength, "strength", high=1e3)]

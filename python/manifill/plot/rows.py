@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from manifill._blas import one_blas_thread
 from manifill._checks import check_integer, is_sparse
 from manifill._types import Floats
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new, new_figure
@@ -55,9 +56,10 @@ def _project(groups: dict[str, Floats], dimensions: int) -> dict[str, Floats]:
     def standardised(rows: Floats) -> Floats:
         return np.asarray(np.nan_to_num((rows - statistics.mean) / statistics.scale))
 
-    found = randomized_svd(standardised(observed), dimensions, random_state=0)[2]
-    components = np.pad(found, [(0, dimensions - len(found)), (0, 0)])
-    return {group: standardised(rows) @ components.T for group, rows in groups.items()}
+    with one_blas_thread():  # NumPy's and scipy's threads would take turns spinning.
+        found = randomized_svd(standardised(observed), dimensions, random_state=0)[2]
+        components = np.pad(found, [(0, dimensions - len(found)), (0, 0)])
+        return {group: standardised(rows) @ components.T for group, rows in groups.items()}
 
 
 def scatter(
