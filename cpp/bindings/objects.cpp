@@ -1,4 +1,4 @@
-// Arrays and lists of Python objects.
+// Reading arrays and lists of Python objects.
 #include <cstring>
 #include <unordered_map>
 #include <utility>
@@ -8,30 +8,66 @@
 namespace manifill {
 namespace {
 
-// A code for the type of each value, and the types.
-std::pair<Array<std::int32_t>, py::list> types_of(const py::array& values) {
+// As in containers/objects.py.
+enum Kind : std::uint8_t { kNull = 1, kBool = 2, kInteger = 4, kNan = 8, kFloat = 16, kOther = 32 };
+
+// Remembers what a Python function says of each type.
+class KindsOfTypes {
+ public:
+  explicit KindsOfTypes(const py::function& kind_of) : kind_of_(kind_of) {}
+
+  Kind of(PyTypeObject* type) {
+    if (type == &PyFloat_Type) return kFloat;
+    if (type == &PyLong_Type) return kInteger;
+    if (type != last_.first) {
+      const auto [entry, is_new] = known_.try_emplace(type);
+      const py::handle handle(reinterpret_cast<PyObject*>(type));
+      if (is_new) entry->second = Kind{kind_of_(handle).cast<std::uint8_t>()};
+      last_ = *entry;
+    }
+    return last_.second;
+  }
+
+ private:
+  py::function kind_of_;
+  std::unordered_map<PyTypeObject*, Kind> known_;
+  std::pair<PyTypeObject*, Kind> last_{};
+};
+
+// Stores an integer or the bits of a double, and returns the kind that the value turns out to have.
+Kind read_number(PyObject* value, Kind kind, Index& word) {
+  if (kind == kFloat) {
+    const double number =
+        PyFloat_CheckExact(value) ? PyFloat_AS_DOUBLE(value) : PyFloat_AsDouble(value);
+    std::memcpy(&word, &number, sizeof word);
+    return number == number ? kFloat : kNan;
+  }
+  int overflow = 0;
+  word = kind == kInteger ? PyLong_AsLongLongAndOverflow(value, &overflow)
+                          : kind == kBool && PyObject_IsTrue(value);
+  return overflow ? kOther : kind;
+}
+
+// The kind of each value, and its number.
+std::pair<Array<std::uint8_t>, Array<Index>> read_objects(const py::array& values,
+                                                          const py::function& kind_of) {
   require(values.dtype().kind() == 'O', "Expected an array of objects.");
   const Block block = block_of(values);
-  Array<std::int32_t> codes(std::vector<Index>(values.shape(), values.shape() + values.ndim()));
-  std::int32_t* out = codes.mutable_data();
-  std::unordered_map<PyTypeObject*, std::int32_t> known;
-  py::list types;
-  std::pair<PyTypeObject*, std::int32_t> last{};
+  Array<std::uint8_t> all_kinds({block.rows, block.columns});
+  Array<Index> all_words({block.rows, block.columns});
+  std::uint8_t* kind = all_kinds.mutable_data();
+  Index* word = all_words.mutable_data();
+  KindsOfTypes kinds(kind_of);
   for (Index row = 0; row < block.rows; ++row) {
     for (Index column = 0; column < block.columns; ++column) {
       PyObject* value;
       std::memcpy(&value, block.cell(row, column), sizeof value);
-      PyTypeObject* type = Py_TYPE(value ? value : Py_None);  // NumPy reads null as None
-      if (type != last.first) {
-        const auto [entry, is_new] =
-            known.try_emplace(type, static_cast<std::int32_t>(known.size()));
-        if (is_new) types.append(py::handle(reinterpret_cast<PyObject*>(type)));
-        last = *entry;
-      }
-      *out++ = last.second;
+      if (!value) value = Py_None;  // as NumPy reads it
+      *kind++ = read_number(value, kinds.of(Py_TYPE(value)), *word++);
     }
+    if (PyErr_Occurred()) throw py::error_already_set();
   }
-  return {codes, types};
+  return {all_kinds, all_words};
 }
 
 bool unbox(PyObject* value, double& out) {
@@ -70,7 +106,7 @@ py::object unboxed(const py::sequence& rows, Index width) {
 }
 
 const Bindings bindings([](py::module_& module) {
-  module.def("types_of", &types_of, "values"_a);
+  module.def("read_objects", &read_objects, "values"_a, "kind_of"_a);
   module.def("unboxed", &unboxed, "rows"_a, "width"_a);
 });
 

@@ -1,5 +1,6 @@
 #include "bindings/blocks.hpp"
 #include "bindings/steps.hpp"
+#include "synthesis/interleave.hpp"
 #include "synthesis/interpolate.hpp"
 #include "synthesis/rounding.hpp"
 #include "synthesis/shuffle.hpp"
@@ -29,6 +30,17 @@ Array<Index> shuffled(Key key, Index size, Index start, Index count, Jobs n_jobs
     shuffled_cycles(key, size, start, out, team);
   });
   return result;
+}
+
+std::pair<Array<Index>, Array<Index>> dealt(const Array<Index>& slots, Index share, Index total,
+                                            Index remainder) {
+  require(
+      0 <= share && share <= total && 0 <= remainder && remainder < total && total < Index{1} << 62,
+      "share and remainder must be parts of total.");
+  const auto owed = static_cast<unsigned __int128>(slots.size()) * share + remainder;
+  Array<Index> own(static_cast<Index>(owed / total)), others(slots.size() - own.size());
+  deal_slots(span(slots), share, total, remainder, own.mutable_data(), others.mutable_data());
+  return {own, others};
 }
 
 template <class T>
@@ -80,6 +92,7 @@ const Bindings bindings([](py::module_& module) {
   module.def("derive", &derive, "key"_a, "counter"_a);
   module.def("uniforms", &uniforms, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   module.def("shuffled_cycles", &shuffled, "key"_a, "size"_a, "start"_a, "count"_a, "n_jobs"_a);
+  module.def("deal_slots", &dealt, "slots"_a, "share"_a, "total"_a, "remainder"_a);
   bind_for<double>(module);
   bind_for<float>(module);
 });

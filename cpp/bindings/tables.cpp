@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "bindings/blocks.hpp"
 #include "tables/distinct.hpp"
 
@@ -11,6 +13,10 @@ std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) 
   return {found & kMissing, found & kInfinite};
 }
 
+bool are_below(Span<const Index> rows, Index stop) {
+  return std::all_of(rows.begin(), rows.end(), [&](Index row) { return 0 <= row && row < stop; });
+}
+
 void copy_into(const Arrays& sources, const Arrays& targets,
                const std::optional<Array<Index>>& positions, Index start, Jobs n_jobs) {
   const SideBySide from(sources), to = output_columns(targets);
@@ -18,11 +24,25 @@ void copy_into(const Arrays& sources, const Arrays& targets,
   if (to.count == 0) return;
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
   const Index available = from.blocks[0].rows - start, wanted = to.blocks[0].rows;
-  const auto exists = [&](Index row) { return 0 <= row && row < available; };
   require(start >= 0 && (positions ? chosen.size == wanted : wanted <= available) &&
-              std::all_of(chosen.begin(), chosen.end(), exists),
+              are_below(chosen, available),
           "The rows to copy are out of range.");
   without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, start, to.blocks, team); });
+}
+
+void place(const py::array& source, const std::optional<Array<Index>>& positions,
+           const py::array& target, const Array<Index>& slots, Jobs n_jobs) {
+  const Block from = block_of(source), to = block_of(target);
+  require(source.dtype().equal(target.dtype()) && std::strchr("biuf", from.kind) &&
+              from.columns == to.columns && target.writeable() &&
+              source.flags() & target.flags() & py::array::c_style,
+          "Expected row-major arrays of one width and numeric type.");
+  const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
+  require((positions ? chosen.size : from.rows) == slots.size() && are_below(chosen, from.rows) &&
+              are_below(span(slots), to.rows),
+          "The rows to copy are out of range.");
+  without_gil(n_jobs,
+              [&, at = span(slots)](Team& team) { place_rows(from, chosen, to, at, team); });
 }
 
 // Whether any value is missing, infinite, or an integer that may be too large for a float.
@@ -68,6 +88,7 @@ void bind_for(py::module_& module) {
 const Bindings bindings([](py::module_& module) {
   module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "start"_a,
              "n_jobs"_a);
+  module.def("place_rows", &place, "source"_a, "positions"_a, "target"_a, "slots"_a, "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
   module.def("copy_and_scan", &scan_into, "sources"_a, "targets"_a, "n_jobs"_a);
   module.def("touch_columns", &touch, "arrays"_a, "n_jobs"_a);

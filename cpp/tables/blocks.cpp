@@ -13,6 +13,7 @@ constexpr Index kTransposedRows = 128;
 constexpr Index kCellsPerTile = 1 << 11;  // of rows that are not transposed
 constexpr Index kFewestColumnsByRow = 8;
 constexpr Index kCellsPerPiece = 1 << 16;
+constexpr Index kRowsFetchedAhead = 16;
 constexpr Index kLineBytes = 64, kPageBytes = 1 << 12;
 
 // NumPy's bool: any byte but 0 is true, and images hold 255.
@@ -240,6 +241,21 @@ void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
                               positions.data ? &positions[piece.row] : nullptr,
                               piece.of(strip.target));
                  });
+}
+
+void place_rows(const Block& source, Span<const Index> positions, const Block& target,
+                Span<const Index> slots, Team& team) {
+  const Index bytes = source.columns * source.cell_bytes;
+  const auto row = [&](Index at) { return source.cell(positions.data ? positions[at] : at, 0); };
+  team.for_ranges(slots.size, source.columns + 8, [&](Index from, Index to) {
+    for (Index at = from; at < to; ++at) {
+      const char* ahead = row(std::min(at + kRowsFetchedAhead, to - 1));
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + std::min(bytes - 1, kLineBytes));
+      __builtin_prefetch(ahead + std::min(bytes - 1, 2 * kLineBytes));
+      std::memcpy(target.cell(slots[at], 0), row(at), bytes);
+    }
+  });
 }
 
 Findings scan_blocks(const Blocks& blocks, Team& team) {

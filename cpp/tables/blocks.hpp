@@ -56,6 +56,11 @@ Index tile_rows(const Blocks& blocks);
 void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
                const Blocks& targets, Team& team);
 
+// Copies the source's rows `positions`, or if there are none its first rows, to the target's rows
+// `slots`. Both are row-major, and the cells are of any one type.
+void place_rows(const Block& source, Span<const Index> positions, const Block& target,
+                Span<const Index> slots, Team& team);
+
 Findings scan_blocks(const Blocks& blocks, Team& team);
 
 // Fills the targets with the sources' first rows, and scans those while they are at hand.

@@ -138,29 +138,23 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
 
     def _rows(self, start: int, stop: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Rows `start` to `stop` of the endless series of epochs."""
-        sources = np.zeros(stop - start, np.int64)
-        wanted = []
-        by_class = _split(self._shares, range(start, stop), np.arange(stop - start))
+        X, y = (np.empty((stop - start, *of.shape[1:]), of.dtype) for of in (self._X, self._y))
+        by_class = interleave(self._shares, start, np.arange(len(X)))
+        n_jobs = getattr(self.sampler, "n_jobs", None)
         for each, (rows, slots) in zip(self._classes, by_class, strict=True):
             size = len(each.members)
-            (real, real_slots), (new, new_slots) = _split([size, each.n_new], rows, slots)
-            shuffled = _core.shuffled_cycles(each.key, size, real.start, len(real), 1)
-            sources[real_slots] = each.members[shuffled]
+            (real, real_slots), (new, new_slots) = interleave([size, each.n_new], rows.start, slots)
+            shuffled = _core.shuffled_cycles(each.key, size, real.start, len(real), n_jobs)
+            sources = each.members.take(shuffled)
+            for of, out in (self._X, X), (self._y, y):
+                _core.place_rows(of, sources, out, real_slots, n_jobs)
             if new:
-                wanted.append((each.label, new, new_slots))
-        X, y = self._X.take(sources, axis=0), self._y.take(sources, axis=0)
-        for label, new, slots in wanted:
-            X[slots], y[slots] = self.sampler.sample(len(new), label, new.start)
+                drawn = self.sampler.sample(len(new), each.label, new.start)
+                for of, out in zip(drawn, (X, y), strict=True):
+                    _core.place_rows(
+                        np.ascontiguousarray(of, out.dtype), None, out, new_slots, n_jobs
+                    )
         return X, y
-
-
-def _split(shares: list[int], rows: range, slots: Indices) -> list[tuple[range, Indices]]:
-    """Each stream's rows within `rows` of their merger, and the slots that they go to."""
-    stretches, order = interleave(shares, rows.start, rows.stop)
-    end_to_end = np.empty_like(slots)
-    end_to_end[slice(None) if order is None else order] = slots
-    ends = np.cumsum([len(stretch) for stretch in stretches])
-    return list(zip(stretches, np.split(end_to_end, ends[:-1]), strict=True))
 
 
 def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int) -> list[_Class]:

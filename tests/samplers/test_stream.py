@@ -45,9 +45,12 @@ def test_allocation_is_by_largest_remainder(weights, total, key):
 )
 def test_merged_streams_keep_their_shares_and_their_rows(shares, start, count):
     def merged(start, stop):
-        stretches, order = interleave(shares, start, stop)
-        rows = [(stream, row) for stream, stretch in enumerate(stretches) for row in stretch]
-        return [rows[position] for position in order]
+        rows = {
+            slot: (stream, row)
+            for stream, dealt in enumerate(interleave(shares, start, np.arange(stop - start)))
+            for row, slot in zip(*dealt, strict=True)
+        }
+        return [rows[slot] for slot in range(stop - start)]
 
     assert merged(start, start + count) == merged(0, start + count)[start:]
     cycle = {(stream, row) for stream, share in enumerate(shares) for row in range(share)}

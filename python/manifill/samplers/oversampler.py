@@ -1,6 +1,7 @@
 """The way from a table to its grown copy, shared by every sampler that adds rows."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -93,7 +94,7 @@ class OverSampler(Sampler):
             raise ValueError(f"start + n must be at most 2**62, not {stop}.")
         numbers = self._stream_numbers(label)
         shares = [self._streams[number].n_new for number in numbers]
-        stretches, order = interleave(shares if any(shares) else [1] * len(shares), start, stop)
+        stretches, order = _merged(shares if any(shares) else [1] * len(shares), start, stop)
         batches = [
             Batch.of(
                 self._streams[at], rows.start, rows.stop, self._members[at], self._table.n_jobs
@@ -203,6 +204,17 @@ _NO_ROWS = np.empty(0, np.int64)
 def _check_room(table: Table, n_rows: int, parameter: str) -> None:
     n_bytes = n_rows * int(table.bytes_per_row() + _BOOKKEEPING_BYTES_PER_ROW)
     check_memory(n_bytes, f"{parameter} asks for {n_rows:,} rows, which")
+
+
+def _merged(shares: list[int], start: int, stop: int) -> tuple[Sequence[range], Indices | None]:
+    """Each stream's stretch, and the order in which their rows, laid end to end, appear."""
+    if len(shares) == 1:
+        return [range(start, stop)], None
+    places = np.arange(stop - start)
+    stretches, slots = zip(*interleave(shares, start, places), strict=True)
+    order = np.empty_like(places)
+    order[np.concatenate(slots)] = places
+    return stretches, order
 
 
 def _write_sources(batches: list[Batch], out: Indices) -> None:

@@ -90,24 +90,17 @@ class Batch:
         return Draw(self.seeds[offset : offset + count], key, self.start + offset, self.n_jobs)
 
 
-def interleave(shares: Sequence[int], start: int, stop: int) -> tuple[list[range], Indices | None]:
-    """Rows `start` to `stop` of several streams merged evenly in proportion to `shares`.
+def interleave(shares: Sequence[int], start: int, slots: Indices) -> list[tuple[range, Indices]]:
+    """Deal `slots` to the rows from `start` on of streams merged evenly in proportion to `shares`.
 
-    Returns the stretch of each stream, and the order in which their rows, laid end to end, appear.
-    Of its first t rows, the merged stream gives t * share // total to the first stream, and passes
-    the others on to be shared in the same way by the rest.
+    Returns the stretch of each stream, and the slots of its rows. Of its first t rows, the merged
+    stream gives t * share // total to the first stream, and passes the others on to be shared in
+    the same way by the rest.
     """
-    if len(shares) == 1:
-        return [range(start, stop)], None
-    stretches, slots = [], []
-    free, total = np.arange(stop - start), sum(shares)
-    for share in shares:
+    dealt, total = [], sum(shares)
+    for share in shares[:-1]:
         first, remainder = divmod(start * share, max(total, 1))
-        taken = (remainder + np.arange(len(free) + 1) * share) // max(total, 1)
-        is_mine = taken[1:] > taken[:-1]
-        stretches.append(range(first, first + int(taken[-1])))
-        slots.append(free[is_mine])
-        free, start, total = free[~is_mine], start - first, total - share
-    order = np.empty(sum(map(len, slots)), np.int64)
-    order[np.concatenate(slots)] = np.arange(len(order))
-    return stretches, order
+        own, slots = _core.deal_slots(slots, share, max(total, 1), remainder)
+        dealt.append((range(first, first + len(own)), own))
+        start, total = start - first, total - share
+    return [*dealt, (range(start, start + len(slots)), slots)]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, largest_decimal
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, arrow_room, largest_decimal
 from manifill.tables.levels import Coded, Codes, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
@@ -73,14 +73,21 @@ class ArrowFrame(Frame):
     def take(self, positions: Indices) -> Frame:
         return ArrowFrame(take(self.data, positions))
 
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        return arrow_room(list(self.names), runs, kept, count)
+
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         data, types = self.data, self._types
-        columns = room.columns(_array)
-        for at, array in columns.items():
-            if at in nulls or types[at].id not in _DTYPES:
-                columns[at] = column(_values(array), nulls.get(at), types[at])
-        columns |= {at: take(data.column(at), rows) for at, rows in donors.items()}
-        rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
+        rows = pa.record_batch(room.store)
+        if nulls or not rows.schema.equals(data.schema, check_metadata=True):
+            columns = room.by_position(rows.columns)
+            for at, array in columns.items():
+                if at in nulls or array.type != types[at]:
+                    columns[at] = column(_values(array), nulls.get(at), types[at])
+            columns |= {at: take(data.column(at), picked) for at, picked in donors.items()}
+            rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
+        elif isinstance(data, pa.Table):
+            rows = pa.Table.from_batches([rows])
         if not room.kept:
             return rows
         return (pa.concat_tables if isinstance(data, pa.Table) else pa.concat_batches)([data, rows])
@@ -112,7 +119,7 @@ def column(values: NDArray[Any], nulls: Mask | None, kind: Any) -> Any:
     if pa.types.is_decimal(kind):
         largest = largest_decimal(kind.precision, kind.scale)
         return _array(values.clip(-largest, largest), nulls).cast(kind)
-    return _array(values, nulls)
+    return _array(values.view(bool) if pa.types.is_boolean(kind) else values, nulls)
 
 
 def _gather(array: Any, indices: Any) -> Any:

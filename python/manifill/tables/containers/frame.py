@@ -1,21 +1,20 @@
 """What each kind of dense container must offer, column by column."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill import _core
 from manifill._types import Indices, Mask
 from manifill.tables.blocks import Findings
 from manifill.tables.levels import Coded
 
 # A column, or a matrix of adjacent ones, and where it has nulls if it has any.
 Piece: TypeAlias = tuple[NDArray[Any], Mask | None]
-
-_CELLS_WRAPPED_TOGETHER = 1 << 20
 
 
 class Run(NamedTuple):
@@ -37,20 +36,21 @@ class Room:
     store: Any = None  # whatever else the container has made
     found: Findings | None = None  # in the kept rows' numbers, if all were copied
 
-    def columns(self, wrap: Callable[[NDArray[Any]], Any]) -> dict[int, Any]:
-        """The new values of the numeric columns by position, for a room that `Frame` made.
+    def by_position(self, columns: Sequence[Any]) -> dict[int, Any]:
+        """Key something of each numeric column by that column's position in the frame."""
+        positions = (at for run in self.runs for at in range(run.start, run.stop))
+        return dict(zip(positions, columns, strict=True))
 
-        They are slices of `wrap(cells)`: making a library's array costs several times as much as
-        slicing one, so short columns are wrapped together.
-        """
-        columns, count = {}, self.count
-        together = max(1, _CELLS_WRAPPED_TOGETHER // max(1, count))
-        for block, positions in self.store:
-            for first in range(0, len(positions), together):
-                cut = wrap(block[:, first : first + together].ravel("F")).slice
-                for at, position in enumerate(positions[first : first + together]):
-                    columns[position] = cut(at * count, count)
-        return columns
+
+def arrow_room(names: list[str], runs: list[Run], kept: int, count: int) -> Room:
+    """A room whose store offers the numeric columns as an Arrow struct array, with bools as bytes.
+
+    Making a library's columns one by one would take longer than a small SMOTE.
+    """
+    if "\0" in "".join(names):  # it would end a name in C
+        names = list(map(str, range(len(names))))
+    store = _core.NewColumns(names, runs, count)
+    return Room(kept, count, runs, store.matrices, store)
 
 
 def blocks_by_dtype(
@@ -98,10 +98,9 @@ class Frame(ABC):
     def take(self, positions: Indices) -> "Frame":
         """A copy of some rows."""
 
+    @abstractmethod
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         """Begin an output of `count` new rows after all or none of this frame's."""
-        blocks, targets = blocks_by_dtype(runs, count)
-        return Room(kept, count, runs, targets, blocks)
 
     @abstractmethod
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:

@@ -1,7 +1,9 @@
 """NumPy's arrays of every kind, and lists of rows."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -13,10 +15,8 @@ from manifill._checks import check_shape
 from manifill._types import Indices, Mask
 from manifill.tables.blocks import copy_and_scan, rows_of
 from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, Piece, Room, Run
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
 from manifill.tables.levels import Coded, encode, opaque
-
-_CHANGEABLE = (list, np.ndarray)
 
 
 def frame_of(X: Any) -> Frame:
@@ -53,22 +53,12 @@ class _ArrayFrame(Frame):
         self._values = np.asarray(array)
         self._mask = np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
 
-    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
-        return array[:, position]
+    @abstractmethod
+    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]: ...
 
     def _piece(self, position: int) -> Piece:
         nulls = None if self._mask is None else self._column(self._mask, position)
         return self._column(self._values, position), nulls
-
-    def storages(self) -> list[str | None]:
-        return [_storage(*self._piece(position)) for position in range(len(self.names))]
-
-    def numbers(self, run: Run) -> list[Piece]:
-        pieces = map(self._piece, range(run.start, run.stop))
-        return [
-            objects.numbers(values, run.dtype, nulls) if values.dtype == object else (values, nulls)
-            for values, nulls in pieces
-        ]
 
     def levels(self, position: int) -> Coded:
         values, nulls = self._piece(position)
@@ -80,16 +70,12 @@ class _ArrayFrame(Frame):
         return type(self)(take(self.data, positions))
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        room = super().room(runs, kept, count, n_jobs)
-        room.store = self._empty(kept + count)
-        room.store[:kept] = self._values[:kept]
-        return room
+        out = self._empty(kept + count)
+        out[:kept] = self._values[:kept]
+        return Room(kept, count, runs, blocks_by_dtype(runs, count)[1], out)
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        out, kept = room.store, room.kept
-        self._place_numbers(room, nulls)
-        for at, rows in donors.items():
-            self._column(out[kept:], at)[...] = self._column(self._values, at)[rows]
+        out, kept = self._filled(room, nulls, donors), room.kept
         if self._mask is None:
             return out.view(type(self.data)) if _keeps_its_class(self.data) else out
         mask = np.zeros(out.shape, self._mask.dtype)
@@ -102,13 +88,11 @@ class _ArrayFrame(Frame):
     def _empty(self, n_rows: int) -> NDArray[Any]:
         return np.empty((n_rows, *self._values.shape[1:]), self._values.dtype)
 
-    def _place_numbers(self, room: Room, nulls: dict[int, Mask]) -> None:
-        for run, matrix in zip(room.runs, room.targets, strict=True):
-            for at, values in enumerate(matrix.T, run.start):
-                cells = self._column(room.store[room.kept :], at)
-                cells[...] = (
-                    objects.column(values, nulls.get(at)) if cells.dtype == object else values
-                )
+    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        """The output's values."""
+        for at, rows in donors.items():
+            self._column(room.store[room.kept :], at)[...] = self._column(self._values, at)[rows]
+        return room.store
 
 
 class MatrixFrame(_ArrayFrame):
@@ -121,22 +105,30 @@ class MatrixFrame(_ArrayFrame):
         self.names = range(array.shape[1])
         self._is_numeric = array.dtype.kind in "biuf"
 
+    @cached_property
+    def _objects(self) -> objects.Objects:
+        return objects.Objects(self._values, self._mask)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MatrixFrame, (self.data,)
+
+    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
+        return array[:, position]
+
     def storages(self) -> list[str | None]:
-        if self._is_numeric:
-            return [self._values.dtype.str] * len(self.names)
-        # Objects lie in memory row by row, so whole matrices of them are quicker than columns.
-        if self._values.dtype == object and self._mask is None and objects.are_floats(self._values):
-            return [np.dtype(float).str] * len(self.names)
-        return super().storages()
+        if self._values.dtype == object:
+            return self._objects.storages()
+        return [self._values.dtype.str if self._is_numeric else None] * len(self.names)
 
     def numbers(self, run: Run) -> list[Piece]:
-        columns = np.s_[:, run.start : run.stop]
-        values, nulls = self._values[columns], None if self._mask is None else self._mask[columns]
-        return [
-            objects.numbers(values, run.dtype, nulls) if values.dtype == object else (values, nulls)
-        ]
+        columns = slice(run.start, run.stop)
+        if self._values.dtype == object:
+            return [self._objects.numbers(run.dtype, columns)]
+        return [(self._values[:, columns], None if self._mask is None else self._mask[:, columns])]
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        if self._values.dtype == object:
+            return Room(kept, count, runs, blocks_by_dtype(runs, count)[1])
         if not self._is_numeric:
             return super().room(runs, kept, count, n_jobs)
         out = self._empty(kept + count)
@@ -145,14 +137,15 @@ class MatrixFrame(_ArrayFrame):
         targets = [out[kept:, run.start : run.stop] for run in runs]
         return Room(kept, count, runs, targets, out, found if are_all else None)
 
-    def _place_numbers(self, room: Room, nulls: dict[int, Mask]) -> None:
-        if self._is_numeric:
-            return  # they were drawn in place
-        cells = room.store[room.kept :]
-        for run, matrix in zip(room.runs, room.targets, strict=True):
-            cells[:, run.start : run.stop] = matrix
+    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        if self._values.dtype != object:
+            return super()._filled(room, nulls, donors)  # any numbers were drawn in place
+        new = {run.start: matrix for run, matrix in zip(room.runs, room.targets, strict=True)}
+        new |= {at: self._values[rows, at] for at, rows in donors.items()}
+        out = _core.stacked_objects(self._values[: room.kept], [new[at] for at in sorted(new)])
         for at, are_null in nulls.items():
-            cells[are_null, at] = None
+            out[room.kept :, at][are_null] = None
+        return out
 
 
 class RecordFrame(_ArrayFrame):
@@ -163,6 +156,25 @@ class RecordFrame(_ArrayFrame):
     def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
         field: NDArray[Any] = array[self.names[position]]
         return field
+
+    def storages(self) -> list[str | None]:
+        return [_storage(*self._piece(position)) for position in range(len(self.names))]
+
+    def numbers(self, run: Run) -> list[Piece]:
+        pieces = map(self._piece, range(run.start, run.stop))
+        return [
+            objects.Objects(*piece).numbers(run.dtype) if piece[0].dtype == object else piece
+            for piece in pieces
+        ]
+
+    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+        for run, matrix in zip(room.runs, room.targets, strict=True):
+            for at, values in enumerate(matrix.T, run.start):
+                cells = self._column(room.store[room.kept :], at)
+                cells[...] = (
+                    objects.column(values, nulls.get(at)) if cells.dtype == object else values
+                )
+        return super()._filled(room, nulls, donors)
 
 
 class ListFrame(Frame):
@@ -195,9 +207,12 @@ class ListFrame(Frame):
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         cells = self._cells.output(room.store, nulls, donors)
-        rows = list(cells) if issubclass(self._row_type, np.ndarray) else cells.tolist()
-        if issubclass(self._row_type, tuple):
-            rows = list(map(getattr(self._row_type, "_make", tuple), rows))
+        if issubclass(self._row_type, np.ndarray):
+            rows = list(cells)
+        else:
+            rows = _core.listed_rows(cells, issubclass(self._row_type, tuple))
+        if make := getattr(self._row_type, "_make", None):  # a named tuple
+            rows = list(map(make, rows))
         return _like(self.data, _copies(list(self.data)) + rows if room.kept else rows)
 
 
@@ -220,16 +235,18 @@ def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:
 
 def _copies(rows: list[Any]) -> list[Any]:
     """So that a change to an output row reaches neither the input nor another row."""
-    if rows and not isinstance(rows[0], _CHANGEABLE):
+    if rows and not isinstance(rows[0], list | np.ndarray):
         return rows
-    return [row.copy() if isinstance(row, _CHANGEABLE) else row for row in rows]
+    if any(issubclass(kind, np.ndarray) for kind in set(map(type, rows))):
+        rows = [row.copy() if isinstance(row, np.ndarray) else row for row in rows]
+    return _core.with_lists_copied(rows)
 
 
 def _storage(values: NDArray[Any], nulls: Mask | None) -> str | None:
     if values.ndim > 1:
         return None
     if values.dtype == object:
-        return objects.storage(values if nulls is None else values[~nulls])
+        return objects.Objects(values, nulls).storages()[0]
     return values.dtype.str if values.dtype.kind in "biuf" else None
 
 

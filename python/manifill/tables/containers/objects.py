@@ -1,5 +1,7 @@
 """Columns of Python objects. They are numeric if all that they hold is numbers or gaps."""
 
+from functools import cache, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -9,61 +11,43 @@ from manifill import _core
 from manifill._types import Mask
 from manifill.tables.containers.frame import Piece
 
+# The kinds of value, a bit each. An integer that does not fit 64 bits is no number.
+_NULL, _BOOL, _INTEGER, _NAN, _FLOAT, _OTHER = 1, 2, 4, 8, 16, 32
 _NULL_TYPES = ("NoneType", "NAType")  # by name, so that pandas need not be imported
 
 
-class _Kinds:
-    """Whether each value of a column or matrix is "null", "bool", "integer", "float" or "other"."""
+class Objects:
+    """A matrix of objects, or one column as a matrix. Each object is visited only once."""
 
-    def __init__(self, values: NDArray[Any]) -> None:
-        self._values = values
-        self._codes, types = _core.types_of(values)
-        self._by_code = list(map(_kind, types))
-        self.found = set(self._by_code)
+    def __init__(self, values: NDArray[Any], masked: Mask | None = None) -> None:
+        self._kinds, self._words = _core.read_objects(values, _kind)
+        self._values = values.reshape(self._kinds.shape)
+        if masked is not None:
+            self._kinds[masked] = _NULL
+        self._found = np.bitwise_or.reduce(self._kinds, axis=0).tolist()
 
-    def are(self, *kinds: str) -> Mask:
-        return np.array([kind in kinds for kind in self._by_code], bool).take(self._codes)
+    def storages(self) -> list[str | None]:
+        return list(map(_storage, self._found))
 
-    def has_real_floats(self) -> bool:
-        """Among bools, NaN is only a gap."""
-        if "float" not in self.found:
-            return False
-        return not np.isnan(self._values[self.are("float")].astype(np.float64)).all()
-
-    def has_huge_integers(self) -> bool:
-        if "integer" not in self.found:
-            return False
-        whole = self._values if len(self.found) == 1 else self._values[self.are("integer")]
-        try:
-            whole.astype(np.int64)
-        except OverflowError:
-            return True
-        return False
-
-
-def storage(values: NDArray[Any]) -> str | None:
-    kinds = _Kinds(values)
-    found = kinds.found - {"null"}
-    if "bool" in found and found <= {"bool", "float"}:
-        return None if kinds.has_real_floats() else np.dtype(bool).str
-    if not found or not found <= {"integer", "float"} or kinds.has_huge_integers():
-        return None
-    return np.dtype(np.float64 if "float" in found else np.int64).str
-
-
-def are_floats(values: NDArray[Any]) -> bool:
-    return _Kinds(values).found == {"float"}
-
-
-def numbers(values: NDArray[Any], dtype: np.dtype[Any], masked: Mask | None = None) -> Piece:
-    kinds = _Kinds(values)
-    if dtype.kind != "f" and kinds.has_real_floats():
-        dtype = np.dtype(np.float64)  # these are not the rows that the dtype was read from
-    gaps = ("null",) if dtype.kind == "f" else ("null", "float")
-    nulls = masked
-    if not kinds.found.isdisjoint(gaps):
-        nulls = kinds.are(*gaps) | (False if masked is None else masked)
-    return (values if nulls is None else np.where(nulls, 0, values)).astype(dtype), nulls
+    def numbers(self, dtype: np.dtype[Any], columns: slice = slice(None)) -> Piece:
+        """`dtype` may have been read from other rows, so these need not fit it."""
+        kinds, words = self._kinds[:, columns], self._words[:, columns]
+        found = reduce(or_, self._found[columns])
+        if found & _FLOAT and dtype.kind != "f":
+            dtype = np.dtype(np.float64)
+        gaps = _NULL if dtype.kind == "f" else _NULL | _NAN
+        nulls = (kinds & gaps) != 0 if found & gaps else None
+        values: NDArray[Any] = words
+        if found & _OTHER:
+            values = self._values[:, columns]
+        elif dtype.kind in "iu":
+            dtype = words.dtype
+        elif dtype.kind == "f":
+            values, whole = words.view(np.float64), _BOOL | _INTEGER
+            values = np.where(kinds & whole, words, values) if found & whole else values
+        if nulls is not None:
+            values = np.where(nulls, 0, values)
+        return values.astype(dtype, copy=False), nulls
 
 
 def column(values: NDArray[Any], nulls: Mask | None) -> NDArray[Any]:
@@ -73,12 +57,22 @@ def column(values: NDArray[Any], nulls: Mask | None) -> NDArray[Any]:
     return cells
 
 
-def _kind(cls: type) -> str:
+@cache
+def _storage(found: int) -> str | None:
+    found &= ~_NULL
+    if found & ~_NAN == _BOOL:  # among bools, NaN is only a gap
+        return np.dtype(bool).str
+    if not found or found & (_BOOL | _OTHER):
+        return None
+    return np.dtype(np.int64 if found == _INTEGER else np.float64).str
+
+
+def _kind(cls: type) -> int:
     if cls.__name__ in _NULL_TYPES:
-        return "null"
+        return _NULL
     if cls in (bool, np.bool_):
-        return "bool"
+        return _BOOL
     # Subclasses of int are enumerations, and NumPy counts its durations as integers.
     if cls is int or (issubclass(cls, np.integer) and cls.__name__ != "timedelta64"):
-        return "integer"
-    return "float" if issubclass(cls, float | np.floating) else "other"
+        return _INTEGER
+    return _FLOAT if issubclass(cls, float | np.floating) else _OTHER

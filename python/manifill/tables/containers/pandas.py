@@ -140,7 +140,7 @@ class PandasFrame(Frame):
         if self._plain_dtypes:
             return list(map({dtype: dtype.str for dtype in self._plain_dtypes}.get, self._dtypes))
         return [
-            objects.storage(self._series[at].to_numpy())
+            objects.Objects(self._series[at].to_numpy()).storages()[0]
             if _holds_objects(dtype)
             else _storage(dtype)
             for at, dtype in enumerate(self._dtypes)
@@ -332,7 +332,7 @@ def _storage(dtype: Any) -> str | None:
 def _numbers(series: pd.Series, storage: np.dtype[Any]) -> Piece:
     dtype = series.dtype
     if _holds_objects(dtype):
-        return objects.numbers(series.to_numpy(), storage)
+        return objects.Objects(series.to_numpy()).numbers(storage)
     array = series.array
     if isinstance(dtype, pd.ArrowDtype):
         piece: Piece = _arrow().numbers(array.__arrow_array__())

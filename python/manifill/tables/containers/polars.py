@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, largest_decimal
+from manifill.tables.containers.frame import Frame, Piece, Room, Run, arrow_room, largest_decimal
 from manifill.tables.levels import Coded, encode, opaque
 
 # In columns shorter than this, copying a frame's values costs less than asking for each column.
@@ -19,6 +19,7 @@ _STORAGES: dict[type, str] = {
     for name in dir(pl)
     if name.rstrip("123468") in ("Float", "Int", "UInt") and not name.endswith("128")
 } | {pl.Boolean: np.dtype(bool).str, pl.Decimal: np.dtype(np.float64).str}
+_CAST = {pl.Boolean, pl.Decimal}  # their new values arrive as other types
 
 
 def frame_of(X: Any) -> Frame:
@@ -102,12 +103,18 @@ class PolarsFrame(Frame):
     def take(self, positions: Indices) -> Frame:
         return PolarsFrame(take(self.data, positions))
 
+    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
+        return arrow_room(self.data.columns, runs, kept, count)
+
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        columns = room.columns(pl.Series)
-        for at in columns if pl.Decimal in map(type, self._dtypes) else nulls:
-            columns[at] = _finished(columns[at], nulls.get(at), self._dtypes[at])
-        columns |= {at: take(self._series[at], rows) for at, rows in donors.items()}
-        rows = pl.DataFrame([columns[at].alias(name) for at, name in enumerate(self.names)])
+        rows = pl.DataFrame(room.store if room.runs else None)
+        if nulls or rows.columns != self.names or not _CAST.isdisjoint(map(type, self._dtypes)):
+            columns = {
+                at: _finished(series, nulls.get(at), self._dtypes[at])
+                for at, series in room.by_position(rows.get_columns()).items()
+            }
+            columns |= {at: take(self._series[at], picked) for at, picked in donors.items()}
+            rows = pl.DataFrame({name: columns[at] for at, name in enumerate(self.names)})
         return self.data.vstack(rows) if room.kept else rows
 
 
@@ -129,4 +136,6 @@ def _finished(series: pl.Series, nulls: Mask | None, dtype: Any) -> pl.Series:
     if type(dtype) is pl.Decimal:
         largest = largest_decimal(dtype.precision or 38, dtype.scale)
         series = series.fill_nan(None).clip(-largest, largest).cast(dtype)
+    elif type(dtype) is pl.Boolean:
+        series = series.cast(dtype)
     return series if nulls is None else series.set(pl.Series(nulls), None)

@@ -1,0 +1,134 @@
+// Making the Python objects of an output: a float for each number, a list for each row.
+#include <cstring>
+
+#include "bindings/blocks.hpp"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace manifill {
+namespace {
+
+constexpr Index kFewestObjectsToPrefault = 1 << 17;  // they fill four of Python's arenas
+
+// Spares the two costs of making many objects that outweigh the making: the collector's repeated
+// searches of the new lists, and a fault for each page. No Python code may run while it lives.
+class InBulk {
+ public:
+  explicit InBulk([[maybe_unused]] Index objects) : was_collecting_(PyGC_Disable()) {
+    PyObject_GetArenaAllocator(&usual_);
+#ifdef __linux__
+    constexpr int kPopulateWrite = 23;  // Older headers lack it, and older kernels just refuse it.
+    if (objects < kFewestObjectsToPrefault) return;
+    PyObjectArenaAllocator prefaulting = usual_;
+    prefaulting.alloc = [](void* context, std::size_t bytes) {
+      void* arena = usual_.alloc(context, bytes);
+      if (arena) madvise(arena, bytes, kPopulateWrite);
+      return arena;
+    };
+    PyObject_SetArenaAllocator(&prefaulting);
+#endif
+  }
+
+  ~InBulk() {
+    PyObject_SetArenaAllocator(&usual_);
+    if (was_collecting_) PyGC_Enable();
+  }
+
+ private:
+  static inline PyObjectArenaAllocator usual_;
+  bool was_collecting_;
+};
+
+template <class T>
+T read(const char* cell) {
+  T value;
+  std::memcpy(&value, cell, sizeof value);
+  return value;
+}
+
+PyObject* made(PyObject* object) {
+  if (!object) throw py::error_already_set();
+  return object;
+}
+
+// A new reference to the object in a cell, or to a new one that holds its number.
+PyObject* object_of(const char* cell, char kind) {
+  if (kind == 'f') return made(PyFloat_FromDouble(read<double>(cell)));
+  if (kind == 'i') return made(PyLong_FromLongLong(read<Index>(cell)));
+  if (kind == 'b') return Py_NewRef(*cell ? Py_True : Py_False);
+  PyObject* object = read<PyObject*>(cell);
+  return Py_NewRef(object ? object : Py_None);
+}
+
+// Matrices side by side, which hold objects, or numbers of the types that Python has.
+struct Cells {
+  Blocks blocks;
+  Index rows, columns = 0;
+
+  explicit Cells(const Arrays& arrays) : rows(arrays.at(0).shape(0)) {
+    for (const py::array& array : arrays) {
+      const Block block = blocks.emplace_back(block_of(array));
+      const bool is_wide = (block.kind == 'f' || block.kind == 'i') && block.cell_bytes == 8;
+      require((is_wide || block.kind == 'b' || block.kind == 'O') && block.rows == rows &&
+                  array.dtype().byteorder() != '>',
+              "Expected objects, bools, int64 or float64, of one height.");
+      columns += block.columns;
+    }
+  }
+
+  void write_row(Index row, PyObject** out) const {
+    for (const Block block : blocks) {
+      for (Index column = 0; column < block.columns; ++column) {
+        *out++ = object_of(block.cell(row, column), block.kind);
+      }
+    }
+  }
+};
+
+py::array stacked_objects(const py::array& top, const Arrays& bottom) {
+  const Cells kept({top}), added(bottom);
+  require(kept.columns == added.columns, "The top and the bottom need the same columns.");
+  // Unlike numpy.empty, this leaves null pointers, which need no releasing.
+  py::array result(py::dtype("O"), std::vector<Index>{kept.rows + added.rows, kept.columns});
+  const Matrix<PyObject*> out{static_cast<PyObject**>(result.mutable_data()), result.shape(0),
+                              kept.columns};
+  const InBulk in_bulk(added.rows * added.columns);
+  for (Index row = 0; row < kept.rows; ++row) kept.write_row(row, out.row(row));
+  for (Index row = 0; row < added.rows; ++row) added.write_row(row, out.row(kept.rows + row));
+  return result;
+}
+
+py::list listed_rows(const py::array& matrix, bool as_tuples) {
+  const Cells cells({matrix});
+  py::list rows(cells.rows);
+  const InBulk in_bulk(cells.rows * cells.columns);
+  for (Index at = 0; at < cells.rows; ++at) {
+    PyObject* row = made(as_tuples ? PyTuple_New(cells.columns) : PyList_New(cells.columns));
+    PyList_SET_ITEM(rows.ptr(), at, row);
+    cells.write_row(at, PySequence_Fast_ITEMS(row));
+  }
+  return rows;
+}
+
+// The same rows, but those that are lists are copies.
+py::list with_lists_copied(const py::list& rows) {
+  py::list result(rows.size());
+  const InBulk in_bulk(rows.size());
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    PyObject* row = PyList_GET_ITEM(rows.ptr(), at);
+    row = PyList_Check(row) ? made(PyList_GetSlice(row, 0, PY_SSIZE_T_MAX)) : Py_NewRef(row);
+    PyList_SET_ITEM(result.ptr(), at, row);
+  }
+  return result;
+}
+
+const Bindings bindings([](py::module_& module) {
+  module.def("stacked_objects", &stacked_objects, "top"_a, "bottom"_a);
+  module.def("listed_rows", &listed_rows, "matrix"_a, "as_tuples"_a);
+  module.def("with_lists_copied", &with_lists_copied, "rows"_a);
+});
+
+}  // namespace
+}  // namespace manifill
