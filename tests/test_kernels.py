@@ -154,13 +154,13 @@ def test_bad_input_is_named(kernel):
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("factor", [0.0, 1.0])
 @pytest.mark.parametrize("kernel", [rbf_kernel, linear_kernel])
-def test_bad_values_are_found_across_from_a_single_row(kernel, factor, bad):
-    X, row = gaussian(), np.full((1, 20), factor)
+@pytest.mark.parametrize(("n_rows", "n_others"), [(500, 1), (40_000, 1), (40_000, 9), (500, 300)])
+def test_bad_values_are_found_across_from_any_rows(kernel, factor, bad, n_rows, n_others):
+    X, others = np.ones((n_rows, 20)), np.full((n_others, 20), factor)
     X[499, 19] = bad
-    with pytest.raises(ValueError, match=r"X contains .* in column 19, row 499"):
-        kernel(X, row)
-    with pytest.raises(ValueError, match=r"Y contains .* in column 19, row 499"):
-        kernel(row, X)
+    for arguments, name in [((X, others), "X"), ((others, X), "Y"), ((X[:500],), "X")]:
+        with pytest.raises(ValueError, match=rf"{name} contains .* in column 19, row 499"):
+            kernel(*arguments)
 
 
 @pytest.mark.parametrize("other_rows", [1, 4, 5, 20])

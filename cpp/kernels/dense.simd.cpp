@@ -31,11 +31,14 @@ class DenseGram final : public SourceGram<T> {
         finish_(kernel, depth_),
         scale_(finish_.scale()),
         centre_(kernel.uses_distance() ? rough_centre(left) : std::vector<double>(depth_)),
-        points_(left.rows * depth_),
-        halves_(left.rows) {
+        is_ready_(std::is_same_v<T, Input> && kernel.shape == Shape::linear),
+        prepared_(is_ready_ ? 0 : left.rows * depth_),
+        points_(is_ready_ ? reinterpret_cast<const T*>(left.data) : prepared_.data()),
+        halves_(is_ready_ ? 0 : left.rows) {
+    if (is_ready_) return;
     team.for_ranges(left.rows, depth_, [&](Index start, Index stop) {
       for (Index row = start; row < stop; ++row)
-        halves_[row] = prepare(left.row(row), &points_[row * depth_]);
+        halves_[row] = prepare(left.row(row), &prepared_[row * depth_]);
     });
   }
 
@@ -46,7 +49,7 @@ class DenseGram final : public SourceGram<T> {
   Index cost() const override { return depth_ + kFinishCost; }
 
   typename SourceGram<T>::RowFacts facts(Index row) const override {
-    return finish_.facts(halves_[row]);
+    return finish_.facts(is_ready_ ? half_square(points_ + row * depth_) : halves_[row]);
   }
 
  private:
@@ -55,8 +58,10 @@ class DenseGram final : public SourceGram<T> {
     const double scale = scale_;
     for (Index depth = 0; depth < depth_; ++depth)
       target[depth] = (source[depth] - centre_[depth]) * scale;
-    return dot(target, target, depth_) / 2;
+    return half_square(target);
   }
+
+  double half_square(const T* point) const { return dot(point, point, depth_) / 2; }
 
   class Panels final : public Columns<T> {
    public:
@@ -105,7 +110,12 @@ class DenseGram final : public SourceGram<T> {
       const Index depth = gram_.depth_;
       for (Index lane = 0; lane < kWidth; ++lane) {
         const Index row = columns_[std::min(first + lane, columns_.size - 1)];
-        halves_[first + lane] = gram_.prepare(gram_.right_.row(row), points + lane * depth);
+        const Input* point = gram_.right_.row(row);
+        if (gram_.is_ready_) {
+          std::copy_n(point, depth, points + lane * depth);
+        } else {
+          halves_[first + lane] = gram_.prepare(point, points + lane * depth);
+        }
       }
       for_each_pass([&](Range depths) {
         transpose_to_panel(points + depths.start, depth, depths.size(), panel_at(first, depths));
@@ -122,7 +132,7 @@ class DenseGram final : public SourceGram<T> {
       for (Index row = 0; row < kTileRows; ++row) {
         const Index real = std::min(row, rows.size - 1);
         points[row] = &gram_.points_[rows[real] * depth + depths.start];
-        halves[row] = gram_.halves_[rows[real]];
+        halves[row] = gram_.is_ready_ ? 0 : gram_.halves_[rows[real]];
         targets[row] = strip_targets[real];
       }
       const T* panels = panel_at(columns.start, depths);
@@ -161,7 +171,9 @@ class DenseGram final : public SourceGram<T> {
   Finish<T> finish_;
   double scale_;
   std::vector<double> centre_;
-  Buffer<T> points_;
+  bool is_ready_;  // The linear kernel takes the rows as they are, and reads no halves.
+  Buffer<T> prepared_;
+  const T* points_;
   Buffer<double> halves_;
 };
 

@@ -72,13 +72,13 @@ class Finish {
   void strip(const double (&row_halves)[height], const T* column_halves, Index count,
              const Products& products, const Direct& direct, T* const* targets) const {
     T own[height], trusted[height];
+    const bool uses_distance = kernel_.uses_distance();
     bool near_centre = true;
     for (int row = 0; row < height; ++row) {
       own[row] = row_halves[row];
-      trusted[row] = highest_trusted_exponent(row_halves[row]);
+      trusted[row] = uses_distance ? highest_trusted_exponent(row_halves[row]) : 1;
       near_centre &= trusted[row] > 0;
     }
-    const bool uses_distance = kernel_.uses_distance();
     const auto arguments = [&](Index first) MANIFILL_INLINE_LAMBDA {
       Tile<T, height> tile = products(first);
       if (!uses_distance) return tile;

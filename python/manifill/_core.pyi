@@ -236,7 +236,7 @@ def kernel_matrix(
     kernel: Kernel,
     out: NDArray[numpy.float64],
     n_jobs: int | None,
-) -> None: ...
+) -> bool: ...
 @typing.overload
 def kernel_matrix(
     X: NDArray[numpy.float32],
@@ -244,7 +244,7 @@ def kernel_matrix(
     kernel: Kernel,
     out: NDArray[numpy.float32],
     n_jobs: int | None,
-) -> None: ...
+) -> bool: ...
 @typing.overload
 def kernel_matrix(
     X: NDArray[numpy.float64],
@@ -252,7 +252,7 @@ def kernel_matrix(
     kernel: Kernel,
     out: NDArray[numpy.float32],
     n_jobs: int | None,
-) -> None: ...
+) -> bool: ...
 def listed_rows(matrix: numpy.ndarray, as_tuples: bool) -> list[typing.Any]: ...
 def list_means(
     rows: ArrayLike, lists: ArrayLike, floors: ArrayLike | None, n_jobs: int | None

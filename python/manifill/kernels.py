@@ -20,9 +20,8 @@ from manifill._types import Floats
 
 # In standard deviations. Whitened coordinates up to this are rounded by about 1e-11.
 _TRUSTED_REACH = 3e4
-# Below these, BLAS is faster because it does not pack its operands.
-_THINNEST_FOR_TILES = 64
-_LEAST_WORK_FOR_TILES = 1 << 22
+# BLAS does not pack such thin operands, which repays NumPy's longer way to it on larger jobs.
+_MOST_ROWS_FOR_BLAS, _MOST_COLUMNS_FOR_BLAS, _LEAST_WORK_FOR_BLAS = 4, 7, 1 << 17
 _LINEAR = _core.Kernel(_core.Shape.linear)
 
 
@@ -85,16 +84,18 @@ def linear_kernel(X: Any, Y: Any = None, n_jobs: int | None = None) -> Floats:
     n_jobs = check_jobs(n_jobs)
     left, right = _as_operands(X, Y, n_jobs)
     other = left if right is None else right
-    thin = min(len(left), len(other), 8 * left.shape[1]) < _THINNEST_FOR_TILES
-    if n_jobs is not None or not (thin or left.size * len(other) < _LEAST_WORK_FOR_TILES):
-        _check_values((X, Y), (left, right), n_jobs)
-        return kernel_matrix(left, right, _LINEAR, left.dtype, n_jobs)
+    is_thin = (
+        min(len(left), len(other)) <= _MOST_ROWS_FOR_BLAS or left.shape[1] <= _MOST_COLUMNS_FOR_BLAS
+    )
     values = _new_matrix(left, right, left.dtype)
-    with np.errstate(invalid="ignore"):
-        np.matmul(left, other.T, out=values)
-    if not _vouches_for_its_factors(values, min(left, other, key=len)):
-        # Several threads would go on spinning on the cores that BLAS's next call needs.
-        _check_values((X, Y), (left, right), 1)
+    if n_jobs is None and is_thin and left.size * len(other) > _LEAST_WORK_FOR_BLAS:
+        with np.errstate(invalid="ignore"):
+            np.matmul(left, other.T, out=values)
+        if not _vouches_for_its_factors(values, min(left, other, key=len)):
+            # Several threads would go on spinning on the cores that BLAS's next call needs.
+            _check_values((X, Y), (left, right), 1)
+    elif not _core.kernel_matrix(left, right, _LINEAR, values, n_jobs):
+        _check_values((X, Y), (left, right), n_jobs)
     return values
 
 
