@@ -53,10 +53,10 @@ class Products:
         """Variances, largest first, and their axes: a count, a share of the variance, or all."""
         values = self.values
         if self.are_rows and len(values) <= values.shape[1]:
-            squares, vectors = self._leading(values @ values.T, wanted)
+            squares, vectors = self.leading(values @ values.T, wanted)
             return self._finished(squares, (vectors / np.sqrt(squares)[:, None]) @ values)
         products = values.T @ values if self.are_rows else values
-        return self._finished(*self._leading(products, wanted))
+        return self._finished(*self.leading(products, wanted))
 
     def estimated_components(self, share: float, most: int) -> tuple[Floats, Floats]:
         """The first few, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
@@ -66,10 +66,10 @@ class Products:
             mapped = values @ basis
             basis = np.linalg.qr(values.T @ mapped if self.are_rows else mapped)[0]
         mapped = values @ basis
-        squares, vectors = self._leading((mapped if self.are_rows else basis).T @ mapped, share)
+        squares, vectors = self.leading((mapped if self.are_rows else basis).T @ mapped, share)
         return self._finished(squares, vectors @ basis.T)
 
-    def _leading(self, products: Floats, wanted: float | None) -> tuple[Floats, Floats]:
+    def leading(self, products: Floats, wanted: float | None) -> tuple[Floats, Floats]:
         """The wanted eigenvalues and vectors, less any that are negligible."""
         squares, vectors = np.linalg.eigh(products)
         rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
@@ -113,7 +113,7 @@ class Mixtures:
 
     def exact(self, wanted: float) -> tuple[Floats, Floats]:
         """The weights and loadings of `Products.components`."""
-        weights = self._with_signs(self._products._leading(self._products.values, wanted)[1])
+        weights = self._with_signs(self._products.leading(self._products.values, wanted)[1])
         return weights, weights
 
     def estimated(self, share: float, most: int) -> tuple[Floats, Floats] | None:
@@ -122,10 +122,10 @@ class Mixtures:
         basis = self._rows @ _random_basis(self._rows.shape[1], most)
         for _ in range(_ITERATIONS - 1):
             basis = np.linalg.qr(values @ np.linalg.qr(basis)[0])[0]
-        squares, vectors = products._leading(basis.T @ values @ basis, None)
+        squares, vectors = products.leading(basis.T @ values @ basis, None)
         unit = (vectors / np.sqrt(squares)[:, None]) @ basis.T  # these give orthonormal axes
         scores = unit @ values
-        squares, vectors = products._leading(scores @ scores.T, share)
+        squares, vectors = products.leading(scores @ scores.T, share)
         if products.count_holding(share, squares / products.n_rows) > len(squares):
             return None
         weights = self._with_signs((vectors * np.sqrt(squares)[:, None]) @ unit)
