@@ -1,22 +1,19 @@
-"""conformance against R's psych and nFactors packages, on the UCI musk2 data.
+"""conformance against R's psych and nFactors packages.
 
 R runs in one process that has already loaded its packages and the data, so only the call is timed.
 """
 
 import shutil
 import subprocess
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
+from tempfile import NamedTemporaryFile
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from inputs import CONTAINERS, matrix, real
 from manifill import conformance_all
 from races import Race, as_test
-
-DATA = Path(__file__).parents[2] / "shared/data/uci/musk2.csv.gz"
-pytestmark = pytest.mark.skipif(not DATA.exists(), reason="needs ../shared")
 
 
 def ask(session, code):
@@ -32,26 +29,32 @@ def r_session():
         return None
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     session = subprocess.Popen(["R", "--vanilla", "--no-echo"], text=True, **pipes)
-    loading = f"library(psych); library(nFactors); x <- read.csv('{DATA}'); x$class <- NULL"
-    return session if ask(session, f"{loading}; x <- as.matrix(x); set.seed(1); 0") else None
+    return session if ask(session, "library(psych); library(nFactors); 0") else None
 
 
-def arguments():
+def arguments(source, container):
     session = r_session() or pytest.skip("needs R with psych and nFactors")
-    return pd.read_csv(DATA).drop(columns="class").to_numpy(float), session
+    X = real(source)[0] if isinstance(source, str) else matrix(*source)
+    with NamedTemporaryFile() as file:
+        X.tofile(file.name)
+        cells = f"readBin('{file.name}', 'double', {X.size})"
+        ask(session, f"x <- matrix({cells}, {len(X)}, byrow=TRUE); set.seed(1); 0")
+    return CONTAINERS[container](X), session
 
 
-def race(methods, r_code, slack):
+def race(methods, r_code, slack, source="musk2", container="array", goal=None):
     def ours(X, _):
         return [result.n_factors for result in conformance_all(X, methods, random_state=0).values()]
 
+    name = source if isinstance(source, str) else "{:,} x {}".format(*source)
     return Race(
-        title=f"conformance on musk2: {', '.join(methods)}",
-        data=arguments,
+        title=f"conformance on {name}: {', '.join(methods)}" + ("" if goal else f", {container}"),
+        data=partial(arguments, source, container),
         ours=ours,
         peers={"R": lambda _, session: ask(session, r_code)},
         check=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=slack),
-        goal=50,
+        goal=goal or 1,
+        survey=goal is None,
     )
 
 
@@ -65,11 +68,23 @@ VSS = (
     "a <- vss(x, n=8, fm='minres', plot=FALSE); c(which.min(a$map), which.max(a$cfit.1), "
     "which.min(a$vss.stats$BIC), which.min(a$vss.stats$SABIC))"
 )
+SCREE = (
+    "a <- nScree(x=eigen(cor(x), only.values=TRUE)$values)$Components; c(a$nkaiser, a$noc, a$naf)"
+)
+JOBS = [
+    (["comp", "fact"], FA_PARALLEL, 1),
+    (["pa"], PARALLEL, 1),
+    (["map", "vss", "bic", "abic"], VSS, 0),
+]
+OTHER_TABLES = [((200, 16), "array"), ("satlog", "pandas"), ((3_001, 70), "polars")]
 
 test_conformance = as_test(
     [
-        race(["comp", "fact"], FA_PARALLEL, slack=1),
-        race(["pa"], PARALLEL, slack=1),
-        race(["map", "vss", "bic", "abic"], VSS, slack=0),
+        *(race(*job, goal=50) for job in JOBS),
+        *(
+            race(*job, *table)
+            for job in [*JOBS, (["mean", "oc", "af"], SCREE, 0)]
+            for table in OTHER_TABLES
+        ),
     ]
 )
