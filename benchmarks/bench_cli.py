@@ -1,11 +1,13 @@
 """Imports and commands against scripts that do the same work, each in a new process."""
 
+import compileall
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,9 @@ import pytest
 
 from inputs import imbalanced
 from races import Race, as_test
+
+# As pip has for the peers. Under PYTHONDONTWRITEBYTECODE each run would compile a source tree anew.
+compileall.compile_dir(Path(find_spec("manifill").origin).parent, quiet=1)
 
 FOLDER = tempfile.TemporaryDirectory()
 RESAMPLE = """

@@ -1,5 +1,6 @@
 """The containers that users bring. A library's module is imported when its data first arrives."""
 
+import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -64,10 +65,7 @@ def _library_name(data: Any) -> str:
         return "numpy"
     if is_sparse(data):
         return "scipy"
-    import narwhals
-    from narwhals import dependencies as known
-
-    pd, pl, pa = known.get_pandas(), known.get_polars(), known.get_pyarrow()
+    pd, pl, pa = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
     if pd and isinstance(data, pd.DataFrame | pd.Series | pd.api.extensions.ExtensionArray):
         return "pandas"
     if pl and isinstance(data, pl.DataFrame | pl.Series):
@@ -78,6 +76,8 @@ def _library_name(data: Any) -> str:
         raise TypeError(
             "A Dask collection was passed. Use manifill.dask, or call .compute() first."
         )
+    import narwhals  # only now, as it takes longer to load than a small job
+
     wrapped = narwhals.from_native(data, pass_through=True)
     if isinstance(wrapped, narwhals.LazyFrame):
         raise TypeError(
