@@ -44,5 +44,5 @@ class Kit:
 class Stretch:
     """A partition of new rows that is yet to be drawn."""
 
-    kit: Lazy[Kit]
+    kit: Lazy[Kit] | Kit  # itself if the new rows are few enough to be drawn at once
     rows: range  # their numbers in their class's stream

@@ -1,6 +1,5 @@
 """From a surveyed table to its partitions of new rows."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from dask.utils import format_bytes
@@ -8,12 +7,11 @@ from dask.utils import format_bytes
 from manifill import _core
 from manifill._checks import check_jobs
 from manifill._random import resolve_key
-from manifill.dask.drawing import Kit, Stretch
+from manifill.dask.drawing import Stretch
 from manifill.dask.large import LargeClass, fitter_of
 from manifill.dask.memory import Budget
 from manifill.dask.parts import cut
-from manifill.dask.population import PartitionedPopulation
-from manifill.dask.survey import Tally
+from manifill.dask.population import PartitionedPopulation, WholePopulation
 from manifill.dask.tasks import shared
 from manifill.samplers.base import Sampler
 from manifill.samplers.oversampler import OverSampler
@@ -39,23 +37,20 @@ def check_sampler(sampler: Any) -> OverSampler:
 
 
 def fit(
-    sampler: OverSampler,
-    population: PartitionedPopulation,
-    tallies: Sequence[Tally],
-    budget: Budget,
+    sampler: OverSampler, population: PartitionedPopulation | WholePopulation, budget: Budget
 ) -> list[Stretch]:
-    labels, reader = population.labels, population.reader
+    labels = population.labels
     sampler._accept(population.example, labels)
     if hasattr(sampler, "_streams"):
         del sampler._streams  # or `sample` would go on with an earlier fit
     plan = {number: n_new for number, n_new in sampler._plan(labels).items() if n_new}
     if not plan:
         return []
-    stored = sum(summary.n_bytes for summary in population.summaries) / population.n_rows
+    stored = sum(population.sizes) / population.n_rows
     numbers = 0 if population.columns.sparse else len(population.columns.numeric)
     row_bytes = stored + _BYTES_PER_NUMBER * numbers + _BYTES_OF_LISTS
     # New partitions are like the input's, unless those are tiny or huge.
-    usual = max(_SMALLEST_PARTITION, *(summary.n_bytes for summary in population.summaries))
+    usual = max(_SMALLEST_PARTITION, *population.sizes)
     size = max(1, int(min(usual, budget.block) / stored))
     if sum(plan.values()) > size * _MOST_PARTITIONS:
         raise ValueError(
@@ -76,21 +71,25 @@ def fit(
             f"{format_bytes(budget.limit)}. Use SMOTE, or PCASampler with a number for "
             "n_components, or raise the limit."
         )
-    if held:
+    if held and isinstance(population, PartitionedPopulation):
         population.hold(held)
 
     stretches = []
+    are_few = sum(plan.values()) * stored <= min(_SMALLEST_PARTITION, budget.whole)
     for number, n_new in plan.items():
         label = labels.classes[number]
         if number in held:
-            stream, _ = sampler._fit_stream(population, label, number, n_new, key, reader.n_jobs)
-            part = population.part_of(number)
-            kit = shared(Kit(part, reader(part), stream))
+            stream, _ = sampler._fit_stream(
+                population, label, number, n_new, key, population.n_jobs
+            )
+            kit = population.kit(number, stream)
+            kit = kit if are_few else shared(kit)
             stretches += [Stretch(kit, rows) for rows in cut(n_new, size)]
-        elif fit_large is not None:
-            counts = [tally.counts.get(label, 0) for tally in tallies]
+        else:
+            assert fit_large is not None
+            assert isinstance(population, PartitionedPopulation)
             block_rows = max(1, int(budget.block / row_bytes))
-            large = LargeClass(population, label, counts, block_rows, budget.weight)
+            large = LargeClass(population, label, block_rows, budget.weight)
             stretches += large.stretches(fit_large(large), n_new, _core.derive(key, number))
     return stretches
 

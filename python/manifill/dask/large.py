@@ -62,11 +62,11 @@ class LargeClass:
         self,
         population: PartitionedPopulation,
         label: Any,
-        counts: Sequence[int],
         block_rows: int,
         weight: float,
     ) -> None:
-        """`counts` has the class's size in each partition. `weight` is Budget's."""
+        """`weight` is Budget's."""
+        counts = [tally.counts.get(label, 0) for tally in population.tallies]
         self.population, self.reader, self.label = population, population.reader, label
         self.n_rows, self.block_rows, self.weight = sum(counts), block_rows, weight
         self.spans = cut(self.n_rows, block_rows)

@@ -1,4 +1,4 @@
-"""All rows of a partitioned table, as samplers see them. Each question is one pass over it."""
+"""All rows of a partitioned table, as samplers see them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from manifill._checks import check_jobs
 from manifill._types import Floats, Indices, Mask
+from manifill.dask.drawing import Kit
 from manifill.dask.parts import Part, fetch, ranges_of, stack
 from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
-from manifill.dask.survey import Reader, Summary, rows_of
+from manifill.dask.survey import Reader, Summary, Tally, rows_of
 from manifill.dask.tasks import Lazy, compute, lazy, shared
-from manifill.samplers.population import Population
-from manifill.tables import Encoding, Labels, Rows, Statistics, containers
+from manifill.samplers.population import LocalPopulation, Population
+from manifill.samplers.stream import Stream
+from manifill.tables import Encoding, Labels, Rows, Statistics, containers, read_labelled
 from manifill.tables.distance import Metric
 from manifill.tables.numbers import _EXACT_IN_FLOAT64
 
@@ -21,20 +24,47 @@ if TYPE_CHECKING:
     from manifill.samplers.base import Sampler
 
 
+class WholePopulation(LocalPopulation):
+    """A table so small that its partitions were joined, as a pass costs more than the fit."""
+
+    def __init__(self, whole: Part, lengths: Sequence[int], sampler: "Sampler") -> None:
+        self.n_jobs, self._sampler = check_jobs(sampler.n_jobs), type(sampler).__name__
+        super().__init__(*read_labelled(whole.X, whole.y, sampler._roles(), self.n_jobs))
+        self.example = self.table
+        self.sizes = [length * max(1.0, self.table.bytes_per_row()) for length in lengths]
+
+    def kit(self, number: int, stream: Stream) -> Kit:
+        members = self.members(number)
+        table = self.table.take(members)
+        table.n_jobs = self.n_jobs or 1
+        return Kit(Part(table.data, containers.take(self.labels.data, members)), table, stream)
+
+    def nearest(
+        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
+    ) -> tuple[Floats, Indices]:
+        check_metric(metric, self._sampler)  # or a script would fail only once its table grew
+        return super().nearest(queries, k, metric, outside)
+
+
 class PartitionedPopulation(Population):
+    """Each question is one pass over the partitions."""
+
     def __init__(
         self,
         parts: Sequence[Lazy[Part]],
         summaries: Sequence[Summary],
+        tallies: Sequence[Tally],
         labels: Labels,
         sampler: "Sampler",
     ) -> None:
         """No part is empty."""
-        self.parts, self.summaries, self.labels = parts, summaries, labels
+        self.parts, self.summaries, self.tallies, self.labels = parts, summaries, tallies, labels
+        self.sizes: list[float] = [summary.n_bytes for summary in summaries]
         self.spans = ranges_of([summary.n_rows for summary in summaries])
         encoding = Encoding.merge([summary.encoding for summary in summaries])
         # Dask's tasks are the threads, unless the user asks for more.
-        self.reader = Reader(sampler._roles(), encoding, sampler.n_jobs or 1)
+        self.n_jobs = sampler.n_jobs or 1
+        self.reader = Reader(sampler._roles(), encoding, self.n_jobs)
         self.example = self.reader(summaries[0].example)
         self.columns, self.has_missing = self.example.columns, encoding.has_missing
         self.n_rows, self._sampler = self.spans[-1].stop, type(sampler).__name__
@@ -48,8 +78,9 @@ class PartitionedPopulation(Population):
         self._held = stack(*(part for _, part in found))
         self._table = self.reader(self._held)
 
-    def part_of(self, number: int) -> Part:
-        return self._held.take(self._is_held_of(number).nonzero()[0])
+    def kit(self, number: int, stream: Stream) -> Kit:
+        part = self._held.take(self._is_held_of(number).nonzero()[0])
+        return Kit(part, self.reader(part), stream)
 
     @cached_property
     def statistics(self) -> Statistics:

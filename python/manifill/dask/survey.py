@@ -50,6 +50,7 @@ class Summary:
 class Tally:
     """Of one partition's y."""
 
+    n_rows: int
     counts: dict[Any, int]
     multilabel: bool
     landmarks: Any
@@ -62,7 +63,7 @@ def summarise(part: Part, roles: Roles, number: int) -> Summary | None:
         table = read_table(part.X, roles, 1)
     encoding = replace(table.encoding(), levels=[np.array(of[:0]) for of in table.levels])
     example = part.take(np.zeros(1, np.int64))
-    size, landmarks = sys.getsizeof(part), _landmarks(part.X)
+    size, landmarks = sys.getsizeof(part), landmarks_of(part.X)
     return Summary(len(part), size, encoding, table.statistics, example, landmarks)
 
 
@@ -70,7 +71,7 @@ def tally(part: Part, number: int) -> Tally:
     with _naming_partition(number):
         labels = read_labels(part.y, len(part))
     counts = dict(zip(labels.classes, labels.counts, strict=True))
-    return Tally(counts, labels.multilabel, _landmarks(part.y))
+    return Tally(len(part), counts, labels.multilabel, landmarks_of(part.y))
 
 
 def survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally]:
@@ -96,7 +97,7 @@ def rows_of(part: Part, wanted: set[Any]) -> Mask:
     return np.isin(labels.codes, numbers)
 
 
-def _landmarks(data: Any) -> Any:
+def landmarks_of(data: Any) -> Any:
     index = containers.index_of(data)
     return index and index.landmarks()
 

@@ -1,17 +1,28 @@
-"""Building task graphs."""
+"""Building task graphs.
 
-from collections.abc import Callable, Sequence
+Tasks are made, and handed to the scheduler, directly: `dask.delayed` searches its arguments and
+`dask.compute` rewrites the graph, which takes longer than the work on a small table.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
 import distributed
+from dask.base import get_scheduler
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, DataNode, Task, TaskRef
 
 import dask
 
 _T = TypeVar("_T", covariant=True)
-# Their functions have no annotations.
+# These have no annotations.
 _dask: Any = dask
 _distributed: Any = distributed
+_Delayed: Any = Delayed
+_get_scheduler: Any = get_scheduler
 _MERGED_AT_ONCE = 8
 
 
@@ -22,27 +33,43 @@ class Lazy(Protocol[_T]):
 
 
 def lazy(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Lazy[Any]:
-    """A call for later. Dask does not look inside `constants`, which should be small.
+    """A call for later. Only the `inputs` themselves may be lazy, and the rest should be small."""
+    key = unique_name(function.__name__)
+    arguments = (TaskRef(each.key) if _is_lazy(each) else each for each in inputs)
+    return _delayed(key, Task(key, partial(function, **constants), *arguments), inputs)
 
-    No input may be a list of lazy values: Dask would rebuild their graphs, which is slow, and drop
-    its hold on any that were persisted.
-    """
-    call: Lazy[Any] = _dask.delayed(partial(function, **constants), pure=False)(*inputs)
-    return call
+
+def soonest(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Any:
+    """As `lazy`, but the call is made now if no input is lazy."""
+    if any(map(_is_lazy, inputs)):
+        return lazy(function, *inputs, **constants)
+    return function(*inputs, **constants)
 
 
 def shared(value: Any) -> Any:
     """A value that is sent once for all its tasks. Unlike a scattered one, it outlives workers."""
-    return _dask.delayed(value, pure=False, traverse=False)
+    if _is_lazy(value):
+        return value
+    key = unique_name(type(value).__name__)
+    return _delayed(key, DataNode(key, value), ())
+
+
+def layer(name: str, values: dict[Any, Any]) -> HighLevelGraph:
+    """A graph that has each value, lazy or not, under its key."""
+    nodes = {
+        key: Alias(key, value.key) if _is_lazy(value) else DataNode(key, value)
+        for key, value in values.items()
+    }
+    return HighLevelGraph.from_collections(name, nodes, list(filter(_is_lazy, values.values())))
+
+
+def unique_name(prefix: str) -> str:
+    return f"{prefix}-{uuid4().hex}"
 
 
 def compute(values: Sequence[Any]) -> list[Any]:
-    # As one collection; several would each have the input's whole graph culled anew.
-    return list(lazy(_together, *values).compute())
-
-
-def _together(*values: Any) -> tuple[Any, ...]:
-    return values
+    graph = HighLevelGraph.merge(*{id(value.dask): value.dask for value in values}.values())
+    return list(_get_scheduler(cls=Delayed)(graph, [value.key for value in values]))
 
 
 def persist(values: Sequence[Any]) -> list[Any]:
@@ -59,3 +86,13 @@ def reduce(merge: Callable[..., Any], values: Sequence[Lazy[_T]], **constants: A
         starts = range(0, len(values), _MERGED_AT_ONCE)
         values = [lazy(merge, *values[at : at + _MERGED_AT_ONCE], **constants) for at in starts]
     return values[0]
+
+
+def _is_lazy(value: Any) -> bool:
+    return isinstance(value, Delayed)
+
+
+def _delayed(key: str, node: Any, inputs: Iterable[Any]) -> Lazy[Any]:
+    graph = HighLevelGraph.from_collections(key, {key: node}, list(filter(_is_lazy, inputs)))
+    value: Lazy[Any] = _Delayed(key, graph)
+    return value

@@ -1,0 +1,144 @@
+"""The first pass over X and y, after which their partitions are known and alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.sizeof import sizeof
+
+from manifill.dask.parts import Part, ranges_of, recut, stack
+from manifill.dask.population import PartitionedPopulation, WholePopulation
+from manifill.dask.survey import Summary, Tally, landmarks_of, merged_labels, summarise, tally
+from manifill.dask.tasks import Lazy, compute, lazy
+from manifill.samplers.base import Sampler
+from manifill.tables import Roles, containers
+
+_BYTES_PER_CELL = 8
+
+
+@dataclass
+class Opened:
+    """The partitions that have rows. Those of a small table are no longer lazy."""
+
+    population: PartitionedPopulation | WholePopulation
+    lengths: list[int]
+    of_X: list[Any]
+    of_y: list[Any]
+    landmarks: list[Any]  # of the pieces of X's index, or else of y's, if either has one
+
+
+def is_array(collection: Any) -> bool:
+    return isinstance(collection, da.Array)
+
+
+def open_collections(sampler: Sampler, X: Any, y: Any, room: int) -> Opened:
+    """X and y are kept if each partition takes no more than its share of `room` bytes."""
+    of_X, of_y = _partitions(X, "X"), _partitions(y, "y")
+    summary_of = partial(_summary, roles=sampler._roles())
+    seen = compute([*_glances(X, of_X, room, summary_of), *_glances(y, of_y, room, _tally)])
+    seen_X, seen_y = seen[: len(of_X)], seen[len(of_X) :]
+    if not any(map(_is_survey, seen)):
+        with suppress(ValueError):  # The survey will say which partition is at fault.
+            return _whole(sampler, seen_X, seen_y)
+    summaries, tallies = _surveys(seen_X, summary_of), _surveys(seen_y, _tally)
+    return _partitioned(sampler, of_X, summaries, of_y, tallies, y)
+
+
+def _partitions(collection: Any, name: str) -> list[Any]:
+    if not hasattr(collection, "to_delayed") or not getattr(collection, "ndim", 0):
+        raise TypeError(
+            f"{name} must be a Dask array or data frame, not {type(collection).__name__}. For data "
+            "in memory, call the sampler's own fit_resample."
+        )
+    if not is_array(collection):
+        return list(collection.to_delayed())
+    if np.isnan(collection.shape[1:]).any():
+        raise ValueError(f"{name} has an unknown number of columns. Call compute_chunk_sizes().")
+    whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return list(whole_rows.to_delayed().ravel())
+
+
+def _glances(
+    collection: Any, partitions: list[Lazy[Any]], room: int, survey: Callable[[Any, int], Any]
+) -> list[Lazy[Any]]:
+    """Each partition itself if it is small, and otherwise its survey."""
+    meta = collection._meta
+    dtypes = [meta.dtype] if is_array(collection) or meta.ndim == 1 else meta.dtypes.tolist()
+    is_plain = all(dtype.kind in "biufmM" for dtype in dtypes)
+    if is_plain and is_array(collection) and _BYTES_PER_CELL * collection.size <= room:
+        return partitions
+    glance = partial(lazy, _glance, room=room // len(partitions), is_plain=is_plain, survey=survey)
+    return [glance(data, number=at) for at, data in enumerate(partitions)]
+
+
+def _glance(
+    data: Any, number: int, room: int, is_plain: bool, survey: Callable[[Any, int], Any]
+) -> Any:
+    # Counting cells is far quicker than measuring a frame.
+    is_small = _BYTES_PER_CELL * math.prod(data.shape) < room and (is_plain or sizeof(data) < room)
+    return data if is_small else survey(data, number)
+
+
+def _summary(data: Any, number: int, roles: Roles) -> Summary | None:
+    return summarise(Part(data), roles, number)
+
+
+def _tally(data: Any, number: int) -> Tally | None:
+    return tally(Part(None, data), number) if data.shape[0] else None
+
+
+def _is_survey(seen: Any) -> bool:
+    return isinstance(seen, Summary | Tally | None)
+
+
+def _surveys(seen: list[Any], survey: Callable[[Any, int], Any]) -> list[Any]:
+    return [each if _is_survey(each) else survey(each, at) for at, each in enumerate(seen)]
+
+
+def _whole(sampler: Sampler, of_X: list[Any], of_y: list[Any]) -> Opened:
+    of_X, of_y = ([data for data in of if data.shape[0]] for of in (of_X, of_y))
+    lengths, y_lengths = ([data.shape[0] for data in of] for of in (of_X, of_y))
+    _check_lengths(lengths, y_lengths)
+    whole = Part(stack(*map(Part, of_X)).X, stack(*(Part(None, data) for data in of_y)).y)
+    if y_lengths != lengths:
+        of_y = [containers.take(whole.y, np.asarray(rows)) for rows in ranges_of(lengths)]
+    landmarks = [landmarks_of(whole.X if containers.index_of(whole.X) else whole.y)]
+    return Opened(WholePopulation(whole, lengths, sampler), lengths, of_X, of_y, landmarks)
+
+
+def _partitioned(
+    sampler: Sampler,
+    of_X: list[Any],
+    summaries: list[Any],
+    of_y: list[Any],
+    tallies: list[Any],
+    y: Any,
+) -> Opened:
+    numbers = [at for at, summary in enumerate(summaries) if summary]
+    of_X, summaries = list(compress(of_X, summaries)), list(filter(None, summaries))
+    of_y, tallies = list(compress(of_y, tallies)), list(filter(None, tallies))
+    lengths, y_lengths = ([seen.n_rows for seen in of] for of in (summaries, tallies))
+    _check_lengths(lengths, y_lengths)
+    if y_lengths != lengths:
+        y_parts = [lazy(Part, None, data) for data in of_y]
+        aligned = recut(y_parts, ranges_of(y_lengths), ranges_of(lengths))
+        of_y = [lazy(getattr, part, "y") for part in aligned]
+        tallies = compute([lazy(_tally, *pair) for pair in zip(of_y, numbers, strict=True)])
+    labels = merged_labels(tallies, y.compute() if callable(sampler.sampling_strategy) else None)
+    parts = [lazy(Part, *pair) for pair in zip(of_X, of_y, strict=True)]
+    population = PartitionedPopulation(parts, summaries, tallies, labels, sampler)
+    landmarks = [
+        seen.landmarks for seen in (tallies if summaries[0].landmarks is None else summaries)
+    ]
+    return Opened(population, lengths, of_X, of_y, landmarks)
+
+
+def _check_lengths(lengths: Sequence[int], y_lengths: Sequence[int]) -> None:
+    if not lengths or sum(lengths) != sum(y_lengths):
+        raise ValueError(f"X has {sum(lengths):,} rows, and y has {sum(y_lengths):,}.")
