@@ -81,3 +81,19 @@ def test_a_true_bool_counts_as_one_whatever_its_byte(layout):
     assert_array_equal(linear_kernel(odd), flags.astype(int) @ flags.T)
     grow = SMOTE(random_state=0).fit_resample
     assert_array_equal(grow(odd, y)[0], grow(flags, y)[0])
+
+
+@pytest.mark.parametrize("dtype", ["?", "e", "q", "g"])
+@pytest.mark.parametrize("shape", [(), (1,), (37,)])
+def test_rows_are_placed_as_by_indexing(dtype, shape):
+    random = np.random.default_rng(0)
+    source = random.integers(2, size=(9000, *shape)).astype(dtype)
+    slots, positions = random.permutation(20_000)[:9000], random.integers(9000, size=9000)
+    for chosen in None, positions:
+        found, expected = np.zeros((2, 20_000, *shape), dtype)
+        _core.place_rows(source, chosen, found, slots, 2)
+        expected[slots] = source if chosen is None else source[chosen]
+        np.testing.assert_array_equal(found, expected)
+    for arguments in (positions + 9000, found, slots), (None, found, slots + 20_000):
+        with pytest.raises(ValueError, match="out of range"):
+            _core.place_rows(source, *arguments, 2)

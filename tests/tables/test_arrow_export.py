@@ -1,0 +1,72 @@
+"""New polars and Arrow columns, which travel through Arrow's C data interface."""
+
+import gc
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import psutil
+import pyarrow as pa
+import pytest
+
+from manifill import SMOTE, _core
+from support.inputs import imbalanced
+
+X, Y = imbalanced()
+EXPECTED = SMOTE(random_state=0).fit_resample(X, Y)[0]
+
+
+def smote(data):
+    return SMOTE(random_state=0).fit_resample(data, Y)[0]
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pa.table, pa.record_batch])
+@pytest.mark.parametrize("names", [["", "größe", "a b", "0"], ["a\0b", "a\0c", "1", "0"]])
+def test_any_column_names(convert, names):
+    data = convert(dict(zip(names, X.T.copy(), strict=True)))
+    grown = smote(data)
+    assert (type(grown), grown.schema) == (type(data), data.schema)
+    np.testing.assert_array_equal(np.column_stack([grown[name] for name in names]), EXPECTED)
+
+
+def test_repeated_names_and_the_details_of_an_arrow_schema():
+    fields = [pa.field("a", pa.float64(), nullable=False, metadata={"unit": "m"})] * 4
+    data = pa.table(list(X.T.copy()), pa.schema(fields, {"origin": "test"}))
+    sampler = SMOTE(random_state=0)
+    for rows in sampler.fit_resample(data, Y)[0], sampler.sample(3)[0], sampler.sample(0)[0]:
+        rows.validate(full=True)
+        assert rows.schema.equals(data.schema, check_metadata=True)
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pa.table])
+def test_a_column_outlives_its_table(convert):
+    data = convert(dict(zip("abcd", X.T.copy(), strict=True)))
+    column = smote(data)["c"]
+    gc.collect()
+    others = [SMOTE(random_state=seed).fit_resample(data, Y) for seed in range(1, 9)]
+    np.testing.assert_array_equal(column, EXPECTED[:, 2])
+    del others
+
+
+@pytest.mark.parametrize(
+    "consume", [pl.DataFrame, pa.record_batch, lambda of: of.__arrow_c_array__()]
+)
+def test_the_memory_is_released_whether_or_not_it_is_imported(consume):
+    resident = []
+    for _ in range(6):
+        columns = _core.NewColumns(["a", "b"], [(0, 2, np.dtype(float))], 2_500_000)
+        columns.matrices[0][...] = 1
+        consume(columns)
+        resident.append(psutil.Process().memory_info().rss)
+    assert resident[-1] - resident[0] < 100e6  # each round takes 40 MB
+
+
+def test_python_exits_while_results_are_held():
+    script = """
+import numpy as np, polars as pl
+from manifill.tables import read_table
+X = pl.DataFrame(np.eye(3))
+held = read_table(X).grown([]), read_table(X.to_arrow()).grown([])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
