@@ -21,13 +21,14 @@ from manifill.evaluation.methods import CONTROLS, class_weight_keys, configured,
 from manifill.evaluation.metrics import METRICS
 from manifill.evaluation.running import run_all
 from manifill.evaluation.splits import Splits, plan_splits
+from manifill.tables.features import MOST_LEVELS
 
 _SVMS = {"rbf": "an RBF SVM", "linear": "a linear SVM"}
 # An SVM's time grows with the square of its rows, and beyond some width with its columns.
 _SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
 _FEWEST_CLASS_ROWS = 100
 _TEST_ROWS_PER_TRAINING_ROW = 5
-_LIGHT_ROWS, _LIGHT_BYTES = 1_000, 500_000  # Folds on two threads drew level at 1,200 x 30.
+_LIGHT_ROWS, _LIGHT_BYTES = 2_000, 1_000_000  # Folds on two threads drew level at 2,160 x 30.
 _MOST_WARNINGS_SHOWN = 5
 _REPEATS_WORTH_A_NOTE = 0.2  # as a share of the rarest class
 _SEED_LIMIT = 2**31
@@ -175,10 +176,13 @@ def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
 
 
 def _is_light(data: Data, estimator: Any, preprocess: bool) -> bool:
-    """Whether every fit is sure to be quick. A linear one on raw columns is not."""
-    n_rows = data.table.n_rows
-    is_small = n_rows <= _LIGHT_ROWS and n_rows * data.table.bytes_per_row() <= _LIGHT_BYTES
-    return is_small and isinstance(estimator, str) and (preprocess or estimator == "rbf")
+    """Whether fits on the balanced table are quick. A linear one on raw columns may not be."""
+    table, n_rows = data.table, len(data.classes) * max(data.counts)
+    if n_rows > _LIGHT_ROWS or not isinstance(estimator, str):
+        return False
+    n_flags = sum(min(len(levels), MOST_LEVELS) for levels in table.levels)
+    is_small = n_rows * (table.bytes_per_row() + 8 * n_flags) <= _LIGHT_BYTES
+    return bool(is_small and (preprocess or estimator == "rbf"))
 
 
 def _gather(

@@ -4,8 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from manifill.evaluation.solvers import Solvers
 
 _Result = TypeVar("_Result")
 _SECONDS_WORTH_A_NOTICE = 60
+_MOST_SOLVERS = 8  # A fold has about as many fits.
 
 
 @cache
@@ -98,8 +98,8 @@ def run_all(
 def _beside_solvers(folds: Iterable[Fold]) -> Iterator[Iterable[Outcomes]]:
     """Light folds spend most of their time in Python, where threads only wait for each other. So
     one thread does all of that, and the others only solve its SVMs."""
-    with ThreadPoolExecutor(_cores() - 1, initializer=_limit_threads, initargs=(1,)) as pool:
-        yield (_on_threads(partial(fold, Solvers(pool)), 1) for fold in folds)
+    with closing(Solvers(min(_cores() - 1, _MOST_SOLVERS), partial(_limit_threads, 1))) as solvers:
+        yield (_on_threads(partial(fold, solvers), 1) for fold in folds)
 
 
 @contextmanager
