@@ -79,6 +79,7 @@ def test_padding_keeps_the_columns_and_adds_uniform_ones():
         (lambda: make_swiss_roll(noise=-1), "noise"),
         (lambda: make_gamma_spectra(source="lead"), "source"),
         (lambda: distance_to_helix(np.ones((4, 2))), "3 columns"),
+        (lambda: distance_to_helix(np.full((4, 3), 1e200)), "overflow"),
         (lambda: pad_with_noise(np.ones((4, 2)), -1), "n_columns"),
     ],
 )

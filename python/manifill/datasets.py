@@ -28,6 +28,7 @@ __all__ = [
 _HELIX_ANGLES = (0.0, 4 * np.pi)
 _ROLL_ANGLES = (1.5 * np.pi, 4.5 * np.pi)
 _ROLL_WIDTH = 21.0
+_FARTHEST = 1e150
 
 
 def _helix(angles: Floats) -> Floats:
@@ -98,6 +99,8 @@ def _as_points(X: Any) -> Floats:
     points = as_float_matrix(X, dtype=np.float64)
     if points.shape[1] != 3:
         raise ValueError(f"X must have 3 columns, not {points.shape[1]}.")
+    if np.abs(points).max() > _FARTHEST:
+        raise ValueError(f"X has values beyond {_FARTHEST:g}, whose squares would overflow.")
     return points
 
 

@@ -130,3 +130,13 @@ def test_every_width_gives_the_same_bits_on_every_instruction_set(columns, name)
             assert_array_equal(sampler.sample(50)[0], expected)
     finally:
         _core.use_instruction_set(before)
+
+
+@BOUNDABLE
+def test_a_column_whose_range_overflows_is_named(name):
+    X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) < 10
+    X[:, 1] = np.finfo(float).max * np.where(np.arange(40) % 4, 1, -1)
+    with pytest.raises(ValueError, match="Column 1 spans more than the largest float"):
+        make(name).fit_resample(X, y)
+    X[:, 1] /= 100
+    assert np.isfinite(make(name).fit_resample(X, y)[0]).all()

@@ -147,7 +147,7 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
     donors = large.metric(standardize=True) if population.columns.categorical else None
     if not large.statistics.deviation.any():
         return _Fit(_copied_numbers, _DONOR_NEIGHBORS, donors)
-    space = Space.from_statistics(large.statistics, population.statistics, sampler.bounded)
+    space = Space.from_statistics(large.statistics, population, sampler.bounded)
     products = _products_of(large, space)
     projection = sampler._projection(products, sampler.n_components, large.label)
     shift = large.total(_clipped_sum, space=space, projection=projection) / large.n_rows

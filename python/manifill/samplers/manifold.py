@@ -15,9 +15,11 @@ from manifill.neighbors import search
 from manifill.samplers.base import parameters
 from manifill.samplers.model import Draw, Model
 from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
+from manifill.samplers.population import Group, Population
 from manifill.samplers.segments import Segments
 from manifill.tables import Statistics
+
+_LARGEST_FLOAT = np.finfo(np.float64).max
 
 
 @dataclass
@@ -33,12 +35,16 @@ class Space:
         numbers = group.rows.numbers
         own = Statistics.of(numbers, group.n_jobs)
         missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
-        return cls.from_statistics(own, group.population.statistics, bounded, missing)
+        return cls.from_statistics(own, group.population, bounded, missing)
 
     @classmethod
     def from_statistics(
-        cls, own: Statistics, table: Statistics, bounded: bool, missing: Mask | None = None
+        cls, own: Statistics, population: Population, bounded: bool, missing: Mask | None = None
     ) -> "Space":
+        table, columns = population.statistics, population.columns
+        if (is_too_wide := table.high / 2 - table.low / 2 > _LARGEST_FLOAT / 2).any():
+            name = columns.names[columns.numeric[int(is_too_wide.argmax())]]
+            raise ValueError(f"Column {name!r} spans more than the largest float. Rescale it.")
         scale = table.scale
         units = np.array([own.mean, scale, table.low, table.high, table.low, table.high])
         if not bounded or np.count_nonzero(own.count) < len(scale):
