@@ -36,7 +36,8 @@ constexpr Index kAlignment = 64;
 struct Column {
   std::string name;
   const char* format;
-  const void* buffers[2];  // validity, which is never given, and values
+  const void* buffers[2];               // validity, which is never given, and values
+  std::vector<std::uint8_t> bits = {};  // the values of bools, once they are exported
 };
 
 struct Storage {
@@ -82,14 +83,23 @@ py::capsule capsule_of(const Node& node, const char* name) {
   });
 }
 
-// Bools go as bytes: Arrow's are bits, which the caller gets by a cast.
 const char* format_of(const py::dtype& type) {
-  static const char* const formats[3][4] = {
-      {"c", "s", "i", "l"}, {"C", "S", "I", "L"}, {nullptr, "e", "f", "g"}};
-  const char kind = type.kind();
-  require(std::string("biuf").find(kind) != std::string::npos && type.itemsize() <= 8,
+  static const char* const formats[4][4] = {
+      {"b"}, {"c", "s", "i", "l"}, {"C", "S", "I", "L"}, {nullptr, "e", "f", "g"}};
+  const std::size_t kind = std::string("biuf").find(type.kind());
+  require(kind != std::string::npos && type.itemsize() <= 8,
           "Expected bools, integers or floats of up to 64 bits.");
-  return formats[kind == 'i' ? 0 : kind == 'f' ? 2 : 1][__builtin_ctz(type.itemsize())];
+  return formats[kind][__builtin_ctz(type.itemsize())];
+}
+
+// Arrow's bools are bits.
+std::vector<std::uint8_t> packed(const char* flags, Index count) {
+  std::vector<std::uint8_t> bits(count / 8 + 1);
+  for (Index at = 0; at < count / 8; ++at) {
+    for (int bit = 0; bit < 8; ++bit) bits[at] |= (flags[8 * at + bit] != 0) << bit;
+  }
+  for (Index at = count / 8 * 8; at < count; ++at) bits.back() |= (flags[at] != 0) << at % 8;
+  return bits;
 }
 
 using Run = std::tuple<Index, Index, py::dtype>;  // the start and stop of its names
@@ -127,6 +137,10 @@ class NewColumns {
     std::vector<ArrowSchema> fields;
     std::vector<ArrowArray> arrays;
     for (Column& column : storage_->columns) {
+      if (*column.format == 'b' && column.bits.empty()) {
+        column.bits = packed(static_cast<const char*>(column.buffers[1]), rows_);
+        column.buffers[1] = column.bits.data();
+      }
       fields.push_back(owning(schema(column.format, column.name.c_str()), storage_));
       arrays.push_back(owning(array(2, column.buffers), storage_));
     }

@@ -1,7 +1,7 @@
 // Making the Python objects of an output: a float for each number, a list for each row.
 #include <cstring>
 
-#include "bindings/blocks.hpp"
+#include "bindings/objects.hpp"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -58,8 +58,7 @@ PyObject* object_of(const char* cell, char kind) {
   if (kind == 'f') return made(PyFloat_FromDouble(read<double>(cell)));
   if (kind == 'i') return made(PyLong_FromLongLong(read<Index>(cell)));
   if (kind == 'b') return Py_NewRef(*cell ? Py_True : Py_False);
-  PyObject* object = read<PyObject*>(cell);
-  return Py_NewRef(object ? object : Py_None);
+  return Py_NewRef(object_at(cell));
 }
 
 // Matrices side by side, which hold objects, or numbers of the types that Python has.
@@ -88,14 +87,16 @@ struct Cells {
 };
 
 py::array stacked_objects(const py::array& top, const Arrays& bottom) {
-  const Cells kept({top}), added(bottom);
-  require(kept.columns == added.columns, "The top and the bottom need the same columns.");
+  const Block kept = block_of(top);
+  const Cells added(bottom);
+  require(kept.kind == 'O' && kept.columns == added.columns,
+          "Expected objects on top, in the same columns.");
   // Unlike numpy.empty, this leaves null pointers, which need no releasing.
   py::array result(py::dtype("O"), std::vector<Index>{kept.rows + added.rows, kept.columns});
   const Matrix<PyObject*> out{static_cast<PyObject**>(result.mutable_data()), result.shape(0),
                               kept.columns};
+  for_each_object(kept, [out](Index at, PyObject* object) { out.data[at] = Py_NewRef(object); });
   const InBulk in_bulk(added.rows * added.columns);
-  for (Index row = 0; row < kept.rows; ++row) kept.write_row(row, out.row(row));
   for (Index row = 0; row < added.rows; ++row) added.write_row(row, out.row(kept.rows + row));
   return result;
 }

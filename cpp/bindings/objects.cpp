@@ -1,9 +1,9 @@
 // Reading arrays and lists of Python objects.
+#include "bindings/objects.hpp"
+
 #include <cstring>
 #include <unordered_map>
 #include <utility>
-
-#include "bindings/blocks.hpp"
 
 namespace manifill {
 namespace {
@@ -55,18 +55,12 @@ std::pair<Array<std::uint8_t>, Array<Index>> read_objects(const py::array& value
   const Block block = block_of(values);
   Array<std::uint8_t> all_kinds({block.rows, block.columns});
   Array<Index> all_words({block.rows, block.columns});
-  std::uint8_t* kind = all_kinds.mutable_data();
-  Index* word = all_words.mutable_data();
-  KindsOfTypes kinds(kind_of);
-  for (Index row = 0; row < block.rows; ++row) {
-    for (Index column = 0; column < block.columns; ++column) {
-      PyObject* value;
-      std::memcpy(&value, block.cell(row, column), sizeof value);
-      if (!value) value = Py_None;  // as NumPy reads it
-      *kind++ = read_number(value, kinds.of(Py_TYPE(value)), *word++);
-    }
-    if (PyErr_Occurred()) throw py::error_already_set();
-  }
+  KindsOfTypes of_types(kind_of);
+  for_each_object(block, [&, kinds = all_kinds.mutable_data(), words = all_words.mutable_data()](
+                             Index at, PyObject* value) {
+    kinds[at] = read_number(value, of_types.of(Py_TYPE(value)), words[at]);
+  });
+  if (PyErr_Occurred()) throw py::error_already_set();
   return {all_kinds, all_words};
 }
 

@@ -1,5 +1,7 @@
 #include "synthesis/interpolate.hpp"
 
+#include <type_traits>
+
 #include "buffer.hpp"
 #include "simd/vector.hpp"
 
@@ -64,8 +66,24 @@ void write_rows(Matrix<const T> rows, const Steps steps, Index start, Matrix<T> 
 template <class T>
 bool is_matrix_of(const Blocks& blocks) {
   const Block& block = blocks[0];
-  return blocks.size() == 1 && block.kind == 'f' && block.cell_bytes == sizeof(T) &&
-         block.is_row_major() && reinterpret_cast<std::uintptr_t>(block.data) % sizeof(T) == 0;
+  return blocks.size() == 1 && block.kind == (std::is_integral_v<T> ? 'i' : 'f') &&
+         block.cell_bytes == sizeof(T) && block.is_row_major() &&
+         reinterpret_cast<std::uintptr_t>(block.data) % sizeof(T) == 0;
+}
+
+// Few instruction sets convert vectors of doubles to 64-bit integers. But adding 1.5 * 2**52 puts
+// a whole number in the low bits of the sum, if its size is below 2**51. Says whether all were.
+inline bool write_integers(const double* values, Index count, Index* out) {
+  using Words = Vector<std::uint64_t>;
+  if (count < kLanes<double>) return false;
+  const Vector<double> shift = broadcast(0x1.8p52);
+  Words changed{};
+  for_vectors<double>(count, [&](Index at) {
+    const Words sum = (Words)(load(values + at) + shift);
+    store(out + at, (Vector<Index>)(sum - (Words)shift));
+    changed |= sum ^ (Words)shift;
+  });
+  return !lane_bits(changed >> 52 != 0);
 }
 
 }  // namespace
@@ -86,6 +104,7 @@ void interpolate(Matrix<const T> rows, const Steps& steps,
   }
   // Other targets get their rows through a tile that stays in the cache.
   const Index height = tile_rows(targets);
+  [[maybe_unused]] const bool are_integers = rounding && is_matrix_of<Index>(targets);
   team.for_ranges(divide_up(count, height), height * (columns + 8), [&](Index from, Index to) {
     const Index stop = std::min(count, to * height);
     const Buffer<T> cells(std::min(count, height) * columns);
@@ -94,6 +113,10 @@ void interpolate(Matrix<const T> rows, const Steps& steps,
     for (Index first = from * height; first < stop; first += height) {
       const Index filled = std::min(height, stop - first);
       draw(first, tile.slice(0, filled));
+      if constexpr (sizeof(T) == sizeof(Index)) {
+        auto* out = reinterpret_cast<Index*>(targets[0].cell(first, 0));
+        if (are_integers && write_integers(tile.data, filled * columns, out)) continue;
+      }
       for (const auto& [source, target, copy] : strips) {
         copy(source, nullptr, target.part(first, filled, 0, target.columns));
       }

@@ -1,5 +1,7 @@
 #include "synthesis/rounding.hpp"
 
+#include <utility>
+
 #include "simd/vector.hpp"
 
 namespace manifill {
@@ -20,13 +22,15 @@ struct Chunk {
   }
 };
 
-// As round_at_random, and then the limits.
-template <class T>
-__attribute__((always_inline)) inline Chunk<T> settled(const T* row, Index first,
-                                                       Matrix<const T> limits, Key row_key) {
+MANIFILL_INLINE Bits bits_of(Key row_key, Index first) {
   Bits lanes;
   for (int lane = 0; lane < kChunk; ++lane) lanes[lane] = lane;
-  const Bits bits = cell_bits(row_key, lanes + static_cast<std::uint32_t>(first)) >> 8;
+  return cell_bits(row_key, lanes + static_cast<std::uint32_t>(first)) >> 8;
+}
+
+// As round_at_random, and then the limits.
+template <class T>
+MANIFILL_INLINE Chunk<T> settled(const T* row, Index first, Matrix<const T> limits, Bits bits) {
   Chunk<T> chunk;
   for (int part = 0; part < chunk.kParts; ++part) {
     const Index at = first + part * kLanes<T>;
@@ -44,20 +48,11 @@ __attribute__((always_inline)) inline Chunk<T> settled(const T* row, Index first
 }
 
 template <class T>
-void settle_row(T* row, Matrix<const T> limits, Key row_key) {
-  const Index last = limits.columns - kChunk;
-  if (last < 0) {
-    for (Index at = 0; at < limits.columns; ++at) {
-      const T value = limits.row(2)[at] != 0 ? round_at_random(row[at], row_key, at) : row[at];
-      row[at] = minimum(limits.row(1)[at], maximum(limits.row(0)[at], value));
-    }
-    return;
+void settle_narrow_row(T* row, Matrix<const T> limits, Key row_key) {
+  for (Index at = 0; at < limits.columns; ++at) {
+    const T value = limits.row(2)[at] != 0 ? round_at_random(row[at], row_key, at) : row[at];
+    row[at] = minimum(limits.row(1)[at], maximum(limits.row(0)[at], value));
   }
-  const Chunk<T> tail = settled(row, last, limits, row_key);  // overlaps the chunk before it
-  for (Index first = 0; first < last; first += kChunk) {
-    settled(row, first, limits, row_key).store_at(row + first);
-  }
-  tail.store_at(row + last);
 }
 
 }  // namespace
@@ -65,8 +60,28 @@ void settle_row(T* row, Matrix<const T> limits, Key row_key) {
 template <InstructionSet, class T>
 void round_and_limit(Matrix<T> values, const Rounding<T>& rounding, Index start) {
   const auto [limits, key] = rounding;
-  for (Index row = 0; row < values.rows; ++row) {
-    settle_row(values.row(row), limits, derive(key, start + row));
+  const Index last = limits.columns - kChunk;
+  if (last < 0) {
+    for (Index at = 0; at < values.rows; ++at) {
+      settle_narrow_row(values.row(at), limits, derive(key, start + at));
+    }
+    return;
+  }
+  // Hashes are long chains, so each is begun a step before it is needed.
+  Key next_key = derive(key, start);
+  Bits bits = bits_of(next_key, last);
+  for (Index at = 0; at < values.rows; ++at) {
+    T* row = values.row(at);
+    const Key row_key = std::exchange(next_key, derive(key, start + at + 1));
+    const Bits tail_bits = std::exchange(bits, bits_of(row_key, 0));
+    const Chunk<T> tail = settled(row, last, limits, tail_bits);  // overlaps the chunk before it
+    for (Index first = 0; first == 0 || first < last; first += kChunk) {
+      const bool is_last = first + kChunk >= last;
+      const Bits own = bits;
+      bits = bits_of(is_last ? next_key : row_key, is_last ? last : first + kChunk);
+      settled(row, first, limits, own).store_at(row + first);
+    }
+    tail.store_at(row + last);
   }
 }
 

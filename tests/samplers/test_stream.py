@@ -67,3 +67,17 @@ def test_rounding_is_unbiased_and_independent_between_columns(instruction_set, d
     assert np.abs(values.mean(axis=0, dtype=float) - means).max() < 0.015
     varied = values[:, values.std(axis=0) > 0.1]
     assert np.abs(np.corrcoef(varied.T) - np.eye(varied.shape[1])).max() < 0.04
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_cell_is_rounded_alike_in_rows_of_any_width(instruction_set, dtype):
+    def rounded(width, start=0):
+        values = np.full((50 - start, width), 0.5, dtype)
+        _core.round_and_limit(
+            values, np.repeat(np.array([[0], [1], [1]], dtype), width, 1), 5, start, 1
+        )
+        return values
+
+    widest = rounded(50)
+    for width in range(1, 50):
+        np.testing.assert_array_equal(rounded(width, 3), widest[3:, :width])

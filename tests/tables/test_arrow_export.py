@@ -70,3 +70,11 @@ X = pl.DataFrame(np.eye(3))
 held = read_table(X).grown([]), read_table(X.to_arrow()).grown([])
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+@pytest.mark.parametrize("count", [0, 1, 8, 13, 64])
+def test_bools_become_bits_however_often_they_are_exported(count):
+    columns = _core.NewColumns(["a", "b"], [(0, 2, np.dtype(bool))], count)
+    columns.matrices[0][...] = flags = X[:count, :2] > 0
+    for table in pa.record_batch(columns), pl.DataFrame(columns):
+        np.testing.assert_array_equal(np.column_stack([table["a"], table["b"]]), flags)

@@ -342,3 +342,9 @@ def test_a_short_wide_frame_of_bytes_is_never_held_whole_as_floats():
     tracemalloc.stop()
     assert peak < 2.5 * expected.nbytes
     assert np.array_equal(grown, expected)
+
+
+@pytest.mark.parametrize("size", [2**51 - 9, 2**51, -(2**51), 2**52, -(2**53) + 9])
+def test_large_integers_are_the_same_in_a_matrix_and_in_columns(instruction_set, size):
+    values = (X * 2).astype(np.int64).clip(-9, 9) + np.array([0, 0, 0, size])
+    np.testing.assert_array_equal(smote(values), smote(pd.DataFrame(values)), strict=True)

@@ -19,9 +19,11 @@ def copy_and_scan(
     """Fill matrices with the first rows of columns and matrices. Native dtypes are scanned too."""
     if all(target.dtype in NATIVE for target in targets):
         return _core.copy_and_scan(sources, targets, n_jobs)
-    columns = (column for source in sources for column in np.atleast_2d(source.T))
-    for cells in (column for target in targets for column in target.T):
-        cells[...] = next(columns)[: len(cells)]
+    pairs = zip(sources, targets, strict=True)
+    if [source.shape[1:] for source in sources] != [target.shape[1:] for target in targets]:
+        pairs = zip(_columns_of(sources), _columns_of(targets), strict=True)
+    for source, target in pairs:
+        target[...] = source[: len(target)]
     return None
 
 
@@ -49,3 +51,7 @@ def rows_of(values: NDArray[Any], positions: Indices | slice) -> NDArray[Any]:
     if isinstance(positions, slice) or not values.flags.c_contiguous:
         return values[positions]
     return values.take(positions, axis=0)
+
+
+def _columns_of(arrays: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    return [column for array in arrays for column in np.atleast_2d(array.T)]

@@ -119,7 +119,7 @@ def column(values: NDArray[Any], nulls: Mask | None, kind: Any) -> Any:
     if pa.types.is_decimal(kind):
         largest = largest_decimal(kind.precision, kind.scale)
         return _array(values.clip(-largest, largest), nulls).cast(kind)
-    return _array(values.view(bool) if pa.types.is_boolean(kind) else values, nulls)
+    return _array(values, nulls)
 
 
 def _gather(array: Any, indices: Any) -> Any:

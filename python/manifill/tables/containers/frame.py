@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ class Room:
 
 
 def arrow_room(names: list[str], runs: list[Run], kept: int, count: int) -> Room:
-    """A room whose store offers the numeric columns as an Arrow struct array, with bools as bytes.
+    """A room whose store offers the numeric columns as an Arrow struct array.
 
     Making a library's columns one by one would take longer than a small SMOTE.
     """
@@ -54,9 +54,9 @@ def arrow_room(names: list[str], runs: list[Run], kept: int, count: int) -> Room
 
 
 def blocks_by_dtype(
-    runs: list[Run], n_rows: int
+    runs: list[Run], n_rows: int, order: Literal["C", "F"] = "F"
 ) -> tuple[list[tuple[NDArray[Any], list[int]]], list[NDArray[Any]]]:
-    """A column-major block for each dtype, with its columns' positions; and each run's part of one.
+    """A block for each dtype, with its columns' positions; and each run's part of one.
 
     Large blocks get huge pages, which columns of their own would be too small for.
     """
@@ -66,7 +66,7 @@ def blocks_by_dtype(
         alike = positions.setdefault(dtype, [])
         spans.append((dtype, len(alike), len(alike) + stop - start))
         alike += range(start, stop)
-    blocks = {dtype: np.empty((n_rows, len(at)), dtype, "F") for dtype, at in positions.items()}
+    blocks = {dtype: np.empty((n_rows, len(at)), dtype, order) for dtype, at in positions.items()}
     parts = [blocks[dtype][:, first:last] for dtype, first, last in spans]
     return [(blocks[dtype], at) for dtype, at in positions.items()], parts
 

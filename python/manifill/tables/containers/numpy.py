@@ -128,7 +128,7 @@ class MatrixFrame(_ArrayFrame):
 
     def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
         if self._values.dtype == object:
-            return Room(kept, count, runs, blocks_by_dtype(runs, count)[1])
+            return Room(kept, count, runs, blocks_by_dtype(runs, count, "C")[1])
         if not self._is_numeric:
             return super().room(runs, kept, count, n_jobs)
         out = self._empty(kept + count)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -89,11 +90,12 @@ def sparse_rows(data: pd.DataFrame) -> Any:
 
 def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
     # By column, as the frame's own from_spmatrix picks its fill value differently in each release.
-    by_column = matrix.tocsc()
-    columns = {
-        at: pd.arrays.SparseArray.from_spmatrix(by_column[:, at : at + 1])
-        for at in range(matrix.shape[1])
-    }
+    by_column, columns = matrix.tocsc(), {}
+    column = by_column[:, :1].copy()  # Refilling it is several times quicker than slicing.
+    for at, (start, stop) in enumerate(pairwise(by_column.indptr.tolist())):
+        column.data, column.indices = by_column.data[start:stop], by_column.indices[start:stop]
+        column.indptr[1] = stop - start
+        columns[at] = pd.arrays.SparseArray.from_spmatrix(column)
     return _dressed_like(data, pd.DataFrame(columns, copy=False))
 
 
@@ -169,7 +171,7 @@ class PandasFrame(Frame):
         return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
 
     def take(self, positions: Indices) -> Frame:
-        if not len(positions) and self._plain_dtypes and _is_bare(self.data):
+        if not len(positions) and _is_bare(self.data):
             return _Header(self)
         return PandasFrame(take(self.data, positions))
 
@@ -245,7 +247,7 @@ class _Column(PandasFrame):
 
 
 class _Header(PandasFrame):
-    """A plain frame without its rows. pandas is slow to make one, and few callers ever need it."""
+    """A frame without its rows. pandas is slow to make one, and few callers ever need it."""
 
     def __init__(self, frame: PandasFrame) -> None:
         self.names, self.n_rows, self._dtypes = frame.names, 0, frame._dtypes
@@ -253,7 +255,7 @@ class _Header(PandasFrame):
 
     @cached_property
     def data(self) -> pd.DataFrame:
-        columns = {at: np.empty(0, dtype) for at, dtype in enumerate(self._dtypes)}
+        columns = {at: pd.Series([], dtype=dtype) for at, dtype in enumerate(self._dtypes)}
         return pd.DataFrame(columns).set_axis(self._labels, axis=1)
 
 

@@ -19,7 +19,6 @@ _STORAGES: dict[type, str] = {
     for name in dir(pl)
     if name.rstrip("123468") in ("Float", "Int", "UInt") and not name.endswith("128")
 } | {pl.Boolean: np.dtype(bool).str, pl.Decimal: np.dtype(np.float64).str}
-_CAST = {pl.Boolean, pl.Decimal}  # their new values arrive as other types
 
 
 def frame_of(X: Any) -> Frame:
@@ -108,7 +107,7 @@ class PolarsFrame(Frame):
 
     def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
         rows = pl.DataFrame(room.store if room.runs else None)
-        if nulls or rows.columns != self.names or not _CAST.isdisjoint(map(type, self._dtypes)):
+        if nulls or rows.columns != self.names or pl.Decimal in map(type, self._dtypes):
             columns = {
                 at: _finished(series, nulls.get(at), self._dtypes[at])
                 for at, series in room.by_position(rows.get_columns()).items()
@@ -136,6 +135,4 @@ def _finished(series: pl.Series, nulls: Mask | None, dtype: Any) -> pl.Series:
     if type(dtype) is pl.Decimal:
         largest = largest_decimal(dtype.precision or 38, dtype.scale)
         series = series.fill_nan(None).clip(-largest, largest).cast(dtype)
-    elif type(dtype) is pl.Boolean:
-        series = series.cast(dtype)
     return series if nulls is None else series.set(pl.Series(nulls), None)
