@@ -65,6 +65,14 @@ TABLES = {
     "lists": lambda X, y: (X.tolist(), y.tolist()),
     "lists of integers": lambda X, y: ((X * 100).astype(int).tolist(), y.tolist()),
     "objects": lambda X, y: (X.astype(object), y),
+    "objects of two types": lambda X, y: (
+        pd.DataFrame(numbers_of_three_types(X)).astype(object).to_numpy(),
+        y,
+    ),
+    "big-endian": lambda X, y: (X.astype(">f8"), y),
+    "polars bools": lambda X, y: (pl.DataFrame(X > 0).with_columns(x=X[:, 0]), pl.Series("y", y)),
+    "nullable pandas": lambda X, y: (pd.DataFrame(X, dtype="Float64"), pd.Series(y)),
+    "sparse pandas": lambda X, y: (pd.DataFrame(X * (X > 0.8)).astype(pd.SparseDtype(float, 0)), y),
     "pandas, string labels": lambda X, y: (pd.DataFrame(X), pd.Series(NAMES[y])),
     "11 classes": lambda X, y: (X, y * (1 + np.arange(len(y)) % 10)),
     "sparse counts": words,
@@ -122,8 +130,9 @@ def copying(table, size):
 
 OTHER_DENSE = ("Arrow", "pandas, three dtypes", "int64", "Fortran order", "string labels")
 SLOWER = ("lists", "lists of integers", "objects", "pandas, string labels", "11 classes")
+UNUSUAL = ("objects of two types", "big-endian", "polars bools", "nullable pandas", "sparse pandas")
 LARGE, WIDE, RARE, SMALL = SIZES
-USUAL = 20_000, 2_000, 32
+USUAL, SHORT = (20_000, 2_000, 32), (300, 40, 3_000)
 
 test_tables = as_test(
     [
@@ -138,7 +147,8 @@ test_tables = as_test(
         race("uint8", WIDE, 7, survey=True),
         *(race(table, size, survey=True) for table in OTHER_DENSE for size in (LARGE, RARE, SMALL)),
         *(race(table, size, survey=True) for table in SLOWER for size in (SMALL, USUAL)),
-        *(race(table, (300, 40, 3_000), survey=True) for table in ("pandas", "polars")),
+        *(race(table, size, survey=True) for table in UNUSUAL for size in (USUAL, SHORT)),
+        *(race(table, SHORT, survey=True) for table in ("pandas", "polars", "objects")),
         *(copying(table, size) for table in ("array", "polars") for size in (SMALL, RARE)),
         copying("sparse counts", (20_000, 2_000, 4)),
         race("sparse counts", (1_000, 100, 4), survey=True),

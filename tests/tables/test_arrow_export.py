@@ -78,3 +78,15 @@ def test_bools_become_bits_however_often_they_are_exported(count):
     columns.matrices[0][...] = flags = X[:count, :2] > 0
     for table in pa.record_batch(columns), pl.DataFrame(columns):
         np.testing.assert_array_equal(np.column_stack([table["a"], table["b"]]), flags)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.uint64])
+@pytest.mark.parametrize("gaps", [None, X[:, 0] > 1])
+def test_a_short_table_in_slices_and_chunks(dtype, gaps):
+    values = np.abs(X * 9).astype(dtype)
+    whole = pa.table([pa.array(column, mask=gaps) for column in values.T], list("abcd"))
+    chunks = pa.concat_tables([whole[:0], whole[:7], whole[7:]])
+    shifted = pa.concat_tables([whole[:3], whole]).combine_chunks()[3:]
+    expected = smote(pl.DataFrame(whole))
+    for data in chunks, shifted, shifted.to_batches()[0]:
+        assert pl.DataFrame(smote(data)).equals(expected)

@@ -1,6 +1,5 @@
 """The first pass over X and y, after which their partitions are known and alike."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,16 +9,22 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.sizeof import sizeof
 
 from manifill.dask.parts import Part, ranges_of, recut, stack
 from manifill.dask.population import PartitionedPopulation, WholePopulation
-from manifill.dask.survey import Summary, Tally, landmarks_of, merged_labels, summarise, tally
+from manifill.dask.survey import (
+    BYTES_PER_CELL,
+    Summary,
+    Tally,
+    glance,
+    landmarks_of,
+    merged_labels,
+    summary_of_X,
+    tally_of_y,
+)
 from manifill.dask.tasks import Lazy, compute, lazy
 from manifill.samplers.base import Sampler
-from manifill.tables import Roles, containers
-
-_BYTES_PER_CELL = 8
+from manifill.tables import containers
 
 
 @dataclass
@@ -40,13 +45,13 @@ def is_array(collection: Any) -> bool:
 def open_collections(sampler: Sampler, X: Any, y: Any, room: int) -> Opened:
     """X and y are kept if each partition takes no more than its share of `room` bytes."""
     of_X, of_y = _partitions(X, "X"), _partitions(y, "y")
-    summary_of = partial(_summary, roles=sampler._roles())
-    seen = compute([*_glances(X, of_X, room, summary_of), *_glances(y, of_y, room, _tally)])
+    summary_of = partial(summary_of_X, roles=sampler._roles())
+    seen = compute([*_glances(X, of_X, room, summary_of), *_glances(y, of_y, room, tally_of_y)])
     seen_X, seen_y = seen[: len(of_X)], seen[len(of_X) :]
     if not any(map(_is_survey, seen)):
         with suppress(ValueError):  # The survey will say which partition is at fault.
             return _whole(sampler, seen_X, seen_y)
-    summaries, tallies = _surveys(seen_X, summary_of), _surveys(seen_y, _tally)
+    summaries, tallies = _surveys(seen_X, summary_of), _surveys(seen_y, tally_of_y)
     return _partitioned(sampler, of_X, summaries, of_y, tallies, y)
 
 
@@ -67,30 +72,13 @@ def _partitions(collection: Any, name: str) -> list[Any]:
 def _glances(
     collection: Any, partitions: list[Lazy[Any]], room: int, survey: Callable[[Any, int], Any]
 ) -> list[Lazy[Any]]:
-    """Each partition itself if it is small, and otherwise its survey."""
     meta = collection._meta
     dtypes = [meta.dtype] if is_array(collection) or meta.ndim == 1 else meta.dtypes.tolist()
     is_plain = all(dtype.kind in "biufmM" for dtype in dtypes)
-    if is_plain and is_array(collection) and _BYTES_PER_CELL * collection.size <= room:
+    if is_plain and is_array(collection) and BYTES_PER_CELL * collection.size <= room:
         return partitions
-    glance = partial(lazy, _glance, room=room // len(partitions), is_plain=is_plain, survey=survey)
-    return [glance(data, number=at) for at, data in enumerate(partitions)]
-
-
-def _glance(
-    data: Any, number: int, room: int, is_plain: bool, survey: Callable[[Any, int], Any]
-) -> Any:
-    # Counting cells is far quicker than measuring a frame.
-    is_small = _BYTES_PER_CELL * math.prod(data.shape) < room and (is_plain or sizeof(data) < room)
-    return data if is_small else survey(data, number)
-
-
-def _summary(data: Any, number: int, roles: Roles) -> Summary | None:
-    return summarise(Part(data), roles, number)
-
-
-def _tally(data: Any, number: int) -> Tally | None:
-    return tally(Part(None, data), number) if data.shape[0] else None
+    later = partial(lazy, glance, room=room // len(partitions), is_plain=is_plain, survey=survey)
+    return [later(data, number=at) for at, data in enumerate(partitions)]
 
 
 def _is_survey(seen: Any) -> bool:
@@ -129,7 +117,7 @@ def _partitioned(
         y_parts = [lazy(Part, None, data) for data in of_y]
         aligned = recut(y_parts, ranges_of(y_lengths), ranges_of(lengths))
         of_y = [lazy(getattr, part, "y") for part in aligned]
-        tallies = compute([lazy(_tally, *pair) for pair in zip(of_y, numbers, strict=True)])
+        tallies = compute([lazy(tally_of_y, *pair) for pair in zip(of_y, numbers, strict=True)])
     labels = merged_labels(tallies, y.compute() if callable(sampler.sampling_strategy) else None)
     parts = [lazy(Part, *pair) for pair in zip(of_X, of_y, strict=True)]
     population = PartitionedPopulation(parts, summaries, tallies, labels, sampler)

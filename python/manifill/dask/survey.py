@@ -1,18 +1,22 @@
 """What is learnt from each partition at first sight. None of it grows with the rows."""
 
+import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from dask.sizeof import sizeof
 
 from manifill._types import Mask
 from manifill.dask.parts import Part
 from manifill.tables import Encoding, Labels, Roles, Statistics, Table, containers, read_table
 from manifill.tables.labels import read_labels
+
+BYTES_PER_CELL = 8  # of a number, once it is read
 
 
 @dataclass
@@ -56,26 +60,30 @@ class Tally:
     landmarks: Any
 
 
-def summarise(part: Part, roles: Roles, number: int) -> Summary | None:
-    if not len(part):
+def glance(
+    data: Any, number: int, room: int, is_plain: bool, survey: Callable[[Any, int], Any]
+) -> Any:
+    """A partition itself if it takes less than `room` bytes, and otherwise its survey."""
+    # Counting cells is far quicker than measuring a frame, and enough where none holds text.
+    is_small = BYTES_PER_CELL * math.prod(data.shape) < room and (is_plain or sizeof(data) < room)
+    return data if is_small else survey(data, number)
+
+
+def summary_of_X(X: Any, number: int, roles: Roles) -> Summary | None:
+    return _summary(Part(X), roles, number)
+
+
+def tally_of_y(y: Any, number: int) -> Tally | None:
+    if not (n_rows := y.shape[0]):
         return None
     with _naming_partition(number):
-        table = read_table(part.X, roles, 1)
-    encoding = replace(table.encoding(), levels=[np.array(of[:0]) for of in table.levels])
-    example = part.take(np.zeros(1, np.int64))
-    size, landmarks = sys.getsizeof(part), landmarks_of(part.X)
-    return Summary(len(part), size, encoding, table.statistics, example, landmarks)
-
-
-def tally(part: Part, number: int) -> Tally:
-    with _naming_partition(number):
-        labels = read_labels(part.y, len(part))
+        labels = read_labels(y, n_rows)
     counts = dict(zip(labels.classes, labels.counts, strict=True))
-    return Tally(len(part), counts, labels.multilabel, landmarks_of(part.y))
+    return Tally(n_rows, counts, labels.multilabel, landmarks_of(y))
 
 
-def survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally]:
-    return summarise(part, roles, number), tally(part, number)
+def survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally | None]:
+    return _summary(part, roles, number), tally_of_y(part.y, number)
 
 
 def merged_labels(tallies: Sequence[Tally], data: Any = None) -> Labels:
@@ -100,6 +108,17 @@ def rows_of(part: Part, wanted: set[Any]) -> Mask:
 def landmarks_of(data: Any) -> Any:
     index = containers.index_of(data)
     return index and index.landmarks()
+
+
+def _summary(part: Part, roles: Roles, number: int) -> Summary | None:
+    if not len(part):
+        return None
+    with _naming_partition(number):
+        table = read_table(part.X, roles, 1)
+    encoding = replace(table.encoding(), levels=[np.array(of[:0]) for of in table.levels])
+    example = part.take(np.zeros(1, np.int64))
+    size, landmarks = sys.getsizeof(part), landmarks_of(part.X)
+    return Summary(len(part), size, encoding, table.statistics, example, landmarks)
 
 
 @contextmanager

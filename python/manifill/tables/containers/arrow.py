@@ -13,12 +13,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, arrow_room, largest_decimal
+from manifill.tables.containers.frame import (
+    FEWEST_ROWS_WORTH_VIEWS,
+    Frame,
+    Piece,
+    Room,
+    Run,
+    arrow_room,
+    largest_decimal,
+)
 from manifill.tables.levels import Coded, Codes, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "?bBhHiIqQefd")}
 _STORAGES = {kind: dtype.str for kind, dtype in _DTYPES.items()}
+_IN_TENSORS = {kind for kind, dtype in _DTYPES.items() if dtype.char not in "?e"}
 # Arrow cannot gather from these types.
 _GATHERED_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 
@@ -65,7 +74,22 @@ class ArrowFrame(Frame):
         return [storage(kind) for kind in self._types]
 
     def numbers(self, run: Run) -> list[Piece]:
+        if run.stop - run.start == len(self.names) and (matrix := self._short_matrix()) is not None:
+            return [(matrix, None)]
         return list(map(numbers, map(self.data.column, range(run.start, run.stop))))
+
+    def _short_matrix(self) -> NDArray[Any] | None:
+        """All the values, if they are few, and plain numbers of one type."""
+        kinds, data = {kind.id for kind in self._types}, self.data
+        if not (
+            0 < self.n_rows <= FEWEST_ROWS_WORTH_VIEWS and len(kinds) == 1 and kinds <= _IN_TENSORS
+        ):
+            return None
+        batch = data.combine_chunks().to_batches()[0] if isinstance(data, pa.Table) else data
+        try:
+            return np.asarray(batch.to_tensor(row_major=False))
+        except pa.ArrowTypeError:  # There are nulls.
+            return None
 
     def levels(self, position: int) -> Coded:
         return levels(self.data.column(position))

@@ -16,6 +16,9 @@ from manifill.tables.levels import Coded
 # A column, or a matrix of adjacent ones, and where it has nulls if it has any.
 Piece: TypeAlias = tuple[NDArray[Any], Mask | None]
 
+# In shorter columns, copying a polars or Arrow table costs less than asking for each column.
+FEWEST_ROWS_WORTH_VIEWS = 2048
+
 
 class Run(NamedTuple):
     """Adjacent numeric columns that are stored alike."""

@@ -9,11 +9,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, arrow_room, largest_decimal
+from manifill.tables.containers.frame import (
+    FEWEST_ROWS_WORTH_VIEWS,
+    Frame,
+    Piece,
+    Room,
+    Run,
+    arrow_room,
+    largest_decimal,
+)
 from manifill.tables.levels import Coded, encode, opaque
 
-# In columns shorter than this, copying a frame's values costs less than asking for each column.
-_FEWEST_ROWS_WORTH_VIEWS = 2048
 _STORAGES: dict[type, str] = {
     getattr(pl, name): np.dtype(name.lower()).str
     for name in dir(pl)
@@ -75,7 +81,7 @@ class PolarsFrame(Frame):
     def _is_short_matrix(self) -> bool:
         kinds = set(map(type, self._dtypes))
         return (
-            self.n_rows <= _FEWEST_ROWS_WORTH_VIEWS
+            self.n_rows <= FEWEST_ROWS_WORTH_VIEWS
             and len(kinds) == 1
             and pl.Decimal not in kinds
             and not any(self.data.null_count().row(0))
