@@ -31,7 +31,7 @@ struct ArrowArray {
 };
 
 constexpr std::int64_t kNullable = 2;
-constexpr Index kAlignment = 64;
+constexpr Index kAlignment = 64, kHugePageBytes = 1 << 21;
 
 struct Column {
   std::string name;
@@ -114,6 +114,7 @@ class NewColumns {
     };
     Index bytes = 0;
     for (const Run& run : runs) bytes += bytes_of(run);
+    bytes += bytes > kHugePageBytes ? kHugePageBytes : 0;  // or the end would get small pages
     storage_ = std::make_shared<Storage>(Storage{Buffer<char>(bytes), {}});
     const py::capsule base(new Shared(storage_),
                            [](void* held) { delete static_cast<Shared*>(held); });
