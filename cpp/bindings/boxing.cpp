@@ -3,42 +3,18 @@
 
 #include "bindings/objects.hpp"
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
 namespace manifill {
 namespace {
 
-constexpr Index kFewestObjectsToPrefault = 1 << 17;  // they fill four of Python's arenas
-
-// Spares the two costs of making many objects that outweigh the making: the collector's repeated
-// searches of the new lists, and a fault for each page. No Python code may run while it lives.
-class InBulk {
+// The collector's repeated searches of many new lists would take longer than making them.
+class PausedCollector {
  public:
-  explicit InBulk([[maybe_unused]] Index objects) : was_collecting_(PyGC_Disable()) {
-    PyObject_GetArenaAllocator(&usual_);
-#ifdef __linux__
-    constexpr int kPopulateWrite = 23;  // Older headers lack it, and older kernels just refuse it.
-    if (objects < kFewestObjectsToPrefault) return;
-    PyObjectArenaAllocator prefaulting = usual_;
-    prefaulting.alloc = [](void* context, std::size_t bytes) {
-      void* arena = usual_.alloc(context, bytes);
-      if (arena) madvise(arena, bytes, kPopulateWrite);
-      return arena;
-    };
-    PyObject_SetArenaAllocator(&prefaulting);
-#endif
-  }
-
-  ~InBulk() {
-    PyObject_SetArenaAllocator(&usual_);
+  ~PausedCollector() {
     if (was_collecting_) PyGC_Enable();
   }
 
  private:
-  static inline PyObjectArenaAllocator usual_;
-  bool was_collecting_;
+  bool was_collecting_ = PyGC_Disable();
 };
 
 template <class T>
@@ -96,7 +72,6 @@ py::array stacked_objects(const py::array& top, const Arrays& bottom) {
   const Matrix<PyObject*> out{static_cast<PyObject**>(result.mutable_data()), result.shape(0),
                               kept.columns};
   for_each_object(kept, [out](Index at, PyObject* object) { out.data[at] = Py_NewRef(object); });
-  const InBulk in_bulk(added.rows * added.columns);
   for (Index row = 0; row < added.rows; ++row) added.write_row(row, out.row(kept.rows + row));
   return result;
 }
@@ -104,7 +79,7 @@ py::array stacked_objects(const py::array& top, const Arrays& bottom) {
 py::list listed_rows(const py::array& matrix, bool as_tuples) {
   const Cells cells({matrix});
   py::list rows(cells.rows);
-  const InBulk in_bulk(cells.rows * cells.columns);
+  const PausedCollector paused;
   for (Index at = 0; at < cells.rows; ++at) {
     PyObject* row = made(as_tuples ? PyTuple_New(cells.columns) : PyList_New(cells.columns));
     PyList_SET_ITEM(rows.ptr(), at, row);
@@ -116,7 +91,7 @@ py::list listed_rows(const py::array& matrix, bool as_tuples) {
 // The same rows, but those that are lists are copies.
 py::list with_lists_copied(const py::list& rows) {
   py::list result(rows.size());
-  const InBulk in_bulk(rows.size());
+  const PausedCollector paused;
   for (std::size_t at = 0; at < rows.size(); ++at) {
     PyObject* row = PyList_GET_ITEM(rows.ptr(), at);
     row = PyList_Check(row) ? made(PyList_GetSlice(row, 0, PY_SSIZE_T_MAX)) : Py_NewRef(row);
