@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,6 +62,13 @@ def make(kind, rows, columns, seed=0):
             X *= 1e4 ** rng.integers(-3, 1, (rows, 1))
         case "far clusters":
             X += 1e5 * np.random.default_rng(98).random((12, columns))[rng.integers(12, size=rows)]
+        case "one-hot":
+            X = 0.3 * (np.arange(columns) == rng.integers(columns, size=(rows, 3, 1))).any(axis=1)
+        case "standardised one-hot":
+            X = make("one-hot", rows, columns, seed) * mixing[0] + mixing[1]
+        case "short texts":  # Rows of one length, so those without a common word tie but for bits.
+            X *= make("one-hot", rows, columns, seed)
+            X /= np.linalg.norm(X, axis=1, keepdims=True)
     return X.astype(np.float64)
 
 
@@ -78,6 +86,9 @@ KINDS = [
     "huge column",
     "many scales",
     "far clusters",
+    "one-hot",
+    "standardised one-hot",
+    "short texts",
 ]
 
 
@@ -161,6 +172,73 @@ def test_rows_that_are_all_equally_far_apart(instruction_set):
     assert (indices[3:] == [0, 1, 2]).all()
 
 
+@pytest.mark.parametrize("kind", ["one-hot", "standardised one-hot", "short texts"])
+@pytest.mark.parametrize("columns", [128, 135, 257, 1003, 4100])
+def test_sparse_rows(instruction_set, kind, columns):
+    X = make(kind, 330, columns)
+    X[5] = np.median(X, axis=0)
+    X[11] = make("noise", 1, columns) / 100
+    X[17] = X[22]
+    assert_exact(X, 4)
+    assert_exact(X.astype(np.float32), 40, X[:70].astype(np.float32) / 3, checked=10)
+
+
+def test_a_few_sparse_rows_that_tie_with_all(instruction_set):
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 700)) * (rng.random((900, 700)) < 0.02)
+    X[:, :60] = 0
+    X[:60] = np.eye(60, 700)
+    assert_exact(X / np.linalg.norm(X, axis=1, keepdims=True), 3)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 9, 32])
+@pytest.mark.parametrize("kind", ["noise", "decimals", "lattice", "halves", "outliers"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_nearest_of_some_centres(instruction_set, kind, columns, dtype):
+    X, queries = make(kind, 157, columns), make(kind, 1001, columns, seed=1)
+    assert_exact(X.astype(dtype), 1, queries.astype(dtype), checked=100)
+
+
+@pytest.mark.parametrize("offset", [0, 1e-9])
+def test_a_few_queries_between_two_centres(instruction_set, offset):
+    X = make("noise", 50, 12)
+    # The pairs lie in every relation to each other, and the first queries are plain ones.
+    queries = make("noise", 1300, 12, seed=1)
+    first, second = np.triu_indices(50, 1)
+    queries[-len(first) :] = (X[first] + X[second]) / 2 + offset * queries[: len(first)]
+    assert_exact(X, 1, queries, checked=len(queries))
+
+
+@pytest.mark.parametrize("spread", [1e-2, 1e-5, 1e-7])
+@pytest.mark.parametrize("columns", [2, 7, 24])
+def test_many_small_clumps(instruction_set, columns, spread):
+    X = np.tile(make("manifold", 300, columns), (20, 1)) + spread * make("noise", 6000, columns)
+    assert_exact(X, 5)
+    assert_exact(X[::2].astype(np.float32), 2, X[1::2].astype(np.float32), checked=30)
+
+
+@pytest.mark.parametrize("kind", ["noise", "halves", "outliers", "heavy tails"])
+@pytest.mark.parametrize("columns", [1, 4, 30])
+def test_one_column_that_decides(instruction_set, kind, columns):
+    X = make("noise", 5003, columns) / 1e4
+    X[:, -1:] = make(kind, 5003, 1, seed=1)
+    assert_exact(X, 5)
+    assert_exact(X[::2].astype(np.float32), 20, 2 * X[1::2].astype(np.float32), checked=20)
+
+
+@pytest.mark.parametrize("clumped", [100, 900])
+def test_a_column_that_decides_for_all_but_a_clump(instruction_set, clumped):
+    X = make("noise", 9000, 3) * [1, 1e6, 1]
+    X[:clumped, 1] = 0
+    assert_exact(X, 5)
+
+
+def test_ties_on_both_sides_in_one_column(instruction_set):
+    X = np.random.default_rng(0).integers(3000, size=(5000, 1))
+    assert_exact(X, 4, checked=200)
+    assert_exact(X, 3, np.arange(-9, 3009, 0.5)[:, None], checked=200)
+
+
 @pytest.mark.parametrize("name", far_from_origin())
 def test_far_from_the_origin(instruction_set, name):
     X = far_from_origin()[name]
@@ -178,18 +256,29 @@ def test_squares_that_overflow_or_underflow(instruction_set, name):
     np.testing.assert_array_equal(distances, expected * scale)
 
 
-@pytest.mark.parametrize(("columns", "n_queries"), [(3, None), (40, None), (40, 2)])
+@pytest.mark.parametrize(
+    ("kind", "rows", "columns", "k", "n_queries"),
+    [
+        ("manifold", 6000, 1, 5, None),
+        ("manifold", 6000, 3, 5, None),
+        ("manifold", 6000, 40, 5, None),
+        ("manifold", 6000, 40, 5, 2),
+        ("noise", 200, 3, 1, 200),
+        ("noise", 200, 600, 5, None),
+        ("one-hot", 200, 600, 5, None),
+    ],
+)
 @pytest.mark.parametrize(("dtype", "power"), [("f8", 900), ("f8", -900), ("f4", 120), ("f4", -100)])
-def test_a_power_of_two_only_scales_the_distances(columns, n_queries, dtype, power):
-    X = make("manifold", 6000, columns).astype(dtype)
-    distances, indices = knn(X, 5, n_queries and X[:n_queries])
+def test_a_power_of_two_only_scales_the_distances(kind, rows, columns, k, n_queries, dtype, power):
+    X = make(kind, rows, columns).astype(dtype)
+    distances, indices = knn(X, k, n_queries and X[:n_queries])
     scaled = np.ldexp(X, power)
-    scaled_distances, scaled_indices = knn(scaled, 5, n_queries and scaled[:n_queries])
+    scaled_distances, scaled_indices = knn(scaled, k, n_queries and scaled[:n_queries])
     np.testing.assert_array_equal(scaled_indices, indices)
     np.testing.assert_array_equal(scaled_distances, np.ldexp(distances, power))
 
 
-@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("columns", [1, 2, 3])
 def test_subnormal_distances_tie_once_they_are_rounded(instruction_set, columns):
     X = np.round(15 * make("noise", 1000, columns))
     lengths = np.round(np.linalg.norm(X[:200, None] - X, axis=2))
@@ -238,7 +327,9 @@ def test_queries_far_from_all_rows(instruction_set, columns):
 
 
 def test_tens_of_thousands_of_columns(instruction_set):
-    assert_exact(make("noise", 70, 30_001).astype(np.float32), 3, checked=5)
+    X = make("noise", 70, 30_001).astype(np.float32)
+    X[-1] *= 1.3
+    assert_exact(X, 3, checked=5)
 
 
 @pytest.mark.parametrize("kind", ["manifold", "noise", "binary", "halves"])
@@ -322,7 +413,12 @@ def test_ctrl_c_stops_a_long_search(rows, columns, k):
 
 
 def test_ctrl_c_stops_a_search_in_which_all_pairs_tie():
-    X = np.eye(3000) / 3
+    X = scipy.linalg.hadamard(4096, np.float32) / 3
+    assert_ctrl_c_stops(lambda: knn(X, 5))
+
+
+def test_ctrl_c_stops_a_search_of_sparse_rows():
+    X = make("one-hot", 60_000, 500).astype(np.float32)
     assert_ctrl_c_stops(lambda: knn(X, 5))
 
 

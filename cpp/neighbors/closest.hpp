@@ -1,14 +1,13 @@
 // The one nearest of a few narrow rows, as when points are assigned to centres.
 //
-// Each query has a lane, and keeps its two lowest keys without a branch. A key is a rough square's
-// score with the row in place of its last bits. If the second is too close to call, the query is
+// Each query has a lane, and no branch depends on its scores. Rows come in groups of six, which are
+// dealt into six piles. The best row is in the best group and in the best pile, and any other is in
+// another group or another pile. If the second best of either is too close to call, the query is
 // left to another search.
 #pragma once
 
-#include "neighbors/distance.hpp"
-#include "neighbors/rough.hpp"
-#include "neighbors/search.hpp"
-#include "simd/partial.hpp"
+#include "neighbors/grid.hpp"
+#include "neighbors/nearest.hpp"
 
 namespace manifill {
 namespace {
@@ -16,77 +15,163 @@ namespace {
 template <class T>
 class ClosestSearch {
  public:
-  static bool suits(const Problem<T>& problem, Index k) {
-    const Index rows = problem.rows.rows, columns = problem.rows.columns;
-    const bool beats_tree = rows * (columns + 2) <= 768 * kLanes<T>;
-    return k == 1 && !problem.self && columns <= kNarrowColumns && rows <= kMostRows &&
-           beats_tree && problem.queries.rows >= kTogether;
+  // Roughly what it spends on a query; infinite if it cannot serve.
+  static double cycles(const Problem<T>& problem, Index k) {
+    const double rows = problem.rows.rows, columns = problem.rows.columns;
+    if (k > 1 || problem.self || columns > kMostColumns || rows > kMostRows) return HUGE_VAL;
+    return rows * (1.2 + columns / 3.2) / lanes + 80 + 3 * columns +
+           (2e4 + rows * (200 + 3 * columns)) / problem.queries.rows;
   }
 
-  ClosestSearch(const Problem<T>& problem, Neighbors found)
-      : problem_(problem), found_(found), rough_(problem.rows.columns) {}
+  ClosestSearch(const Problem<T>& problem, const Grid<T>& grid, Neighbors found)
+      : problem_(problem),
+        grid_(grid),
+        found_(found),
+        words_(grid.words()),
+        squares_(round_up(problem.rows.rows, kPiles), kNoScore),
+        rounded_(squares_.size() * words_) {
+    for (Index row = 0; row < problem.rows.rows; ++row) {
+      Word* const group = &rounded_[row / kPiles * kPiles * words_];
+      const GridRow facts = round(problem.rows.row(row), group + row % kPiles, kPiles);
+      squares_[row] = facts.square;
+      are_rows_exact_ &= facts.exact;
+    }
+  }
+
+  // Whether few of the first queries are too close to call.
+  bool is_decisive() const {
+    char answered[64];
+    const Index queries = std::min<Index>(problem_.queries.rows, sizeof answered);
+    answer_range({0, queries}, answered);
+    return 6 * std::count(answered, answered + queries, false) < queries;
+  }
 
   // Says which queries were answered.
   std::vector<char> run(Team& team) const {
-    const Index queries = problem_.queries.rows;
-    std::vector<char> answered(queries);
-    team.for_ranges(queries, 64 + problem_.rows.rows, [&](Index start, Index stop) {
-      for (; start < stop; start += kTogether) {
-        const Keys keys = find_keys(start, stop);
-        for (Index at = 0; at < std::min(kTogether, stop - start); ++at) {
-          answered[start + at] = answer(start + at, keys.best[at], keys.second[at]);
-        }
-      }
+    std::vector<char> answered(problem_.queries.rows);
+    team.for_ranges(problem_.queries.rows, 64 + problem_.rows.rows, [&](Index start, Index stop) {
+      answer_range({start, stop}, &answered[start]);
     });
     return answered;
   }
 
  private:
-  static constexpr Score kMostRows = 1024;
-  static constexpr Index kTogether = 4 * kLanes<T>;
+  // The sums of two vectors of queries and a group take 12 of AVX2's 16 registers.
+  static constexpr int lanes = kLanes<Score>, kParts = 2, kPiles = 6, kTogether = kParts * lanes;
+  static constexpr int kMostColumns = 32, kMostRows = 4096;
 
-  struct Keys {
-    Score best[kTogether], second[kTogether];
+  struct Podium {
+    Integers best = broadcast(kNoScore), second = best, winner{};
+
+    void enter(Integers scores, Score number) {
+      winner = scores < best ? broadcast(number) : winner;
+      second = minimum(second, maximum(best, scores));
+      best = minimum(best, scores);
+    }
   };
 
-  Keys find_keys(Index start, Index stop) const {
-    constexpr int parts = kTogether / kLanes<T>, lanes = kLanes<Score>;
-    const Index columns = problem_.rows.columns;
-    alignas(64) T values[kNarrowColumns][kTogether];
-    for (Index at = 0; at < kTogether; ++at) {
-      const T* query = problem_.queries.row(std::min(start + at, stop - 1));
-      for (Index column = 0; column < columns; ++column) values[column][at] = query[column];
-    }
-    Integers best[kTogether / lanes], second[kTogether / lanes];
-    for (int at = 0; at < kTogether / lanes; ++at) best[at] = second[at] = broadcast(kNoScore);
-    for (Score row = 0; row < problem_.rows.rows; ++row) {
-      Vector<T> sums[parts];
-      square_gaps(&values[0][0], kTogether, problem_.rows.row(row), columns, sums);
-      for (int at = 0; at < kTogether / lanes; ++at) {
-        const Integers key =
-            ((Integers)as_floats(sums + at * lanes / kLanes<T>) & -kMostRows) | row;
-        second[at] = minimum(second[at], maximum(best[at], key));
-        best[at] = minimum(best[at], key);
-      }
-    }
-    Keys keys;
-    std::memcpy(keys.best, best, sizeof best);
-    std::memcpy(keys.second, second, sizeof second);
-    return keys;
+  // Scores here lack the query's own square.
+  struct Choices {
+    Score groups[kTogether], piles[kTogether], seconds[kTogether];
+  };
+
+  MANIFILL_INLINE GridRow round(const T* row, Word* target, Index stride) const {
+    Word words[kMostColumns / 2];
+    const GridRow facts = grid_.round(row, words);
+    for (Index word = 0; word < words_; ++word) target[word * stride] = words[word];
+    return facts;
   }
 
-  bool answer(Index query, Score best, Score second) const {
-    const Index row = best % kMostRows;
-    const double gap =
-        distance(problem_.queries.row(query), problem_.rows.row(row), problem_.rows.columns);
-    *found_.distances.row(query) = gap;
-    *found_.indices.row(query) = row;
-    return (second & -kMostRows) > rough_.limit_for_distance(gap);
+  void answer_range(Range queries, char* answered) const {
+    alignas(64) Word words[kMostColumns / 2 * kTogether] = {};
+    GridRow facts[kTogether];
+    for (Index start = queries.start; start < queries.stop; start += kTogether) {
+      const Index count = queries.part(start, kTogether).size();
+      for (Index at = 0; at < count; ++at)
+        facts[at] = round(problem_.queries.row(start + at), words + at, kTogether);
+      for (Word* some = words; some < words + words_ * kTogether; some += lanes)
+        store(some, (Integers)(-(Vector<std::uint16_t>)load(some)));
+      const Choices choices = choose(words);
+      for (Index at = 0; at < count; ++at) {
+        const Index first = choices.groups[at] * kPiles;
+        const double gap = write_nearest(start + at, first + choices.piles[at], 1);
+        const bool is_clear =
+            Index{choices.seconds[at]} + facts[at].square > grid_.limit_for_distance(gap);
+        // Exact scores leave no doubt that the first best group holds the first best row.
+        const bool is_exact = are_rows_exact_ && facts[at].exact;
+        if (!is_clear && is_exact) write_nearest(start + at, first, kPiles);
+        *answered++ = is_clear || is_exact;
+      }
+    }
+  }
+
+  // The queries are negated, so that their dot products are added to the squares.
+  Choices choose(const Word* queries) const {
+    Podium groups[kParts];
+    Integers lowest[kParts][kPiles];
+    for (auto& piles : lowest) std::fill_n(piles, kPiles, broadcast(kNoScore));
+    for (Score group = 0, count = squares_.size() / kPiles; group < count; ++group) {
+      Integers scores[kParts][kPiles];
+      score_group(queries, group * kPiles, scores);
+      for (int part = 0; part < kParts; ++part) {
+        Integers low = scores[part][0];
+        for (int pile = 0; pile < kPiles; ++pile) {
+          low = minimum(low, scores[part][pile]);
+          lowest[part][pile] = minimum(lowest[part][pile], scores[part][pile]);
+        }
+        groups[part].enter(low, group);
+      }
+    }
+    Choices choices;
+    for (int part = 0; part < kParts; ++part) {
+      Podium piles;
+      for (int pile = 0; pile < kPiles; ++pile) piles.enter(lowest[part][pile], pile);
+      store(choices.groups + part * lanes, groups[part].winner);
+      store(choices.piles + part * lanes, piles.winner);
+      store(choices.seconds + part * lanes, minimum(groups[part].second, piles.second));
+    }
+    return choices;
+  }
+
+  MANIFILL_INLINE void score_group(const Word* queries, Index first_row,
+                                   Integers (&scores)[kParts][kPiles]) const {
+    const Word* rows = &rounded_[first_row * words_];
+    for (auto& part : scores) {
+      for (int pile = 0; pile < kPiles; ++pile) part[pile] = broadcast(squares_[first_row + pile]);
+    }
+    Index word = 0;
+    do {
+#pragma GCC unroll 12
+      for (int at = 0; at < kParts * kPiles; ++at) {
+        const int part = at % kParts, pile = at / kParts;
+        scores[part][pile] =
+            add_pair_products(scores[part][pile], load(queries + word * kTogether + part * lanes),
+                              broadcast(rows[word * kPiles + pile]));
+      }
+    } while (++word < words_);
+  }
+
+  // Returns its distance. The last row stands in for those beyond it.
+  MANIFILL_INLINE double write_nearest(Index query, Index first, Index count) const {
+    Neighbor nearest{};
+    for (Index at = 0; at < count; ++at) {
+      const Index row = std::min(first + at, problem_.rows.rows - 1);
+      const Neighbor met{
+          distance(problem_.queries.row(query), problem_.rows.row(row), problem_.rows.columns),
+          row};
+      if (at == 0 || met < nearest) nearest = met;
+    }
+    *found_.indices.row(query) = nearest.index;
+    return *found_.distances.row(query) = nearest.distance;
   }
 
   const Problem<T>& problem_;
+  const Grid<T>& grid_;
   const Neighbors found_;
-  const RoughBound<T> rough_;
+  const Index words_;
+  std::vector<Score> squares_;
+  std::vector<Word> rounded_;  // For each group and word, its rows side by side.
+  bool are_rows_exact_ = true;
 };
 
 }  // namespace

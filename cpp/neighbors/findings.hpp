@@ -11,11 +11,13 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 #include <vector>
 
 #include "neighbors/grid.hpp"
 #include "neighbors/nearest.hpp"
 #include "neighbors/rough.hpp"
+#include "neighbors/selection.hpp"
 #include "neighbors/shortlist.hpp"
 
 namespace manifill {
@@ -29,7 +31,7 @@ class Findings {
   static constexpr Index kWordLimits = 64;
 
   Findings(const Problem<T>& problem, const Positions& asked, const G& grid, const GridRow* facts,
-           Index k, Index contenders, int threads)
+           bool rows_are_asked, Index k, Index contenders, int threads)
       : problem_(problem),
         asked_(asked),
         grid_(grid),
@@ -37,6 +39,8 @@ class Findings {
         facts_(facts),
         k_(k),
         queries_(static_cast<Index>(asked.size())),
+        is_wide_(problem.rows.columns > 256 + k),
+        written_(is_wide_ && rows_are_asked ? queries_ : 0),
         limits_(round_up(queries_, kWordLimits), kNoLimit),
         misses_(queries_, kNotStarted),
         kth_keys_(queries_, ~std::uint64_t{0}),
@@ -67,9 +71,11 @@ class Findings {
   }
 
   // Each query has met about this many of the rows. At a higher rate than is allowed here, its
-  // misses will cost more than a new search.
-  void note_progress(Index met, Index rows) {
-    const Index most = shortlists_.capacity() + 24 + std::max(met, rows / 4) / 64;
+  // misses will cost more than a new search. After a regrouping, that is a direct one.
+  void note_progress(Index met, Selection among) {
+    const Index rows_per_miss = among.is_all() ? 64 : 12;
+    const Index most =
+        shortlists_.capacity() + 24 + std::max(met, among.size() / 4) / rows_per_miss;
     most_misses_.store(most, std::memory_order_relaxed);
   }
 
@@ -90,22 +96,16 @@ class Findings {
     // A near miss is cheaper to measure than to rule out, unless rows are wide.
     const bool worth_weeding = shortlists_.size(query) > k_ + 128 / problem_.rows.columns;
     const Score kth = worth_weeding ? weed(query) : kNoScore;
-    const Index count = shortlists_.size(query);
-    for (Index at = 0; at < count; ++at) prefetch_row(problem_.rows, shortlists_.at(query, at).row);
+    for (Index at = 0; at < shortlists_.size(query); ++at)
+      prefetch_row(problem_.rows, shortlists_.at(query, at).row);
     Nearest& nearest =
         misses_[query] == kNotStarted ? nearest_.start(queries_ + thread) : nearest_[query];
-    const auto measure_between = [&](Score above, Score up_to) {
-      for (Index at = 0; at < count; ++at) {
-        const Candidate candidate = shortlists_.at(query, at);
-        if (candidate.score <= above || candidate.score > up_to) continue;
-        if (!is_surely_beyond(query, candidate.row, nearest.radius()))
-          nearest.offer(measure(query, candidate));
-      }
-    };
-    measure_between(kLowestScore, kth);
+    measure_between(query, kLowestScore, kth, found, nearest);
     // The best rows' distances give a tighter limit than their scores did.
-    if (worth_weeding) measure_between(kth, grid_.limit_for_distance(nearest.radius()));
+    if (worth_weeding)
+      measure_between(query, kth, grid_.limit_for_distance(nearest.radius()), found, nearest);
     nearest.write(found, asked_[query]);
+    if (!written_.empty()) written_[query].store(true, std::memory_order_release);
     // A coarse grid's limit was a guess.
     const double radius = found.distances.row(asked_[query])[k_ - 1];
     if (G::kIsCoarse && grid_.limit_for_distance(radius) > limits_[query]) limits_[query] = kGaveUp;
@@ -116,6 +116,16 @@ class Findings {
   static constexpr std::int32_t kNotStarted = -1;
 
   void lower_limit(Index query, Score limit) { limits_[query] = minimum(limits_[query], limit); }
+
+  const T* row_of(Index query) const { return problem_.queries.row(asked_[query]); }
+
+  // In a self-search, a row's answer often holds its distance from the query.
+  const double* look_up(Index query, Index row, Neighbors found) const {
+    if (written_.empty() || !written_[row].load(std::memory_order_acquire)) return nullptr;
+    const Index* rows = found.indices.row(row);
+    const Index rank = std::find(rows, rows + k_, query) - rows;
+    return rank < k_ ? found.distances.row(row) + rank : nullptr;
+  }
 
   // Drops the candidates that the k-th score rules out, and returns that score.
   Score weed(Index query) {
@@ -142,8 +152,7 @@ class Findings {
   // Most rows that a coarse grid keeps are too far, which a rough square shows for less.
   bool is_surely_beyond(Index query, Index row, double radius) const {
     if (!G::kIsCoarse || radius == HUGE_VAL) return false;
-    const T* asked = problem_.queries.row(asked_[query]);
-    return rough_score(asked, problem_.rows.row(row), problem_.rows.columns) >
+    return rough_score(row_of(query), problem_.rows.row(row), problem_.rows.columns) >
            rough_.limit_for_distance(radius);
   }
 
@@ -151,9 +160,39 @@ class Findings {
     if constexpr (!G::kIsCoarse) {
       if (candidate.exact) return {grid_.distance_of_exact_rows(candidate.score), candidate.row};
     }
-    const T* asked = problem_.queries.row(asked_[query]);
-    return {distance(asked, problem_.rows.row(candidate.row), problem_.rows.columns),
+    return {distance(row_of(query), problem_.rows.row(candidate.row), problem_.rows.columns),
             candidate.row};
+  }
+
+  MANIFILL_INLINE void measure_between(Index query, Score above, Score up_to, Neighbors found,
+                                       Nearest& nearest) const {
+    const Matrix<const T> rows = problem_.rows;
+    Index waiting = -1;  // Wide rows are measured in pairs.
+    for (Index at = 0, count = shortlists_.size(query); at < count; ++at) {
+      const Candidate candidate = shortlists_.at(query, at);
+      if (candidate.score <= above || candidate.score > up_to) continue;
+      if (is_surely_beyond(query, candidate.row, nearest.radius())) continue;
+      if (!is_wide_ || candidate.exact) {
+        nearest.offer(measure(query, candidate));
+      } else if (const double* known = look_up(query, candidate.row, found)) {
+        nearest.offer({*known, candidate.row});
+      } else if (waiting < 0) {
+        waiting = candidate.row;
+      } else {
+        const Two gaps =
+            two_distances(row_of(query), rows.row(waiting), rows.row(candidate.row), rows.columns);
+        nearest.offer({gaps[0], std::exchange(waiting, -1)});
+        nearest.offer({gaps[1], candidate.row});
+      }
+    }
+    if (waiting >= 0)
+      nearest.offer({distance(row_of(query), rows.row(waiting), rows.columns), waiting});
+  }
+
+  // Once many queries need another search, it costs little for one more to join them.
+  Index most_misses() const {
+    const bool many_quit = quitters_.load(std::memory_order_relaxed) > 32 + queries_ / 16;
+    return most_misses_.load(std::memory_order_relaxed) / (many_quit ? 4 : 1);
   }
 
   void measure_early(Index query, Candidate candidate) {
@@ -168,7 +207,8 @@ class Findings {
         G::kIsCoarse ? met.distance >= nearest.radius() : met.distance > nearest.radius();
     if (nearest.offer(met)) {
       lower_limit(query, grid_.limit_for_distance(nearest.radius()));
-    } else if (is_miss && ++misses_[query] > most_misses_.load(std::memory_order_relaxed)) {
+    } else if (is_miss && ++misses_[query] > most_misses()) {
+      quitters_.fetch_add(1, std::memory_order_relaxed);
       limits_[query] = kGaveUp;
     }
   }
@@ -179,8 +219,10 @@ class Findings {
   const RoughBound<T> rough_;
   const GridRow* facts_;
   const Index k_, queries_;
-  std::atomic<Index> most_misses_{0};
+  const bool is_wide_;
+  std::atomic<Index> most_misses_{0}, quitters_{0};
 
+  std::vector<std::atomic<bool>> written_;
   std::vector<Score> limits_;
   std::vector<std::int32_t> misses_;     // Rows measured early that proved too far.
   std::vector<std::uint64_t> kth_keys_;  // At least k exact rows have no higher key.

@@ -29,6 +29,9 @@ bool all_whole(const T* values, Index count) {
   return !broken;
 }
 
+// Placing moves a value by less than this share of the result, but for underflow.
+constexpr double kPlacingError = 0x1p-22;
+
 template <class T>
 class Frame {
  public:
@@ -53,13 +56,17 @@ class Frame {
     // Leave room for rows outside the sample, but not for outliers inside it.
     const double typical = *std::upper_bound(lengths, lengths + kSampleRows - 1, 0.0);
     const double median = std::max(typical, lengths[kSampleRows / 2]);
-    const double radius = std::min(2 * lengths[kSampleRows - 1], 32 * median);
+    // Rows of many runs need all the precision there is, so less room is left if they are alike.
+    const double longest = lengths[kSampleRows - 1];
+    const bool are_alike = columns > 2 * run_columns && longest < 1.2 * median;
+    const double radius = std::min((are_alike ? 1.15 : 2) * longest, 32 * median);
     set_scale(reach / (radius > 0 ? radius : 4));
     whole_ = std::all_of(rows, rows + kSampleRows,
                          [&](const T* row) { return all_whole(row, columns); });
     if (whole_) scale_ = power_of_two();
   }
 
+  const T* centre() const { return centre_.data(); }
   double scale() const { return scale_; }
   T power_of_two() const { return std::ldexp(T{1}, std::ilogb(scale_)); }
   // If so, the centre is whole numbers and the scale is a power of two.
@@ -123,6 +130,12 @@ class Frame {
   T scale_;
   bool whole_;
 };
+
+template <class T>
+Frame<T> unit_frame(Matrix<const T> rows) {
+  const auto sample = [&](Index draw) { return rows.row(sampled_position(draw, rows.rows)); };
+  return Frame<T>(sample, rows.columns, rows.columns, 1);
+}
 
 }  // namespace
 }  // namespace manifill

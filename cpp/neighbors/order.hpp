@@ -31,35 +31,44 @@ class SpatialOrder {
       std::vector<Range> halves(2 * ranges.size());
       team.for_each(static_cast<Index>(ranges.size()), [&](Index task, int) {
         const Range range = ranges[task];
-        if (range.stop - range.start <= branch) return order(range);
+        if (range.size() <= branch) return order(range);
         const Index cut = split(range);
         halves[2 * task] = {range.start, cut};
         halves[2 * task + 1] = {cut, range.stop};
       });
       ranges.clear();
       for (const Range half : halves) {
-        if (half.stop > half.start) ranges.push_back(half);
+        if (half.size() > 0) ranges.push_back(half);
       }
     }
+  }
+
+  // Puts each leaf's points in order along the axis of its last cut.
+  void sort_leaves(Team& team) {
+    team.for_ranges(points_.rows / kLeafPoints, 16 * kLeafPoints, [&](Index start, Index stop) {
+      for (Index leaf = start; leaf < stop; ++leaf) {
+        std::uint64_t keys[kLeafPoints], *const sorted = &keys_[leaf * kLeafPoints];
+        std::copy_n(sorted, kLeafPoints, keys);
+        for (const std::uint64_t key : keys)
+          sorted[std::count_if(keys, keys + kLeafPoints, [=](auto other) { return other < key; })] =
+              key;
+      }
+    });
   }
 
   // The point at this place in the order.
   Index operator[](Index place) const { return keys_[place] & 0xffffffff; }
 
  private:
-  struct Range {
-    Index start = 0, stop = 0;
-  };
-
   void order(Range range) {
-    if (range.stop - range.start <= kLeafPoints) return;
+    if (range.size() <= kLeafPoints) return;
     const Index cut = split(range);
     order({range.start, cut});
     order({cut, range.stop});
   }
 
   Index split(Range range) {
-    const Index size = range.stop - range.start, axis = widest_axis(range);
+    const Index size = range.size(), axis = widest_axis(range);
     const S origin = points_.row((*this)[range.start])[axis];
     const Matrix<const S> points = points_;
     for (Index place = range.start; place < range.stop; ++place) {
@@ -79,7 +88,7 @@ class SpatialOrder {
 
   // The axis of greatest variance in a sample.
   Index widest_axis(Range range) const {
-    const Index size = range.stop - range.start, count = std::min<Index>(32 + size / 64, 256);
+    const Index size = range.size(), count = std::min<Index>(32 + size / 64, 256);
     const S* origin = points_.row((*this)[range.start]);
     S sums[kMostAxes] = {}, squares[kMostAxes] = {};
     for (Index draw = 0, step = (size << 8) / count; draw < count; ++draw) {

@@ -79,16 +79,28 @@ class Regrouping {
     return group;
   }
 
+  // Rows that are much shorter than the queries form a crowd, whose distances no grid tells apart.
+  // It comes last, so that the other rows can rule it out first.
   Positions rows_within_reach(const Group& group) const {
     const Matrix<const T> rows = problem_.rows;
     const double reach = 1.001 * group.reach + std::numeric_limits<double>::min();
-    std::vector<char> is_near(rows.rows);
+    std::vector<double> gaps(rows.rows);
     team_.for_ranges(rows.rows, rows.columns + 16, [&](Index start, Index stop) {
-      for (Index row = start; row < stop; ++row) {
-        is_near[row] = distance(rows.row(row), group.leader, rows.columns) <= reach;
-      }
+      for (Index row = start; row < stop; ++row)
+        gaps[row] = distance(rows.row(row), group.leader, rows.columns);
     });
-    return positions_where(is_near, true);
+    Positions near;
+    for (Index row = 0; row < rows.rows; ++row) {
+      if (gaps[row] <= reach) near.push_back(row);
+    }
+    double sample[15];
+    for (int draw = 0; draw < 15; ++draw)
+      sample[draw] = gaps[near[sampled_position(draw, near.size())]];
+    std::nth_element(sample, sample + 7, sample + 15);
+    std::stable_partition(near.begin(), near.end(), [&](Index row) {
+      return std::abs(gaps[row] - sample[7]) > 1e-3 * sample[7];
+    });
+    return near;
   }
 
   // Returns the queries that gave up again.

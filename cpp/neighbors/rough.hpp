@@ -33,15 +33,15 @@ inline Score rough_score(const T* a, const T* b, Index columns) {
   return score_of(fold_lanes<T>((sums[0] + sums[1]) + (sums[2] + sums[3]), std::plus<>()));
 }
 
-// The rough squares from one narrow row to four vectors of others, whose columns are `stride`
+// The rough squares from one narrow row to some vectors of others, whose columns are `stride`
 // apart.
-template <class T>
+template <class T, int parts>
 MANIFILL_INLINE void square_gaps(const T* others, Index stride, const T* row, Index columns,
-                                 Vector<T> (&sums)[4]) {
+                                 Vector<T> (&sums)[parts]) {
   for (Vector<T>& sum : sums) sum = Vector<T>{};
   Index column = 0;
   do {
-    for (int part = 0; part < 4; ++part) {
+    for (int part = 0; part < parts; ++part) {
       const Vector<T> gap = load(others + column * stride + part * kLanes<T>) - row[column];
       sums[part] = multiply_add(gap, gap, sums[part]);
     }

@@ -53,8 +53,8 @@ class Screen {
         block_rows_(choose_block_rows()),
         rounded_((queries_ + kStripQueries) * grid.stride()),
         facts_(queries_ + kStripQueries),
-        findings_(problem, asked, grid, facts_.data(), found.indices.columns, contenders,
-                  team.size()),
+        findings_(problem, asked, grid, facts_.data(), rows_are_asked_, found.indices.columns,
+                  contenders, team.size()),
         workspaces_(team.size()) {}
 
   // Returns the queries that gave up, each with its Findings::radius.
@@ -65,7 +65,7 @@ class Screen {
     // The last strip reads past the last query.
     std::fill(rounded(queries_), rounded(queries_ + kStripQueries), 0);
     std::fill_n(&facts_[queries_], kStripQueries, GridRow{});
-    findings_.note_progress(0, rows_);
+    findings_.note_progress(0, among_);
     symmetric_ ? scan_each_pair_once() : scan_all_blocks();
     for_queries([&](Index query, int thread) {
       if (!findings_.gave_up(query)) findings_.write(query, found_, thread);
@@ -150,7 +150,7 @@ class Screen {
       SpinLock& lock = locks[number % groups_];
       if (const std::lock_guard<SpinLock> guard(lock); gave_up(queries)) return;
       Workspace& work = take_block({number / groups_ * block_rows_, rows_}, thread);
-      findings_.note_progress(work.first_row + work.block.rows(), rows_);
+      findings_.note_progress(work.first_row + work.block.rows(), among_);
       for (Index start = queries.start; start < queries.stop; start += kStripQueries) {
         score_strip(start, work);
         const std::lock_guard<SpinLock> guard(lock);
@@ -167,7 +167,7 @@ class Screen {
     const Index rounds = round_up(groups_, 2) - 1;
     for (Index round = 0; round < rounds; ++round) {
       if (2 * round < rounds && findings_.follow_most()) return;
-      findings_.note_progress(rows_ * (round + 2) / (rounds + 1), rows_);
+      findings_.note_progress(rows_ * (round + 2) / (rounds + 1), among_);
       const auto match = [&](Index table, int thread) {
         const Index home = (round + table) % rounds,
                     away = table == 0 ? rounds : (round + rounds - table) % rounds;

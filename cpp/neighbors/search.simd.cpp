@@ -1,6 +1,8 @@
 // Chooses how to search. Every way ends in the same distances, so the choice changes only the time.
 #include "neighbors/search.hpp"
 
+#include <numeric>
+
 #include "neighbors/closest.hpp"
 #include "neighbors/coarse_grid.hpp"
 #include "neighbors/direct.hpp"
@@ -8,30 +10,18 @@
 #include "neighbors/regroup.hpp"
 #include "neighbors/repeats.hpp"
 #include "neighbors/screen.hpp"
+#include "neighbors/sparse.hpp"
 
 namespace manifill {
 namespace {
 
 // Draws from the rows and the asked queries.
 template <class T>
-auto mixed_sample(const Problem<T>& problem, const Positions& asked) {
-  return [&](Index draw) {
+auto mixed_sample(const Problem<T>& problem, Selection asked) {
+  return [&problem, asked](Index draw) {
     return draw % 3 != 0 ? problem.rows.row(sampled_position(draw, problem.rows.rows))
                          : problem.queries.row(asked[sampled_position(draw, asked.size())]);
   };
-}
-
-// `asked` lists queries in rising order.
-template <class T>
-void search_all_pairs(const Problem<T>& problem, const Positions& asked, Neighbors found,
-                      Team& team) {
-  const Index count = static_cast<Index>(asked.size());
-  if (is_best_direct(problem, count))
-    return DirectSearch<T>(problem, asked, problem.rows.rows, found, team).run();
-  const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
-  std::vector<Neighbor> unanswered =
-      Screen(problem, asked, problem.rows.rows, grid, found, team, found.indices.columns).run();
-  Regrouping<T>(problem, std::move(unanswered), found, team).run();
 }
 
 // How many rows a query will have to measure on this grid, by a trial among some rows. The
@@ -77,15 +67,24 @@ double screen_cycles(const Problem<T>& problem, Index k) {
          k * (70 * std::log(2 + rows / kBlockRows) + 70 + columns / 2);
 }
 
-// Says which queries were answered. A tree is tried only if the screen spends more on a query than
-// a lucky walk would, and more in all than sketching and building do. These are cycles too.
+// Among sparse rows, the k-th nearest ties with all that share as many unusual values with a query.
 template <class T>
-std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& team) {
+double tie_cycles(const Problem<T>& problem, Index k, Sparsity sparsity) {
+  if (!sparsity.has_ties) return 0;
+  const double columns = problem.rows.columns, values = sparsity.unusual_values;
+  return std::min<double>(problem.rows.rows, k * columns / (values * values)) *
+         (60 + 0.6 * columns);
+}
+
+// Says which queries were answered. A tree is tried only if all pairs take more cycles for a query
+// than a lucky walk would, and more in all than sketching and building do.
+template <class T>
+std::vector<char> try_pruning(const Problem<T>& problem, double cycles, Neighbors found,
+                              Team& team) {
   const Index rows = problem.rows.rows, columns = problem.rows.columns;
-  const double cycles = screen_cycles(problem, found.indices.columns);
   const double total = cycles * problem.queries.rows;
   if (columns <= kFewAxes) {
-    if (rows > 64 * columns && cycles > 200 * columns && total > 300.0 * rows) {
+    if (rows > 64 * columns && cycles > 200 * columns && total > kBuildCycles * rows) {
       const Rescaling<T> sketch(problem.rows);
       return PrunedSearch(problem, sketch, found, team).run(cycles);
     }
@@ -97,15 +96,57 @@ std::vector<char> try_pruning(const Problem<T>& problem, Neighbors found, Team& 
   return std::vector<char>(problem.queries.rows);
 }
 
+// The same, for the searches that may beat one of all pairs.
+template <class T>
+std::vector<char> try_shortcuts(const Problem<T>& problem, double cycles, Neighbors found,
+                                Team& team) {
+  const Index columns = problem.rows.columns;
+  const double tree_cycles = columns <= kFewAxes ? 200 + 150 * columns : HUGE_VAL;
+  if (ClosestSearch<T>::cycles(problem, found.indices.columns) < std::min(cycles, tree_cycles)) {
+    const Grid<T> grid(mixed_sample(problem, problem.queries.rows), columns);
+    const ClosestSearch<T> closest(problem, grid, found);
+    if (closest.is_decisive()) return closest.run(team);
+  }
+  return try_pruning(problem, cycles, found, team);
+}
+
+// `asked` lists queries in rising order.
+template <class T>
+void search_all_pairs(const Problem<T>& problem, Positions asked, Sparsity sparsity,
+                      Neighbors found, Team& team) {
+  const Index rows = problem.rows.rows, k = found.indices.columns;
+  const double cycles = screen_cycles(problem, k);
+  const auto is_sparse_within = [&](Index count, double most_cycles) {
+    return count > 0 && SparseSearch<T>::cycles(problem, count, sparsity) < most_cycles;
+  };
+  if (is_sparse_within(asked.size(), cycles + tie_cycles(problem, k, sparsity)))
+    return SparseSearch<T>(problem, asked, found, team).run();
+  if constexpr (kHasByteProducts) {
+    if (!sparsity.has_ties) asked = try_coarse_grid(problem, std::move(asked), found, team);
+  }
+  // All queries of a self-search share their pairs, so they cost only as much as half.
+  if (problem.self && 3 * static_cast<Index>(asked.size()) > 2 * rows) {
+    asked.resize(rows);
+    std::iota(asked.begin(), asked.end(), 0);
+  }
+  if (is_best_direct(problem, asked.size()))
+    return DirectSearch<T>(problem, asked, rows, found, team).run();
+  const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
+  std::vector<Neighbor> unanswered = Screen(problem, asked, rows, grid, found, team, k).run();
+  // Regrouping costs several screens.
+  if (is_sparse_within(unanswered.size(), 4 * cycles))
+    return SparseSearch<T>(problem, positions_of(unanswered), found, team).run();
+  Regrouping<T>(problem, std::move(unanswered), found, team).run();
+}
+
 template <class T>
 void search(const Problem<T>& problem, Neighbors found, Team& team) {
-  const std::vector<char> answered = ClosestSearch<T>::suits(problem, found.indices.columns)
-                                         ? ClosestSearch<T>(problem, found).run(team)
-                                         : try_pruning(problem, found, team);
-  Positions unanswered = positions_where(answered, false);
-  if constexpr (kHasByteProducts)
-    unanswered = try_coarse_grid(problem, std::move(unanswered), found, team);
-  search_all_pairs(problem, unanswered, found, team);
+  const Index k = found.indices.columns;
+  const Sparsity sparsity(problem.rows);
+  const double cycles = std::min(screen_cycles(problem, k),
+                                 SparseSearch<T>::cycles(problem, problem.queries.rows, sparsity));
+  const std::vector<char> answered = try_shortcuts(problem, cycles, found, team);
+  search_all_pairs(problem, positions_where(answered, false), sparsity, found, team);
 }
 
 // Ties go to the lower index, so only the first k + 1 copies of a row can be in an answer. In a

@@ -23,12 +23,6 @@ struct Bound {
   }
 };
 
-template <class T>
-Frame<T> unit_frame(Matrix<const T> rows) {
-  const auto sample = [&](Index draw) { return rows.row(sampled_position(draw, rows.rows)); };
-  return Frame<T>(sample, rows.columns, rows.columns, 1);
-}
-
 // Few columns are their own sketch. Scaling by a power of two loses nothing, and keeps squares
 // within float32's range.
 template <class T>

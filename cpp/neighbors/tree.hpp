@@ -12,11 +12,6 @@
 namespace manifill {
 namespace {
 
-// The margins cover what a box's squared distance gains by rounding and underflow.
-inline float square_above(double reach) {
-  return static_cast<float>(reach * reach * (1 + 0x1p-18) + 0x1p-120);
-}
-
 // A bit for each of the first `used` squared distances that is within the limit.
 template <int count>
 inline std::uint32_t bits_within(const float (&squares)[count], Index used, float limit) {
