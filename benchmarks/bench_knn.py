@@ -7,8 +7,9 @@ import scipy.spatial
 import sklearn.neighbors
 import sklearnex.neighbors
 import torch
+from sklearn.preprocessing import normalize, scale
 
-from inputs import KINDS, matrix
+from inputs import CONTAINERS, KINDS, matrix, real
 from manifill import knn
 from races import Race, as_test
 
@@ -75,15 +76,34 @@ def peers_for(pairs, columns):
     return {name: peer_runner(search) for name, search in peers.items()}
 
 
+def one_hot(rows, columns, rng, groups=4):
+    levels = columns // groups
+    return (np.arange(levels) == rng.integers(levels, size=(rows, groups, 1))).reshape(rows, -1)
+
+
 def rows_of(rows, columns, kind, dtype, seed=0):
     """The common kinds of data, and some that are hard for a search."""
+    rng = np.random.default_rng(seed)
     match kind:
         case "dominant column":
             factors = np.r_[1e6, np.ones(columns - 1)]
         case "many lengths":
-            factors = 10 ** np.random.default_rng(seed).uniform(-6, 6, (rows, 1))
+            factors = 10 ** rng.uniform(-6, 6, (rows, 1))
         case "scaled one-hot":
             return 0.3 * np.eye(rows, columns, dtype=dtype)
+        case "standardised categories":
+            return scale(one_hot(rows, columns, rng)).astype(dtype)
+        case "categories and numbers":
+            parts = [one_hot(rows, columns - 8, rng), matrix(rows, 8, "noise", seed=seed)]
+            return scale(np.hstack(parts)).astype(dtype)
+        case "short texts":
+            words = one_hot(rows, columns, rng) * rng.uniform(1, 2, (rows, columns))
+            return normalize(words).astype(dtype)
+        case "counts":
+            return rng.poisson(rng.gamma(2, 0.3, (rows, 1)), (rows, columns)).astype(dtype)
+        case "small clumps":
+            centres = matrix(rows // 40, columns, "noise")[rng.integers(rows // 40, size=rows)]
+            return (centres + 1e-4 * rng.standard_normal((rows, columns))).astype(dtype)
         case _:
             return matrix(rows, columns, kind, dtype, seed)
     return (factors * matrix(rows, columns, "noise", seed=seed)).astype(dtype)
@@ -106,6 +126,46 @@ def race(rows, columns, kind="manifold", dtype="float32", k=5, queries=0, goal=N
     )
 
 
+def frame_race(container, rows, columns):
+    return self_race(
+        f"{rows:,} x {columns}, k=5, manifold, {container}",
+        lambda: CONTAINERS[container](matrix(rows, columns)),
+        rows,
+        columns,
+    )
+
+
+def real_race(name, rows, columns):
+    # Short rows keep the peers' float32 errors within the check's tolerance.
+    return self_race(
+        f"{name}, standardised, k=5", lambda: scale(real(name)[0]) / columns**0.5, rows, columns
+    )
+
+
+def self_race(title, make, rows, columns):
+    def taking_frames(peer):
+        return lambda X: peer(np.ascontiguousarray(X), 5, None)
+
+    peers = {name: taking_frames(peer) for name, peer in peers_for(rows**2, columns).items()}
+    return Race(
+        f"knn, self, {title}",
+        lambda: (make(),),
+        lambda X: knn(X, 5)[0],
+        peers,
+        same_distances,
+        survey=True,
+    )
+
+
+FRAMES = [(500, 30), (20_000, 32), (100_000, 3)]
+REAL_SHAPES = {
+    "sonar": (208, 60),
+    "yeast": (1_484, 8),
+    "letter": (20_000, 16),
+    "musk2": (6_598, 166),
+    "gamma_right": (3_662, 256),
+    "mnist5k": (5_000, 784),
+}
 WIDE = [(20_000, 32), (20_000, 128), (10_000, 784)]
 
 test_knn = as_test(
@@ -135,5 +195,14 @@ test_knn = as_test(
         race(1_000, 1_000, "scaled one-hot"),
         race(100, 20_000, "noise"),
         race(1_000, 4, "noise", k=1, queries=50_000),
+        race(200, 16, "noise", k=1, queries=50_000),
+        race(2_000, 2_000, "short texts"),
+        race(4_000, 400, "standardised categories"),
+        race(4_000, 200, "categories and numbers"),
+        race(4_000, 300, "counts"),
+        race(5_000, 3, "small clumps", "float64"),
+        race(10_000, 3, "noise", "float64", k=100),
+        *(frame_race(container, *shape) for container in ("pandas", "polars") for shape in FRAMES),
+        *(real_race(name, *shape) for name, shape in REAL_SHAPES.items()),
     ]
 )
