@@ -32,17 +32,19 @@ class Line {
   Line(Matrix<const S> points, Index axis, Team& team)
       : points_(points.rows),
         axis_(axis),
-        values_(values_along(points, axis)),
+        values_(values_along(points, axis, team)),
         order_({values_.data(), points_, 1}, team),
         highs_(points_ + 1),
         lows_(points_ + 1) {
     order_.sort_leaves(team);
     highs_[0] = -HUGE_VALF;
     lows_[points_] = HUGE_VALF;
-    for (Index place = 0; place < points_; ++place) {
-      lows_[place] = values_[order_[place]];
-      highs_[place + 1] = maximum(highs_[place], lows_[place]);
-    }
+    team.for_ranges(points_, 8, [&](Index start, Index stop) {
+      for (Index place = start; place < stop; ++place)
+        lows_[place] = highs_[place + 1] = values_[order_[place]];
+    });
+    for (Index place = 0; place < points_; ++place)
+      highs_[place + 1] = maximum(highs_[place], highs_[place + 1]);
     for (Index place = points_; place-- > 0;)
       lows_[place] = minimum(lows_[place], lows_[place + 1]);
   }
@@ -68,9 +70,12 @@ class Line {
   }
 
  private:
-  static std::vector<S> values_along(Matrix<const S> points, Index axis) {
-    std::vector<S> values(points.rows + kMostAxes);
-    for (Index point = 0; point < points.rows; ++point) values[point] = points.row(point)[axis];
+  static Buffer<S> values_along(Matrix<const S> points, Index axis, Team& team) {
+    Buffer<S> values(points.rows + kMostAxes);
+    std::fill_n(&values[points.rows], kMostAxes, 0);
+    team.for_ranges(points.rows, points.columns, [&](Index start, Index stop) {
+      for (Index point = start; point < stop; ++point) values[point] = points.row(point)[axis];
+    });
     return values;
   }
 
@@ -83,7 +88,7 @@ class Line {
   }
 
   Index points_, axis_;
-  std::vector<S> values_;
+  Buffer<S> values_;
   SpatialOrder<S> order_;
   // The order is only as fine as float32. These are the highest value before each place, and the
   // lowest from it on.
