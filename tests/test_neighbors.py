@@ -326,6 +326,11 @@ def test_queries_far_from_all_rows(instruction_set, columns):
     assert_exact(make("manifold", 5000, columns), 5, queries)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_wide_rows_that_are_each_others_neighbours(instruction_set, dtype):
+    assert_exact(make("noise", 130, 701).astype(dtype), 9, checked=130)
+
+
 def test_tens_of_thousands_of_columns(instruction_set):
     X = make("noise", 70, 30_001).astype(np.float32)
     X[-1] *= 1.3
