@@ -1,5 +1,6 @@
 """On Dask's single-threaded scheduler; test_cluster.py has the worker processes."""
 
+import tracemalloc
 from collections import Counter
 
 import dask.array as da
@@ -128,6 +129,27 @@ def test_long_text_counts_toward_a_small_table():
         lazy = split(X.assign(name=X["name"] * length), [200]), split(y, [200])
         population = open_collections(m.SMOTE(), *lazy, 10**6).population
         assert isinstance(population, WholePopulation) == is_joined
+
+
+@pytest.mark.parametrize("as_arrays", [False, True])
+@pytest.mark.parametrize("width", [2, 200])
+def test_a_few_columns_do_not_keep_a_wide_table_in_memory(width, as_arrays):
+    def partition(number):
+        values = np.full((1000, 200), 1000.0 * number) + np.arange(1000)[:, None]
+        values[:, -1] = np.arange(1000) < 3
+        return pd.DataFrame(values, pd.Index(values[:, 0], copy=False), copy=False)
+
+    rows = dd.from_map(partition, range(30))
+    X, y = rows[list(range(width))], rows[199]
+    if as_arrays:
+        X, y = X.to_dask_array(lengths=True), y.to_dask_array(lengths=True)
+    tracemalloc.start()
+    try:
+        fit_resample(m.SMOTE(), X, y, memory_limit="400MB")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 30 * 1000 * 200 * 8 / 2
 
 
 def test_only_the_tasks_that_are_needed_run():

@@ -22,7 +22,7 @@ from manifill.dask.survey import (
     summary_of_X,
     tally_of_y,
 )
-from manifill.dask.tasks import Lazy, compute, lazy
+from manifill.dask.tasks import Lazy, compute, is_stored, lazy
 from manifill.samplers.base import Sampler
 from manifill.tables import containers
 
@@ -75,10 +75,11 @@ def _glances(
     meta = collection._meta
     dtypes = [meta.dtype] if is_array(collection) or meta.ndim == 1 else meta.dtypes.tolist()
     is_plain = all(dtype.kind in "biufmM" for dtype in dtypes)
-    if is_plain and is_array(collection) and BYTES_PER_CELL * collection.size <= room:
+    is_small = is_plain and is_array(collection) and BYTES_PER_CELL * collection.size <= room
+    if is_small and all(map(is_stored, partitions)):
         return partitions
     later = partial(lazy, glance, room=room // len(partitions), is_plain=is_plain, survey=survey)
-    return [later(data, number=at) for at, data in enumerate(partitions)]
+    return [later(data, number=at, is_stored=is_stored(data)) for at, data in enumerate(partitions)]
 
 
 def _is_survey(seen: Any) -> bool:

@@ -61,12 +61,19 @@ class Tally:
 
 
 def glance(
-    data: Any, number: int, room: int, is_plain: bool, survey: Callable[[Any, int], Any]
+    data: Any,
+    number: int,
+    room: int,
+    is_plain: bool,
+    is_stored: bool,
+    survey: Callable[[Any, int], Any],
 ) -> Any:
     """A partition itself if it takes less than `room` bytes, and otherwise its survey."""
     # Counting cells is far quicker than measuring a frame, and enough where none holds text.
     is_small = BYTES_PER_CELL * math.prod(data.shape) < room and (is_plain or sizeof(data) < room)
-    return data if is_small else survey(data, number)
+    if not is_small:
+        return survey(data, number)
+    return data if is_stored else _detached(data)
 
 
 def summary_of_X(X: Any, number: int, roles: Roles) -> Summary | None:
@@ -108,6 +115,14 @@ def rows_of(part: Part, wanted: set[Any]) -> Mask:
 def landmarks_of(data: Any) -> Any:
     index = containers.index_of(data)
     return index and index.landmarks()
+
+
+def _detached(data: Any) -> Any:
+    """A few columns may be a view, which would keep all of a wide partition in memory."""
+    own = data.copy()
+    if containers.index_of(data):
+        own.index = data.index.copy(deep=True)
+    return own
 
 
 def _summary(part: Part, roles: Roles, number: int) -> Summary | None:

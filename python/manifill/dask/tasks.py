@@ -54,6 +54,11 @@ def shared(value: Any) -> Any:
     return _delayed(key, DataNode(key, value), ())
 
 
+def is_stored(value: Any) -> bool:
+    """Whether a lazy value lies in its graph, and so is in memory already."""
+    return isinstance(value.dask.get(value.key), DataNode)
+
+
 def layer(name: str, values: dict[Any, Any]) -> HighLevelGraph:
     """A graph that has each value, lazy or not, under its key."""
     nodes = {
