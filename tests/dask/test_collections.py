@@ -152,6 +152,22 @@ def test_a_few_columns_do_not_keep_a_wide_table_in_memory(width, as_arrays):
     assert peak < 30 * 1000 * 200 * 8 / 2
 
 
+def test_long_row_labels_count_too():
+    X, y = numbers()
+    X = pd.DataFrame(X, [f"{at:05}" * 1000 for at in range(len(X))])
+    population = open_collections(m.SMOTE(), split(X, [200]), da.from_array(y), 10**6).population
+    assert not isinstance(population, WholePopulation)
+
+
+@pytest.mark.parametrize("kind", [m.SMOTE, m.RandomOverSampler])
+@either_way
+def test_long_text_makes_new_partitions_short(kind):
+    X, y = numbers((100, 20), 1)
+    X = pd.DataFrame({"x": X[:, 0], "text": pd.array(["word " * 1000] * 120, "string")})
+    X_new, _ = fit_resample(kind(sampling_strategy={1: 2000}), split(X, [60]), da.from_array(y))
+    assert X_new.memory_usage_per_partition(deep=True).compute().max() < 2 * 2**20
+
+
 def test_only_the_tasks_that_are_needed_run():
     calls = []
     chunks = da.ones(4, chunks=1).map_blocks(calls.append, meta=np.ones(0)).to_delayed()

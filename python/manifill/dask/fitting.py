@@ -1,5 +1,6 @@
 """From a surveyed table to its partitions of new rows."""
 
+import math
 from typing import Any
 
 from dask.utils import format_bytes
@@ -60,7 +61,8 @@ def fit(
 
     key = resolve_key(sampler.random_state)
     sampler._prepare(population, labels, key)
-    held = _smallest({number: labels.counts[number] for number in plan}, budget.held / row_bytes)
+    room = math.inf if isinstance(population, WholePopulation) else budget.held / row_bytes
+    held = _smallest({number: labels.counts[number] for number in plan}, room)
     chosen: Any = getattr(sampler, "_chosen", sampler)
     fit_large = fitter_of(chosen)
     if fit_large is None and len(held) < len(plan):

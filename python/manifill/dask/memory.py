@@ -49,7 +49,7 @@ class Budget:
 
     @property
     def whole(self) -> int:
-        """Bytes for an X or y that is fitted in one piece. All its classes can then be held."""
+        """Bytes for an X or y that is fitted in one piece."""
         return min(_LARGEST_WHOLE, self.block // 4) if self.is_local else 0
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.sizeof import sizeof
 
 from manifill.dask.parts import Part, ranges_of, recut, stack
 from manifill.dask.population import PartitionedPopulation, WholePopulation
@@ -72,14 +73,23 @@ def _partitions(collection: Any, name: str) -> list[Any]:
 def _glances(
     collection: Any, partitions: list[Lazy[Any]], room: int, survey: Callable[[Any, int], Any]
 ) -> list[Lazy[Any]]:
-    meta = collection._meta
-    dtypes = [meta.dtype] if is_array(collection) or meta.ndim == 1 else meta.dtypes.tolist()
-    is_plain = all(dtype.kind in "biufmM" for dtype in dtypes)
+    is_plain = _is_plain(collection._meta)
     is_small = is_plain and is_array(collection) and BYTES_PER_CELL * collection.size <= room
     if is_small and all(map(is_stored, partitions)):
         return partitions
     later = partial(lazy, glance, room=room // len(partitions), is_plain=is_plain, survey=survey)
     return [later(data, number=at, is_stored=is_stored(data)) for at, data in enumerate(partitions)]
+
+
+def _kinds(data: Any) -> list[str]:
+    dtypes = data.dtypes.tolist() if hasattr(data, "iloc") and data.ndim == 2 else [data.dtype]
+    return [dtype.kind for dtype in dtypes]
+
+
+def _is_plain(data: Any) -> bool:
+    """Whether no cell or row label is text, or anything else of unknown size."""
+    labels = _kinds(data.index) if containers.index_of(data) else []
+    return set(_kinds(data) + labels) <= set("biufmM")
 
 
 def _is_survey(seen: Any) -> bool:
@@ -98,7 +108,9 @@ def _whole(sampler: Sampler, of_X: list[Any], of_y: list[Any]) -> Opened:
     if y_lengths != lengths:
         of_y = [containers.take(whole.y, np.asarray(rows)) for rows in ranges_of(lengths)]
     landmarks = [landmarks_of(whole.X if containers.index_of(whole.X) else whole.y)]
-    return Opened(WholePopulation(whole, lengths, sampler), lengths, of_X, of_y, landmarks)
+    measured = 0 if _is_plain(whole.X) else sizeof(whole.X) / len(whole)
+    population = WholePopulation(whole, lengths, measured, sampler)
+    return Opened(population, lengths, of_X, of_y, landmarks)
 
 
 def _partitioned(

@@ -27,11 +27,15 @@ if TYPE_CHECKING:
 class WholePopulation(LocalPopulation):
     """A table so small that its partitions were joined, as a pass costs more than the fit."""
 
-    def __init__(self, whole: Part, lengths: Sequence[int], sampler: "Sampler") -> None:
+    def __init__(
+        self, whole: Part, lengths: Sequence[int], measured: float, sampler: "Sampler"
+    ) -> None:
+        """`measured` is a row's bytes if there is text, whose length a table does not know."""
         self.n_jobs, self._sampler = check_jobs(sampler.n_jobs), type(sampler).__name__
         super().__init__(*read_labelled(whole.X, whole.y, sampler._roles(), self.n_jobs))
         self.example = self.table
-        self.sizes = [length * max(1.0, self.table.bytes_per_row()) for length in lengths]
+        row_bytes = max(1.0, measured, self.table.bytes_per_row())
+        self.sizes = [length * row_bytes for length in lengths]
 
     def kit(self, number: int, stream: Stream) -> Kit:
         members = self.members(number)
