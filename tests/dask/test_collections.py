@@ -168,6 +168,22 @@ def test_long_text_makes_new_partitions_short(kind):
     assert X_new.memory_usage_per_partition(deep=True).compute().max() < 2 * 2**20
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows.rename(columns={1: 2}), "3 columns, but 2 are expected"),
+        (lambda rows: rows.astype({1: str}), "Column 1 holds numbers in some partitions"),
+    ],
+)
+@either_way
+def test_partitions_that_disagree_are_refused(change, message):
+    X, y = numbers(columns=2)
+    X = pd.DataFrame(X)
+    pieces = [dask.delayed(X[:200]), dask.delayed(change(X[200:]))]
+    with pytest.raises(ValueError, match=message):
+        fit_resample(m.SMOTE(), dd.from_delayed(pieces, X[:0], verify_meta=False), da.from_array(y))
+
+
 def test_only_the_tasks_that_are_needed_run():
     calls = []
     chunks = da.ones(4, chunks=1).map_blocks(calls.append, meta=np.ones(0)).to_delayed()

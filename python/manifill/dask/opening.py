@@ -49,7 +49,7 @@ def open_collections(sampler: Sampler, X: Any, y: Any, room: int) -> Opened:
     summary_of = partial(summary_of_X, roles=sampler._roles())
     seen = compute([*_glances(X, of_X, room, summary_of), *_glances(y, of_y, room, tally_of_y)])
     seen_X, seen_y = seen[: len(of_X)], seen[len(of_X) :]
-    if not any(map(_is_survey, seen)):
+    if not any(map(_is_survey, seen)) and _are_alike(seen_X):
         with suppress(ValueError):  # The survey will say which partition is at fault.
             return _whole(sampler, seen_X, seen_y)
     summaries, tallies = _surveys(seen_X, summary_of), _surveys(seen_y, tally_of_y)
@@ -90,6 +90,16 @@ def _is_plain(data: Any) -> bool:
     """Whether no cell or row label is text, or anything else of unknown size."""
     labels = _kinds(data.index) if containers.index_of(data) else []
     return set(_kinds(data) + labels) <= set("biufmM")
+
+
+def _are_alike(partitions: list[Any]) -> bool:
+    """Joining others would fill in missing columns, and turn numbers beside text into objects."""
+    layouts = [
+        (_kinds(data), data.columns.tolist() if hasattr(data, "columns") else None)
+        for data in partitions
+        if data.shape[0]
+    ]
+    return all(layout == layouts[0] for layout in layouts)
 
 
 def _is_survey(seen: Any) -> bool:
