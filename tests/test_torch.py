@@ -37,6 +37,12 @@ def test_the_first_epoch_is_the_balanced_set_and_the_next_has_other_new_rows(kin
     assert all(labels.bincount().tolist() == [10, 10, 10] for _, labels in dataset)
 
 
+def test_any_number_of_jobs_gives_the_same_batches():
+    X, y = classes(60, 12)
+    one, many = (epoch_of(BalancedBatches(SMOTE(n_jobs=count), X, y)) for count in (1, 2**40))
+    assert_array_equal(one[0], many[0])
+
+
 def test_set_epoch_repeats_an_epoch_and_the_seed_changes_it():
     X, y = classes(60, 12)
     dataset, twin = (BalancedBatches(SMOTE(), X, y, 16) for _ in range(2))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from manifill import _core
-from manifill._checks import check_integer, import_extra, is_sparse
+from manifill._checks import check_integer, check_jobs, import_extra, is_sparse
 from manifill._random import resolve_key
 from manifill._types import Indices
 from manifill.samplers.stream import interleave
@@ -140,7 +140,7 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         """Rows `start` to `stop` of the endless series of epochs."""
         X, y = (np.empty((stop - start, *of.shape[1:]), of.dtype) for of in (self._X, self._y))
         by_class = interleave(self._shares, start, np.arange(len(X)))
-        n_jobs = getattr(self.sampler, "n_jobs", None)
+        n_jobs = check_jobs(getattr(self.sampler, "n_jobs", None))
         for each, (rows, slots) in zip(self._classes, by_class, strict=True):
             size = len(each.members)
             (real, real_slots), (new, new_slots) = interleave([size, each.n_new], rows.start, slots)
