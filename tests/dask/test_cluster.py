@@ -1,5 +1,6 @@
 """On worker processes, which all these tests share."""
 
+import gc
 import os
 import pickle
 import signal
@@ -54,6 +55,17 @@ def test_blocks_count_for_more_on_a_small_worker_so_that_it_spills_in_time(clien
     reported = sum(client.nbytes([block.key for block in blocks], summary=False).values())
     assert 2.9 < reported / (X[y == 1].nbytes + y[y == 1].nbytes) < 3.1
     assert Budget(64 * 10**9, 1).weight < 1.01
+
+
+def test_the_result_outlives_persisted_input(client):
+    X, y = numbers()
+    sampler = m.SMOTE(random_state=0)
+    lazy = client.persist([da.from_array(X, (100, 5)) + 1, da.from_array(y, 70) + 1])
+    lazy = fit_resample(sampler, *lazy)
+    gc.collect()
+    client.submit(int).result()  # The scheduler has heard of any release by now.
+    for found, expected in zip(lazy, sampler.fit_resample(X + 1, y + 1), strict=True):
+        assert np.array_equal(found.compute(), expected)
 
 
 def test_the_limit_is_the_workers(client):

@@ -23,7 +23,7 @@ from manifill.dask.survey import (
     summary_of_X,
     tally_of_y,
 )
-from manifill.dask.tasks import Lazy, compute, is_stored, lazy
+from manifill.dask.tasks import Lazy, compute, is_persisted, is_stored, lazy
 from manifill.samplers.base import Sampler
 from manifill.tables import containers
 
@@ -67,7 +67,8 @@ def _partitions(collection: Any, name: str) -> list[Any]:
     if np.isnan(collection.shape[1:]).any():
         raise ValueError(f"{name} has an unknown number of columns. Call compute_chunk_sizes().")
     whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-    return list(whole_rows.to_delayed().ravel())
+    # Optimising would drop the hold on persisted chunks, which the result needs once X is gone.
+    return list(whole_rows.to_delayed(optimize_graph=not is_persisted(whole_rows)).ravel())
 
 
 def _glances(

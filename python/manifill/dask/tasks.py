@@ -59,6 +59,11 @@ def is_stored(value: Any) -> bool:
     return isinstance(value.dask.get(value.key), DataNode)
 
 
+def is_persisted(collection: Any) -> bool:
+    """Whether any of its data is kept on a cluster's workers."""
+    return bool(_distributed.futures_of(collection))
+
+
 def layer(name: str, values: dict[Any, Any]) -> HighLevelGraph:
     """A graph that has each value, lazy or not, under its key."""
     nodes = {
