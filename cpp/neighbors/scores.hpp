@@ -57,13 +57,14 @@ class Block {
     return maximum(scores, load(floors_ + position));
   }
 
-  // Fills kStripQueries rows of `scores`, kBlockRows apart, up to the end of the last tile.
-  __attribute__((noinline)) void score(const Word* queries, const GridRow* facts,
-                                       Score* scores) const {
+  // Fills kStripQueries rows of `scores`, kBlockRows apart, up to the end of the last tile. It
+  // may start from a later tile's first row, unless the grid is coarse.
+  __attribute__((noinline)) void score(const Word* queries, const GridRow* facts, Score* scores,
+                                       Index first_row = 0) const {
     const Index rows = rows_, depth = depth_, words = grid_.words(), step = grid_.run_words();
     const Sums* starts = starts_.data();
     const Word* values = values_.data();
-    for (Index start = 0; start < rows; start += kTileRows) {
+    for (Index start = first_row; start < rows; start += kTileRows) {
       const Tile tile{queries, values + start * depth, depth,         grid_.shift(),
                       facts,   squares_ + start,       scores + start};
       if (!G::kIsCoarse && words <= step) {

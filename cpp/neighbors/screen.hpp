@@ -66,7 +66,13 @@ class Screen {
     std::fill(rounded(queries_), rounded(queries_ + kStripQueries), 0);
     std::fill_n(&facts_[queries_], kStripQueries, GridRow{});
     findings_.note_progress(0, among_);
-    symmetric_ ? scan_each_pair_once() : scan_all_blocks();
+    if (symmetric_) {
+      scan_each_pair_once();
+    } else if (!G::kIsCoarse && rows_are_asked_ && rows_ <= block_rows_ && grid_.words() > 128) {
+      scan_by_mirroring();
+    } else {
+      scan_all_blocks();
+    }
     for_queries([&](Index query, int thread) {
       if (!findings_.gave_up(query)) findings_.write(query, found_, thread);
     });
@@ -158,6 +164,33 @@ class Screen {
       }
     };
     team_.for_each(groups_ * divide_up(rows_, block_rows_), task, threaded_);
+  }
+
+  // One block of wide rows meets itself. Its scores below the diagonal are copies of those above.
+  void scan_by_mirroring() {
+    const Buffer<Score> upper((rows_ + kStripQueries) * kBlockRows);
+    const auto for_strips = [&](const auto& body) {
+      const auto task = [&](Index strip, int thread) {
+        Workspace& work =
+            workspaces_[thread] ? *workspaces_[thread] : take_block({0, rows_}, thread);
+        const Range queries = Range{0, rows_}.part(strip * kStripQueries, kStripQueries);
+        body(queries, queries.start / kTileRows * kTileRows, work);
+      };
+      team_.for_each(divide_up(rows_, kStripQueries), task, threaded_);
+    };
+    for_strips([&](Range queries, Index first_row, Workspace& work) {
+      work.block.score(rounded(queries.start), &facts_[queries.start],
+                       &upper[queries.start * kBlockRows], first_row);
+    });
+    findings_.note_progress(rows_, among_);
+    for_strips([&](Range queries, Index first_row, Workspace& work) {
+      for (Index query = queries.start; query < queries.stop; ++query) {
+        Score* scores = work.scores + (query - queries.start) * kBlockRows;
+        for (Index row = 0; row < first_row; ++row) scores[row] = upper[row * kBlockRows + query];
+        std::copy_n(&upper[query * kBlockRows + first_row], rows_ - first_row, scores + first_row);
+      }
+      sift_strip<false>(queries, work);
+    });
   }
 
   // The groups play a round-robin tournament, so that no two threads hold the same query.
