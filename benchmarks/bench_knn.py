@@ -91,6 +91,8 @@ def rows_of(rows, columns, kind, dtype, seed=0):
             factors = 10 ** rng.uniform(-6, 6, (rows, 1))
         case "scaled one-hot":
             return 0.3 * np.eye(rows, columns, dtype=dtype)
+        case "orthogonal":
+            return np.linalg.qr(rng.standard_normal((columns, rows)))[0].T.astype(dtype, "C")
         case "standardised categories":
             return scale(one_hot(rows, columns, rng)).astype(dtype)
         case "categories and numbers":
@@ -201,7 +203,11 @@ test_knn = as_test(
         race(4_000, 200, "categories and numbers"),
         race(4_000, 300, "counts"),
         race(5_000, 3, "small clumps", "float64"),
+        race(500, 2, "small clumps", "float64"),
         race(10_000, 3, "noise", "float64", k=100),
+        race(100, 2_000, "noise", k=20),
+        race(25, 256),
+        race(500, 500, "orthogonal"),
         *(frame_race(container, *shape) for container in ("pandas", "polars") for shape in FRAMES),
         *(real_race(name, *shape) for name, shape in REAL_SHAPES.items()),
     ]
