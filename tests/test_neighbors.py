@@ -183,6 +183,14 @@ def test_sparse_rows(instruction_set, kind, columns):
     assert_exact(X.astype(np.float32), 40, X[:70].astype(np.float32) / 3, checked=10)
 
 
+@pytest.mark.parametrize("start", range(0, 640, 128))
+def test_a_stretch_of_dense_rows_among_sparse_ones(instruction_set, start):
+    # Some of these stretches lie between the rows that are sampled.
+    X = make("one-hot", 640, 1000) * make("noise", 640, 1000)
+    X[start : start + 88] = make("noise", 88, 1000, seed=1) / 100
+    assert_exact(X, 3, checked=20)
+
+
 def test_a_few_sparse_rows_that_tie_with_all(instruction_set):
     rng = np.random.default_rng(0)
     X = rng.random((900, 700)) * (rng.random((900, 700)) < 0.02)

@@ -110,17 +110,23 @@ std::vector<char> try_shortcuts(const Problem<T>& problem, double cycles, Neighb
   return try_pruning(problem, cycles, found, team);
 }
 
+// Says whether the queries were answered, at about `most_cycles` each or less.
+template <class T>
+bool try_sparse(const Problem<T>& problem, const Positions& asked, Sparsity sparsity,
+                double most_cycles, Neighbors found, Team& team) {
+  return !asked.empty() &&
+         SparseSearch<T>::cycles(problem, asked.size(), sparsity.unusual_values) < most_cycles &&
+         SparseSearch<T>(problem, asked, found, team).run(most_cycles);
+}
+
 // `asked` lists queries in rising order.
 template <class T>
 void search_all_pairs(const Problem<T>& problem, Positions asked, Sparsity sparsity,
                       Neighbors found, Team& team) {
   const Index rows = problem.rows.rows, k = found.indices.columns;
   const double cycles = screen_cycles(problem, k);
-  const auto is_sparse_within = [&](Index count, double most_cycles) {
-    return count > 0 && SparseSearch<T>::cycles(problem, count, sparsity) < most_cycles;
-  };
-  if (is_sparse_within(asked.size(), cycles + tie_cycles(problem, k, sparsity)))
-    return SparseSearch<T>(problem, asked, found, team).run();
+  if (try_sparse(problem, asked, sparsity, cycles + tie_cycles(problem, k, sparsity), found, team))
+    return;
   if constexpr (kHasByteProducts) {
     if (!sparsity.has_ties) asked = try_coarse_grid(problem, std::move(asked), found, team);
   }
@@ -134,8 +140,7 @@ void search_all_pairs(const Problem<T>& problem, Positions asked, Sparsity spars
   const Grid<T> grid(mixed_sample(problem, asked), problem.rows.columns);
   std::vector<Neighbor> unanswered = Screen(problem, asked, rows, grid, found, team, k).run();
   // Regrouping costs several screens.
-  if (is_sparse_within(unanswered.size(), 4 * cycles))
-    return SparseSearch<T>(problem, positions_of(unanswered), found, team).run();
+  if (try_sparse(problem, positions_of(unanswered), sparsity, 4 * cycles, found, team)) return;
   Regrouping<T>(problem, std::move(unanswered), found, team).run();
 }
 
@@ -143,8 +148,9 @@ template <class T>
 void search(const Problem<T>& problem, Neighbors found, Team& team) {
   const Index k = found.indices.columns;
   const Sparsity sparsity(problem.rows);
-  const double cycles = std::min(screen_cycles(problem, k),
-                                 SparseSearch<T>::cycles(problem, problem.queries.rows, sparsity));
+  const double cycles =
+      std::min(screen_cycles(problem, k),
+               SparseSearch<T>::cycles(problem, problem.queries.rows, sparsity.unusual_values));
   const std::vector<char> answered = try_shortcuts(problem, cycles, found, team);
   search_all_pairs(problem, positions_where(answered, false), sparsity, found, team);
 }

@@ -6,6 +6,8 @@
 // "plan" redoes just those additions. So the result has the very bits of distance.hpp's.
 #pragma once
 
+#include <atomic>
+
 #include "neighbors/frame.hpp"
 #include "neighbors/nearest.hpp"
 #include "neighbors/sum_tree.hpp"
@@ -185,11 +187,10 @@ template <class T>
 class SparseSearch {
  public:
   // Roughly what it spends on a query, if so many are asked.
-  static double cycles(const Problem<T>& problem, Index queries, Sparsity sparsity) {
+  static double cycles(const Problem<T>& problem, Index queries, double unusual_values) {
     const double rows = problem.rows.rows, columns = problem.rows.columns;
-    const double tile = rows * (20 + 100 * sparsity.unusual_values) + 20 * columns;
-    const double plans =
-        rows * (150 * sparsity.unusual_values + 0.2 * columns) + 100 * columns + 2e4;
+    const double tile = rows * (20 + 100 * unusual_values) + 20 * columns;
+    const double plans = rows * (150 * unusual_values + 0.2 * columns) + 100 * columns + 2e4;
     return (plans + divide_up(queries, Lanes::kCount) * tile) / queries;
   }
 
@@ -203,9 +204,21 @@ class SparseSearch {
         plans_(divide_up(problem.rows.rows, kPlannedRows)),
         nearest_(team.size() * Lanes::kCount, found.indices.columns) {}
 
-  void run() {
-    team_.for_each(plans_.size(), [&](Index number, int) { plans_[number] = plan(number); });
+  // Says whether it answered. It gives up if rows that the sample missed make a query cost much
+  // more than `most_cycles`.
+  bool run(double most_cycles) {
     const Index queries = static_cast<Index>(asked_.size());
+    std::atomic<Index> steps{0};
+    // A dense row's steps are short, so they take only a third of the estimate.
+    const auto is_too_dense = [&] {
+      return cycles(problem_, queries, 1.0 * steps / problem_.rows.rows) > 3 * most_cycles;
+    };
+    team_.for_each(plans_.size(), [&](Index number, int) {
+      if (is_too_dense()) return;
+      plans_[number] = plan(number);
+      steps += plans_[number].steps.size();
+    });
+    if (is_too_dense()) return false;
     std::vector<std::unique_ptr<QueryTile<T>>> tiles(team_.size());
     team_.for_each(divide_up(queries, Lanes::kCount), [&](Index number, int thread) {
       if (!tiles[thread])
@@ -214,6 +227,7 @@ class SparseSearch {
       const Range part = Range{0, queries}.part(number * Lanes::kCount, Lanes::kCount);
       answer({&asked_[part.start], part.size()}, *tiles[thread], thread);
     });
+    return true;
   }
 
  private:
