@@ -191,6 +191,18 @@ def test_a_stretch_of_dense_rows_among_sparse_ones(instruction_set, start):
     assert_exact(X, 3, checked=20)
 
 
+@pytest.mark.parametrize("power", [-900, 900])
+def test_a_few_sparse_rows_whose_squares_overflow_or_underflow(instruction_set, power):
+    X = make("one-hot", 330, 600)
+    X[:2] = 0
+    X[:2, 0] = np.ldexp([2, 5], power)
+    queries = np.zeros((40, 600))
+    queries[:, 0] = np.ldexp(4.0, power)
+    distances, indices = knn(X, 1, queries)
+    assert (indices == 1).all()
+    assert (distances == np.ldexp(1.0, power)).all()
+
+
 def test_a_few_sparse_rows_that_tie_with_all(instruction_set):
     rng = np.random.default_rng(0)
     X = rng.random((900, 700)) * (rng.random((900, 700)) < 0.02)

@@ -47,6 +47,9 @@ struct Sparsity {
         squares[pair] += gap * gap;
         whole &= all_whole(a + column, 1);
       });
+      // Sums that overflow or underflow would all have to be taken again.
+      if (std::isnan(least_square_for(distance_from_square(squares[pair], a, b, rows.columns))))
+        return;
     }
     unusual_values = std::max(1.0, count / (2.0 * kPairs));
     std::sort(squares, squares + kPairs);
