@@ -222,8 +222,8 @@ def test_the_nearest_of_some_centres(instruction_set, kind, columns, dtype):
 @pytest.mark.parametrize("offset", [0, 1e-9])
 def test_a_few_queries_between_two_centres(instruction_set, offset):
     X = make("noise", 50, 12)
-    # The pairs lie in every relation to each other, and the first queries are plain ones.
-    queries = make("noise", 1300, 12, seed=1)
+    # The pairs lie in every relation to each other, and most queries are plain ones.
+    queries = make("noise", 12_000, 12, seed=1)
     first, second = np.triu_indices(50, 1)
     queries[-len(first) :] = (X[first] + X[second]) / 2 + offset * queries[: len(first)]
     assert_exact(X, 1, queries, checked=len(queries))

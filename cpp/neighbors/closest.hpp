@@ -38,12 +38,19 @@ class ClosestSearch {
     }
   }
 
-  // Whether few of the first queries are too close to call.
+  // Whether few queries are too close to call. They may be sorted, so the trial is spread out.
   bool is_decisive() const {
-    char answered[64];
-    const Index queries = std::min<Index>(problem_.queries.rows, sizeof answered);
-    answer_range({0, queries}, answered);
-    return 6 * std::count(answered, answered + queries, false) < queries;
+    constexpr Index kStretches = 4, kStretchQueries = 16;
+    const Range all{0, problem_.queries.rows};
+    Index tried = 0, unclear = 0;
+    for (Index stretch = 0; stretch < kStretches; ++stretch) {
+      const Range some = all.part((2 * stretch + 1) * all.stop / (2 * kStretches), kStretchQueries);
+      char answered[kStretchQueries];
+      answer_range(some, answered);
+      tried += some.size();
+      unclear += std::count(answered, answered + some.size(), false);
+    }
+    return 6 * unclear < tried;
   }
 
   // Says which queries were answered.
