@@ -15,11 +15,11 @@ inline Positions positions_of(const std::vector<Neighbor>& queries) {
   return positions;
 }
 
-inline Positions positions_where(const std::vector<char>& flags, bool wanted) {
+inline Positions unanswered_positions(const std::vector<char>& answered) {
   Positions positions;
-  positions.reserve(std::count(flags.begin(), flags.end(), wanted));
-  for (std::size_t at = 0; at < flags.size(); ++at) {
-    if (flags[at] == wanted) positions.push_back(at);
+  positions.reserve(std::count(answered.begin(), answered.end(), false));
+  for (std::size_t at = 0; at < answered.size(); ++at) {
+    if (!answered[at]) positions.push_back(at);
   }
   return positions;
 }

@@ -152,7 +152,7 @@ void search(const Problem<T>& problem, Neighbors found, Team& team) {
       std::min(screen_cycles(problem, k),
                SparseSearch<T>::cycles(problem, problem.queries.rows, sparsity.unusual_values));
   const std::vector<char> answered = try_shortcuts(problem, cycles, found, team);
-  search_all_pairs(problem, positions_where(answered, false), sparsity, found, team);
+  search_all_pairs(problem, unanswered_positions(answered), sparsity, found, team);
 }
 
 // Ties go to the lower index, so only the first k + 1 copies of a row can be in an answer. In a
