@@ -163,7 +163,8 @@ def test_long_row_labels_count_too():
 @either_way
 def test_long_text_makes_new_partitions_short(kind):
     X, y = numbers((100, 20), 1)
-    X = pd.DataFrame({"x": X[:, 0], "text": pd.array(["word " * 1000] * 120, "string")})
+    texts = [f"{row:>5000}" for row in range(120)]  # Dask counts a repeated object only once.
+    X = pd.DataFrame({"x": X[:, 0], "text": pd.array(texts, "string")})
     X_new, _ = fit_resample(kind(sampling_strategy={1: 2000}), split(X, [60]), da.from_array(y))
     assert X_new.memory_usage_per_partition(deep=True).compute().max() < 2 * 2**20
 
