@@ -1,6 +1,7 @@
 """New polars and Arrow columns, which travel through Arrow's C data interface."""
 
 import gc
+import os
 import subprocess
 import sys
 
@@ -49,6 +50,7 @@ def test_a_column_outlives_its_table(convert):
     del others
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer holds on to freed memory")
 @pytest.mark.parametrize(
     "consume", [pl.DataFrame, pa.record_batch, lambda of: of.__arrow_c_array__()]
 )
