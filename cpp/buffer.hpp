@@ -12,6 +12,8 @@
 
 namespace manifill {
 
+constexpr Index kHugePageBytes = 1 << 21;
+
 // An array that starts on a cache line. It is not initialised, so unused pages cost nothing.
 template <class T>
 class Buffer {
@@ -20,7 +22,6 @@ class Buffer {
     data_ = reinterpret_cast<T*>(aligned(kLineBytes));
 #ifdef MADV_HUGEPAGE
     // Faulting in small pages takes longer than computing what goes into them.
-    constexpr Index kHugePageBytes = 1 << 21;
     const Index huge_pages = size * Index{sizeof(T)} / kHugePageBytes - 1;
     if (huge_pages > 0)
       madvise(aligned(kHugePageBytes), huge_pages * kHugePageBytes, MADV_HUGEPAGE);

@@ -31,7 +31,7 @@ struct ArrowArray {
 };
 
 constexpr std::int64_t kNullable = 2;
-constexpr Index kAlignment = 64, kHugePageBytes = 1 << 21;
+constexpr Index kAlignment = 64;
 
 struct Column {
   std::string name;

@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
@@ -28,6 +29,11 @@ using Jobs = std::optional<int>;
 
 inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
+}
+
+inline bool all_below(Span<const Index> values, Index stop) {
+  return std::all_of(values.begin(), values.end(),
+                     [=](Index value) { return value >= 0 && value < stop; });
 }
 
 template <class T>

@@ -13,11 +13,6 @@ template <class Cell>
 using Stored = std::tuple<Array<Cell>>;
 using Rows = std::variant<Array<double>, SparseParts, Stored<double>, Stored<float>>;
 
-bool all_below(Span<const Index> values, Index stop) {
-  return std::all_of(values.begin(), values.end(),
-                     [=](Index value) { return value >= 0 && value < stop; });
-}
-
 Table view(const Array<double>& rows) { return matrix(rows); }
 
 template <class Cell>

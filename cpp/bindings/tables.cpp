@@ -13,10 +13,6 @@ std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) 
   return {found & kMissing, found & kInfinite};
 }
 
-bool are_below(Span<const Index> rows, Index stop) {
-  return std::all_of(rows.begin(), rows.end(), [&](Index row) { return 0 <= row && row < stop; });
-}
-
 void copy_into(const Arrays& sources, const Arrays& targets,
                const std::optional<Array<Index>>& positions, Index start, Jobs n_jobs) {
   const SideBySide from(sources), to = output_columns(targets);
@@ -25,7 +21,7 @@ void copy_into(const Arrays& sources, const Arrays& targets,
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
   const Index available = from.blocks[0].rows - start, wanted = to.blocks[0].rows;
   require(start >= 0 && (positions ? chosen.size == wanted : wanted <= available) &&
-              are_below(chosen, available),
+              all_below(chosen, available),
           "The rows to copy are out of range.");
   without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, start, to.blocks, team); });
 }
@@ -38,8 +34,8 @@ void place(const py::array& source, const std::optional<Array<Index>>& positions
               source.flags() & target.flags() & py::array::c_style,
           "Expected row-major arrays of one width and numeric type.");
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
-  require((positions ? chosen.size : from.rows) == slots.size() && are_below(chosen, from.rows) &&
-              are_below(span(slots), to.rows),
+  require((positions ? chosen.size : from.rows) == slots.size() && all_below(chosen, from.rows) &&
+              all_below(span(slots), to.rows),
           "The rows to copy are out of range.");
   without_gil(n_jobs,
               [&, at = span(slots)](Team& team) { place_rows(from, chosen, to, at, team); });

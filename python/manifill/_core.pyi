@@ -345,19 +345,8 @@ def scan_blocks(
 def shuffled_cycles(
     key: int, size: int, start: int, count: int, n_jobs: int | None
 ) -> NDArray[numpy.int64]: ...
-@typing.overload
 def standardised(
-    values: NDArray[numpy.float64],
-    origin: ArrayLike,
-    scale: ArrayLike,
-    n_jobs: int | None,
-    largest: float = ...,
-    out: NDArray[numpy.float64] | None = None,
-    positions: ArrayLike | None = None,
-) -> NDArray[numpy.float64]: ...
-@typing.overload
-def standardised(
-    values: NDArray[numpy.float32],
+    values: NDArray[numpy.floating[typing.Any]],
     origin: ArrayLike,
     scale: ArrayLike,
     n_jobs: int | None,

@@ -152,7 +152,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. `sample_weight` multiplies each row's C; 0 leaves the row out."""
-        self._fit(X, y, sample_weight)
+        self._fit(self._pose(X, y, sample_weight))
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -250,17 +250,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         return self._read(X, reset=False)
 
-    def _fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        distances: Floats | None = None,
-        start: Solution | None = None,
-    ) -> Solution:
-        """Fit, and return what can `start` another fit on the same rows with a C no smaller.
-        The RBF kernel reads X's squared `distances` if they are given."""
-        problem = self._pose(X, y, sample_weight, distances, start)
+    def _fit(self, problem: Problem) -> Solution:
+        """Return what can `start` another fit on the same rows with a C no smaller."""
         self._adopt(problem, problem.solve())
         return problem.solution
 
@@ -272,7 +263,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         distances: Floats | None = None,
         start: Solution | None = None,
     ) -> Problem:
-        """Do what comes before the solver."""
+        """Do what comes before the solver. The RBF kernel reads any given squared `distances`."""
         self._check_parameters()
         self.__dict__.pop("intercept_", None)
         self._training_data = X if callable(self.kernel) else None

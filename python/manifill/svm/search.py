@@ -214,7 +214,7 @@ def _fit_rising_costs(
     for position in np.argsort(costs).tolist():
         started = time.perf_counter()
         svc.C = costs[position]
-        solution = svc._fit(data.rows, data.labels, data.weights, distances, solution)
+        solution = svc._fit(svc._pose(data.rows, data.labels, data.weights, distances, solution))
         yield position, time.perf_counter() - started
 
 
