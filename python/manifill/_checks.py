@@ -13,9 +13,10 @@ from numpy.typing import DTypeLike
 
 from manifill import _core
 from manifill._copying import copy_rows
-from manifill._types import Floats
+from manifill._types import Floats, Seed
 
 _BYTES_ALWAYS_AVAILABLE = 1 << 28
+_KEY_LIMIT = 2**63
 
 
 def check_integer(value: Any, name: str, minimum: int = 1) -> int:
@@ -52,6 +53,20 @@ def check_jobs(n_jobs: Any) -> int | None:
     if check_integer(n_jobs, "n_jobs", -(2**31)) == 0:
         raise ValueError("n_jobs must be None, a number of threads, or -1 for all; not 0.")
     return min(int(n_jobs), 2**31 - 1)
+
+
+def resolve_key(random_state: Seed) -> int:
+    """Turn a random_state into the key of a counter-based stream.
+
+    As in scikit-learn, None draws from NumPy's global state, and a generator is advanced.
+    """
+    if random_state is None:
+        return int(np.random.randint(_KEY_LIMIT, dtype=np.int64))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(_KEY_LIMIT, dtype=np.int64))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(_KEY_LIMIT))
+    return _core.derive(0, check_integer(random_state, "random_state", 0) % _KEY_LIMIT)
 
 
 def check_memory(n_bytes: int, job: str) -> None:

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manifill._blas import blas_threads, one_blas_thread
-from manifill._checks import check_choice, check_integer
-from manifill._random import resolve_key
+from manifill._checks import check_choice, check_integer, resolve_key
 from manifill._types import Floats, Seed
 from manifill.dimension import model_fit, parallel, scree
 from manifill.dimension.comparison_data import comparison_data

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from manifill._checks import check_choice, check_integer, check_jobs
-from manifill._random import resolve_key
+from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
 from manifill._types import Floats, Seed
 from manifill.evaluation.comparison import Comparison
 from manifill.evaluation.data import Data
