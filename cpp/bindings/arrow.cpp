@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bindings/bindings.hpp"
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 
 namespace manifill {
 namespace {

@@ -10,8 +10,8 @@
 #include <stdexcept>
 
 #include "bindings/gil.hpp"
-#include "threads.hpp"
-#include "views.hpp"
+#include "infra/threads.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 

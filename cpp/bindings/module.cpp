@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "bindings/bindings.hpp"
-#include "simd/dispatch.hpp"
+#include "infra/simd/dispatch.hpp"
 
 namespace manifill {
 namespace {

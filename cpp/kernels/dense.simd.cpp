@@ -1,5 +1,5 @@
 // Kernel values of dense rows.
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 #include "kernels/direct.hpp"
 
 namespace manifill {

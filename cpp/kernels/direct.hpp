@@ -1,8 +1,8 @@
 // Kernel values of dense rows, one pair at a time, for *.simd.cpp files.
 #pragma once
 
+#include "infra/simd/lanes.hpp"
 #include "kernels/finish.hpp"
-#include "simd/lanes.hpp"
 
 namespace manifill {
 namespace {

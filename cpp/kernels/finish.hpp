@@ -16,9 +16,9 @@
 
 #include <cmath>
 
+#include "infra/simd/exponential.hpp"
 #include "kernels/gram.hpp"
 #include "kernels/tile.hpp"
-#include "simd/exponential.hpp"
 
 namespace manifill {
 namespace {

@@ -9,8 +9,8 @@
 #include <numeric>
 #include <vector>
 
-#include "simd/dispatch.hpp"
-#include "threads.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "simd/vector.hpp"
-#include "views.hpp"
+#include "infra/simd/vector.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 namespace {

@@ -2,8 +2,8 @@
 // mixes lanes, so a cell's bits do not depend on the instruction set.
 #pragma once
 
-#include "simd/vector.hpp"
-#include "synthesis/random.hpp"
+#include "infra/random.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

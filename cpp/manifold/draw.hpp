@@ -4,9 +4,9 @@
 // new cell is a centre, within the column's range, plus noise that is as likely negated as not.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "synthesis/random.hpp"
-#include "threads.hpp"
+#include "infra/random.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <new>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 #include "manifold/cells.hpp"
 #include "manifold/normals.hpp"
 

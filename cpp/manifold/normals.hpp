@@ -1,7 +1,7 @@
 // Standard normal numbers for a batch of rows, for *.simd.cpp files.
 #pragma once
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 #include "manifold/cells.hpp"
 
 namespace manifill {

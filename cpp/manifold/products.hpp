@@ -2,9 +2,9 @@
 // on the threads, and no threads spin on afterwards.
 #pragma once
 
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 #include "manifold/rows.hpp"
-#include "simd/dispatch.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 

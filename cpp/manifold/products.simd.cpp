@@ -5,11 +5,11 @@
 #include <numeric>
 #include <vector>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
+#include "infra/strips.hpp"
 #include "kernels/tile.hpp"
 #include "manifold/settle.hpp"
 #include "neighbors/distance.hpp"
-#include "strips.hpp"
 
 namespace manifill {
 namespace {

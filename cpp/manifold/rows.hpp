@@ -2,8 +2,8 @@
 // bits do not depend on the instruction set.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "threads.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <vector>
 
+#include "infra/strips.hpp"
 #include "manifold/cells.hpp"
 #include "manifold/settle.hpp"
-#include "strips.hpp"
 
 namespace manifill {
 namespace {

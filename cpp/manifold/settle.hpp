@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "infra/simd/vector.hpp"
 #include "manifold/rows.hpp"
-#include "simd/vector.hpp"
 
 namespace manifill {
 namespace {

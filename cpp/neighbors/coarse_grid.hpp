@@ -18,9 +18,9 @@
 // only a guess, which each query checks at the end.
 #pragma once
 
+#include "infra/simd/byte_dot.hpp"
+#include "infra/simd/four_sums.hpp"
 #include "neighbors/grid.hpp"
-#include "simd/byte_dot.hpp"
-#include "simd/four_sums.hpp"
 
 namespace manifill {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <limits>
 
-#include "simd/integer_dot.hpp"
-#include "simd/lanes.hpp"
+#include "infra/simd/integer_dot.hpp"
+#include "infra/simd/lanes.hpp"
 
 namespace manifill {
 namespace {

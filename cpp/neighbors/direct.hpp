@@ -1,13 +1,13 @@
 // The search that prepares nothing: for few queries, for few rows, and where no grid resolves.
 #pragma once
 
+#include "infra/simd/four_sums.hpp"
+#include "infra/simd/partial.hpp"
 #include "neighbors/distance.hpp"
 #include "neighbors/hits.hpp"
 #include "neighbors/nearest.hpp"
 #include "neighbors/rough.hpp"
 #include "neighbors/selection.hpp"
-#include "simd/four_sums.hpp"
-#include "simd/partial.hpp"
 
 namespace manifill {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <cmath>
 
-#include "simd/four_sums.hpp"
-#include "simd/lanes.hpp"
-#include "views.hpp"
+#include "infra/simd/four_sums.hpp"
+#include "infra/simd/lanes.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 namespace {

@@ -7,9 +7,9 @@
 #include <limits>
 #include <vector>
 
+#include "infra/random.hpp"
+#include "infra/simd/partial.hpp"
 #include "neighbors/distance.hpp"
-#include "simd/partial.hpp"
-#include "synthesis/random.hpp"
 
 namespace manifill {
 namespace {

@@ -32,9 +32,9 @@
 
 #include <functional>
 
+#include "infra/simd/integer_dot.hpp"
 #include "neighbors/covering.hpp"
 #include "neighbors/frame.hpp"
-#include "simd/integer_dot.hpp"
 
 namespace manifill {
 namespace {

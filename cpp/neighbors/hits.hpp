@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "views.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 namespace {

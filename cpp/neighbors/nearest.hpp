@@ -5,10 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
 #include "neighbors/search.hpp"
 #include "neighbors/select.hpp"
-#include "simd/vector.hpp"
 
 namespace manifill {
 namespace {

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <vector>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
+#include "infra/threads.hpp"
 #include "neighbors/select.hpp"
-#include "simd/vector.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <vector>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
+#include "infra/threads.hpp"
 #include "neighbors/frame.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 namespace {

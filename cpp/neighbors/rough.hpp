@@ -6,8 +6,8 @@
 
 #include <cmath>
 
+#include "infra/simd/partial.hpp"
 #include "neighbors/covering.hpp"
-#include "simd/partial.hpp"
 
 namespace manifill {
 namespace {

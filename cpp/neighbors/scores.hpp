@@ -1,9 +1,9 @@
 // Scores a strip of a few queries against a block of rows, in tiles held in registers.
 #pragma once
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/byte_dot.hpp"
 #include "neighbors/grid.hpp"
-#include "simd/byte_dot.hpp"
 
 namespace manifill {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "simd/dispatch.hpp"
-#include "threads.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 #include "neighbors/covering.hpp"
 #include "neighbors/select.hpp"
 

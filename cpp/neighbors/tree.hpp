@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "infra/simd/lanes.hpp"
+#include "infra/simd/partial.hpp"
 #include "neighbors/hits.hpp"
 #include "neighbors/twig.hpp"
-#include "simd/lanes.hpp"
-#include "simd/partial.hpp"
 
 namespace manifill {
 namespace {

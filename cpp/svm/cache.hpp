@@ -1,7 +1,7 @@
 // The kernel among some of another Gram's rows, which keeps a bounded number of whole rows.
 #pragma once
 
-#include "buffer.hpp"
+#include "infra/buffer.hpp"
 #include "svm/dual.hpp"
 
 namespace manifill {

@@ -3,7 +3,7 @@
 // A ridge keeps a singular H invertible, and a line search keeps an inexact step from doing harm.
 #include "svm/newton.hpp"
 
-#include "simd/lanes.hpp"
+#include "infra/simd/lanes.hpp"
 
 namespace manifill {
 namespace {

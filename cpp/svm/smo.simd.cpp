@@ -4,8 +4,8 @@
 
 #include <limits>
 
-#include "buffer.hpp"
-#include "simd/lanes.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/lanes.hpp"
 
 namespace manifill {
 namespace {

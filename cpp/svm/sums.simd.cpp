@@ -1,6 +1,6 @@
 #include "svm/sums.hpp"
 
-#include "simd/lanes.hpp"
+#include "infra/simd/lanes.hpp"
 
 namespace manifill {
 namespace {

@@ -1,7 +1,7 @@
 // Merging streams of rows evenly.
 #pragma once
 
-#include "views.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 

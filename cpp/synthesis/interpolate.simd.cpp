@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
-#include "buffer.hpp"
-#include "simd/vector.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

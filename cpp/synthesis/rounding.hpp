@@ -1,8 +1,8 @@
 // Makes new values fit their columns' types.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "synthesis/random.hpp"
+#include "infra/random.hpp"
+#include "infra/simd/dispatch.hpp"
 
 namespace manifill {
 

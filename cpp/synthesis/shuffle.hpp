@@ -1,8 +1,8 @@
 // An endless series of permutations, any position of which can be computed alone.
 #pragma once
 
-#include "synthesis/random.hpp"
-#include "threads.hpp"
+#include "infra/random.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

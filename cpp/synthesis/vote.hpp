@@ -1,8 +1,8 @@
 // Categories by majority vote, for SMOTE-NC, SMOTE-N and MLSMOTE.
 #pragma once
 
-#include "synthesis/random.hpp"
-#include "threads.hpp"
+#include "infra/random.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

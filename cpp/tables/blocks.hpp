@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "infra/threads.hpp"
 #include "tables/scan.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "synthesis/random.hpp"
+#include "infra/random.hpp"
 
 namespace manifill {
 namespace {

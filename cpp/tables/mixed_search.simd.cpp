@@ -8,8 +8,8 @@
 // Otherwise a rough copy of the numbers has the first look.
 #include <optional>
 
-#include "buffer.hpp"
-#include "simd/vector.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
 #include "tables/nearest.hpp"
 #include "tables/ranking.hpp"
 #include "tables/rough_rows.hpp"

@@ -2,8 +2,8 @@
 // column's values that are not NaN.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "threads.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "buffer.hpp"
-#include "simd/vector.hpp"
-#include "strips.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
+#include "infra/strips.hpp"
 
 namespace manifill {
 namespace {

@@ -10,8 +10,8 @@
 #include <cmath>
 #include <vector>
 
-#include "buffer.hpp"
-#include "simd/vector.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

@@ -1,8 +1,8 @@
 // Finds the values that input checks care about, in one pass.
 #pragma once
 
-#include "simd/dispatch.hpp"
-#include "views.hpp"
+#include "infra/simd/dispatch.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "simd/vector.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

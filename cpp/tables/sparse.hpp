@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "infra/threads.hpp"
 #include "synthesis/interpolate.hpp"
-#include "threads.hpp"
 
 namespace manifill {
 

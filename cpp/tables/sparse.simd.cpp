@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "simd/vector.hpp"
+#include "infra/simd/vector.hpp"
 #include "synthesis/rounding.hpp"
 
 namespace manifill {

@@ -8,8 +8,8 @@
 // modest size have no rounding error at all, which lets the screen pass over their many ties.
 #include <queue>
 
-#include "buffer.hpp"
-#include "simd/vector.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd/vector.hpp"
 #include "tables/nearest.hpp"
 #include "tables/ranking.hpp"
 

@@ -1,7 +1,7 @@
 // Exact dot products of 16-bit integers, for *.simd.cpp files.
 #pragma once
 
-#include "simd/vector.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

@@ -1,4 +1,4 @@
-#include "simd/dispatch.hpp"
+#include "infra/simd/dispatch.hpp"
 
 #include <algorithm>
 #include <atomic>

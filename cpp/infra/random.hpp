@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "views.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 

@@ -6,7 +6,7 @@
 // to fit; but two products saturate, which limits the values to 90: 2 * 180 * 90 < 2^15.
 #pragma once
 
-#include "simd/integer_dot.hpp"
+#include "infra/simd/integer_dot.hpp"
 
 namespace manifill {
 namespace {

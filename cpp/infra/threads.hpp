@@ -7,7 +7,7 @@
 #include <functional>
 #include <optional>
 
-#include "views.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 

@@ -2,7 +2,7 @@
 // rows stays in cache.
 #pragma once
 
-#include "threads.hpp"
+#include "infra/threads.hpp"
 
 namespace manifill {
 

@@ -1,4 +1,4 @@
-#include "threads.hpp"
+#include "infra/threads.hpp"
 
 #include <atomic>
 #include <exception>

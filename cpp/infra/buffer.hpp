@@ -4,7 +4,7 @@
 #include <memory>
 #include <new>
 
-#include "views.hpp"
+#include "infra/views.hpp"
 
 #ifdef __linux__
 #include <sys/mman.h>

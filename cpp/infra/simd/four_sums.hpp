@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "simd/vector.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

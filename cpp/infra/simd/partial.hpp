@@ -1,8 +1,8 @@
 // Vectors from the end of an array and from wider lanes, for *.simd.cpp files.
 #pragma once
 
-#include "simd/vector.hpp"
-#include "views.hpp"
+#include "infra/simd/vector.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "simd/vector.hpp"
+#include "infra/simd/vector.hpp"
 
 namespace manifill {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "simd/dispatch.hpp"
+#include "infra/simd/dispatch.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
