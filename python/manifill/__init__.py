@@ -3,10 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import manifill._stored.retired  # noqa: F401 (before pickle asks for any of format 1's names)
+
 __version__ = "0.2.0"
 
 # Names load on first use, because importing scikit-learn takes longer than most jobs.
 _HOMES = {
+    "_warnings": ["ClassWarning", "ColumnWarning", "CostWarning", "ManifillWarning"],
     "neighbors": ["knn"],
     "kernels": ["gaussian_kernel", "linear_kernel", "rbf_kernel"],
     "svm": ["SVC", "SVCSearch"],
