@@ -1,11 +1,15 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 
 import scipy.linalg  # noqa: F401 (loads its BLAS before the limits are set)
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from manifill import _blas
 from manifill._blas import one_blas_thread
+from support.manifold import holds_in_forked_child
 
 
 def thread_counts():
@@ -42,3 +46,38 @@ assert counts() == before
     subprocess.run(
         [sys.executable, "-c", code], check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     )
+
+
+def test_a_child_forked_while_another_thread_sets_the_limit_is_free_of_it(monkeypatch):
+    entering, forked, libraries = threading.Event(), threading.Event(), _blas._libraries
+
+    def slow_libraries():
+        entering.set()
+        time.sleep(0.1)
+        return libraries()
+
+    def hold():
+        with one_blas_thread():
+            forked.wait()
+
+    def limits_come_and_go():
+        inherited = thread_counts()
+        with one_blas_thread():
+            held = thread_counts()
+        return held <= {1} and inherited == thread_counts() == before
+
+    monkeypatch.setattr(_blas, "_libraries", slow_libraries)
+    with threadpool_limits(2, "blas"):
+        before, holder = thread_counts(), threading.Thread(target=hold)
+        holder.start()
+        entering.wait()
+        try:
+            assert holds_in_forked_child(limits_come_and_go)
+        finally:
+            forked.set()
+            holder.join()
+
+
+def test_a_thread_that_forks_while_it_holds_the_limit_keeps_it():
+    with threadpool_limits(2, "blas"), one_blas_thread():
+        assert holds_in_forked_child(lambda: thread_counts() <= {1})

@@ -1,5 +1,6 @@
 """Keeps BLAS to one thread where more would only get in each other's way."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 _lock = threading.Lock()
 _limits = ExitStack()
 _limited: Any = None
-_n_holders = 0
+_holders: list[int] = []  # the thread of each open `one_blas_thread`
 
 
 def _libraries() -> Any:
@@ -27,7 +28,8 @@ def _search(with_scipy: bool) -> Any:
 
 def blas_threads() -> int:
     """How many threads BLAS may use now, which the user sets through threadpoolctl."""
-    return min((library.num_threads for library in _libraries().lib_controllers), default=1)
+    with _lock:
+        return min((library.num_threads for library in _libraries().lib_controllers), default=1)
 
 
 @contextmanager
@@ -36,17 +38,36 @@ def one_blas_thread() -> Iterator[None]:
 
     Import scipy before entering, if the block will use it.
     """
-    global _limited, _n_holders
+    global _limited
+    holder = threading.get_ident()
     with _lock:
         if _limited is not (libraries := _libraries()):
             _limits.enter_context(libraries.limit(limits=1))
             _limited = libraries
-        _n_holders += 1
+        _holders.append(holder)
     try:
         yield
     finally:
         with _lock:
-            _n_holders -= 1
-            if _n_holders == 0:
-                _limits.close()
-                _limited = None
+            _holders.remove(holder)
+            _lift_unless_held()
+
+
+def _lift_unless_held() -> None:
+    global _limited
+    if not _holders:
+        _limits.close()
+        _limited = None
+
+
+def _forget_other_threads() -> None:
+    """A forked child has only the thread that forked, so the others would never leave."""
+    _lock.release()
+    _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
+    _lift_unless_held()
+
+
+# Forking waits for the lock, so that a child cannot inherit it from a thread that it lacks.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_forget_other_threads
+)

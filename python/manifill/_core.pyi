@@ -67,26 +67,12 @@ def column_moments(
     values: NDArray[numpy.float32] | NDArray[numpy.float64], n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
 def merge_moments(blocks: ArrayLike) -> NDArray[numpy.float64]: ...
-def mostly_at_bounds(
-    rows: ArrayLike, bounds: ArrayLike, n_jobs: int | None
-) -> NDArray[numpy.bool]: ...
-def list_squares(
-    rows: ArrayLike, lists: ArrayLike, means: ArrayLike, n_jobs: int | None
-) -> NDArray[numpy.float64]: ...
-def row_products(rows: ArrayLike, n_jobs: int | None) -> NDArray[numpy.float64]: ...
-def project_rows(
+def clip_keeping_mean(
     rows: NDArray[numpy.float64],
-    mixtures: ArrayLike,
-    loadings: ArrayLike,
-    factor: float,
-    bounds: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    clipped_mean: ArrayLike | None,
     n_jobs: int | None,
-) -> NDArray[numpy.float64]: ...
-def rank_rows(
-    rows: ArrayLike, n_seeds: int, n_own: int, n_others: int, n_jobs: int | None
-) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...
-def settle(
-    rows: NDArray[numpy.float64], bounds: ArrayLike, shift: ArrayLike | None, n_jobs: int | None
 ) -> None: ...
 def clipped_sums(rows: ArrayLike, maps: ArrayLike) -> NDArray[numpy.float32]: ...
 def copy_and_scan(
@@ -106,90 +92,13 @@ def deal_slots(
 ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 def derive(key: int, counter: int) -> int: ...
 def distinct(values: numpy.ndarray) -> tuple[NDArray[numpy.int32], NDArray[numpy.int64]]: ...
-@typing.overload
-def draw_along(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float64],
-    n_jobs: int | None,
-    centres: ArrayLike,
-    directions: ArrayLike,
+def draw_diagonal_gaussians(
+    model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]
 ) -> None: ...
-@typing.overload
-def draw_along(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float32],
-    n_jobs: int | None,
-    centres: ArrayLike,
-    directions: ArrayLike,
+def draw_gaussians(
+    model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]
 ) -> None: ...
-@typing.overload
-def draw_by_column(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float64],
-    n_jobs: int | None,
-    centres: ArrayLike,
-    deviations: ArrayLike,
-) -> None: ...
-@typing.overload
-def draw_by_column(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float32],
-    n_jobs: int | None,
-    centres: ArrayLike,
-    deviations: ArrayLike,
-) -> None: ...
-@typing.overload
-def draw_locally(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float64],
-    n_jobs: int | None,
-    rows: ArrayLike,
-    means: ArrayLike,
-    own: ArrayLike,
-    borrowed: ArrayLike,
-    upward: ArrayLike,
-    downward: ArrayLike,
-    lean: ArrayLike,
-    borrowed_share: float,
-    own_noise: float,
-    borrowed_noise: float,
-    boundary_noise: float,
-) -> None: ...
-@typing.overload
-def draw_locally(
-    seeds: ArrayLike,
-    key: int,
-    start: int,
-    units: ArrayLike,
-    out: NDArray[numpy.float32],
-    n_jobs: int | None,
-    rows: ArrayLike,
-    means: ArrayLike,
-    own: ArrayLike,
-    borrowed: ArrayLike,
-    upward: ArrayLike,
-    downward: ArrayLike,
-    lean: ArrayLike,
-    borrowed_share: float,
-    own_noise: float,
-    borrowed_noise: float,
-    boundary_noise: float,
-) -> None: ...
+def draw_local(model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]) -> None: ...
 @typing.overload
 def interpolate(
     rows: NDArray[numpy.float64],
@@ -255,7 +164,7 @@ def kernel_matrix(
 ) -> bool: ...
 def listed_rows(matrix: numpy.ndarray, as_tuples: bool) -> list[typing.Any]: ...
 def list_means(
-    rows: ArrayLike, lists: ArrayLike, floors: ArrayLike | None, n_jobs: int | None
+    rows: ArrayLike, lists: ArrayLike, n_jobs: int | None, rises_only: bool = False
 ) -> NDArray[numpy.float64]: ...
 @typing.overload
 def missing_and_infinite(
@@ -351,8 +260,6 @@ def standardised(
     scale: ArrayLike,
     n_jobs: int | None,
     largest: float = ...,
-    out: NDArray[numpy.float64] | None = None,
-    positions: ArrayLike | None = None,
 ) -> NDArray[numpy.float64]: ...
 def stacked_objects(
     top: numpy.ndarray, bottom: collections.abc.Sequence[numpy.ndarray]

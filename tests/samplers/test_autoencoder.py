@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from manifill import DAESampler
-from manifill.samplers.network import ACTIVATIONS, Training
+from manifill.samplers.machinery.network import ACTIVATIONS, Training
 from support.samplers import classes
 
 

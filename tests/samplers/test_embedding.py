@@ -1,13 +1,23 @@
+import sys
+import threading
+from functools import partial, reduce
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.decomposition import PCA, FastICA, KernelPCA
 from sklearn.manifold import Isomap
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import GaussianRandomProjection
 
-from manifill import EmbeddingSampler, PCASampler, _core
+from manifill import EmbeddingSampler, PCASampler
+from manifill.samplers.embedding import project
+from manifill.samplers.machinery.components import Scatter
+from manifill.samplers.machinery.projection import Gaussians, fit_in_blocks
+from manifill.samplers.model import Draw
+from support.manifold import holds_in_forked_child, plain_units, rows_of
 from support.samplers import classes
 
 
@@ -134,37 +144,78 @@ def test_a_large_class_of_many_factors_keeps_its_whole_covariance(rows, columns)
     assert_allclose(sampler.fit(X * units, y).sample(50)[0] / units, new[:50], atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(2, 1), (7, 13), (23, 530), (100, 2_101)])
-def test_products_are_numpys_on_any_threads(instruction_set, shape):
-    rng = np.random.default_rng(0)
-    rows, weights = rng.normal(size=shape), rng.normal(size=(11, shape[0]))
-    rows -= rows.mean(axis=0)
-    loadings, bounds = rng.normal(size=(shape[0], 11)), np.full(shape[1], np.inf) * [[-1], [1]]
-    loadings -= loadings.mean(axis=0)
-
-    def products(n_jobs):
-        centres = rows.copy()
-        directions = _core.project_rows(centres, weights, loadings, 0.5, bounds, n_jobs)
-        return _core.row_products(rows, n_jobs), directions, centres
-
-    expected = rows @ rows.T, 0.5 * weights @ rows, loadings @ weights @ rows
-    for alone, together, wanted in zip(products(1), products(3), expected, strict=True):
-        np.testing.assert_allclose(alone, wanted, atol=1e-9)
-        np.testing.assert_array_equal(alone, together)
-
-
 @pytest.mark.parametrize(
-    ("n_rows", "rank", "noise"), [(30, 5, 1), (140, 5, 0), (140, 20, 0.3), (140, 5, 9)]
+    ("rows", "columns", "wanted", "rank"),
+    [
+        (60, 9, 1, 1),
+        (80, 40, 9, 9),
+        (50, 90, 45, 45),
+        (400, 131, "auto", 131),  # by a Cholesky factor
+        (105, 130, "auto", 104),  # by the rows themselves
+    ],
 )
-@pytest.mark.parametrize("n_components", ["auto", 4, 135])
-def test_a_short_class_gets_the_rows_of_the_general_method(
-    monkeypatch, n_rows, rank, noise, n_components
-):
+def test_the_noise_is_gaussian_for_any_number_of_components(rows, columns, wanted, rank):
+    X, y = factor_data(rows, columns, factors=150)
+    settings = {"sampling_strategy": {1: rows + 20_000}, "bounded": False, "random_state": 0}
+    noisy, plain = (
+        PCASampler(n_components=wanted, spread=spread, **settings).fit_resample(X, y)[0][len(y) :]
+        for spread in (0.6, 0)
+    )
+    mean, scale = X[y == 1].mean(axis=0), X.std(axis=0)
+    noise = ((noisy - mean) - 0.8 * (plain - mean)) / scale
+    pca = PCA(rank, svd_solver="full").fit(X[y == 1] / scale)
+    assert np.linalg.matrix_rank(noise[:300], tol=1e-9) == rank
+    white = noise @ pca.components_.T / (0.6 * np.sqrt(pca.explained_variance_))
+    assert_allclose(white.T @ white / len(white), np.eye(rank), atol=0.045)
+    # Sums of a few random directions have that covariance too, but not these tails and lengths.
+    assert np.abs(stats.kurtosis(np.c_[white, noise])).max() < 0.17
+    assert stats.kstest((white**2).sum(axis=1), stats.chi2(rank).cdf).statistic < 0.015
+
+
+@pytest.mark.parametrize(("rank", "width"), [(1, 1), (2, 3), (9, 32), (19, 45), (70, 70), (5, 700)])
+@pytest.mark.parametrize("shape", [np.asarray, np.triu])
+def test_the_native_loop_is_the_formula_in_any_batches(instruction_set, rank, width, shape):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(300, rank)) @ rng.normal(size=(rank, 150))
-    X, y = X + noise * rng.normal(size=X.shape), np.arange(300) < n_rows
-    sampler = PCASampler(n_components=n_components, random_state=0)
-    found, counts = sampler.fit_resample(X, y)[0], sampler.n_components_
-    monkeypatch.setattr("manifill.samplers.embedding._MOST_MIXED", 0)
-    np.testing.assert_allclose(found, sampler.fit_resample(X, y)[0], atol=1e-7)
-    assert counts == sampler.n_components_
+    centres, factor = rng.normal(size=(9, width)), shape(rng.normal(size=(rank, width)))
+    model, draw = Gaussians(plain_units(width), centres, factor), Draw(np.arange(500) % 9, 7, 3, 2)
+    found = rows_of(model, draw)
+    assert_allclose(found, centres[draw.seeds] + draw.normals(rank) @ factor, atol=1e-11)
+    assert_array_equal(rows_of(model, Draw(draw.seeds[5:60], 7, 8, 1)), found[5:60])
+    assert_array_equal(rows_of(model, draw, np.float32), found.astype(np.float32))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 30), (40, 30), (200, 6)])
+def test_a_class_met_in_blocks_gets_the_fit_of_the_whole(rows, columns):
+    numbers = factor_data(rows, columns)[0][:rows]
+    numbers -= numbers.mean(axis=0)
+    units, blocks = plain_units(columns, -1, 2), np.array_split(numbers, 4)
+    fit = partial(project, n_components=2, spread=0.5)
+    projection = fit_in_blocks(fit, units, rows, lambda of, merge: reduce(merge, map(of, blocks)))
+    whole = fit(Scatter.of(numbers), units).model(numbers.copy(), 1)
+    models = [projection.model_of_block(block, 1) for block in blocks]
+    assert_allclose(np.vstack([model.centres for model in models]), whole.centres, atol=1e-10)
+    assert_allclose(models[0].factor, whole.factor, atol=1e-10)
+
+
+def test_a_child_can_fit_wherever_in_the_components_another_thread_was():
+    X, y = factor_data(20, 5)
+    expected, results = PCASampler(random_state=0).fit_resample(X, y)[0], {}
+
+    def fits():
+        return np.array_equal(PCASampler(random_state=0).fit_resample(X, y)[0], expected)
+
+    def fork_on_each_new_call(frame, event, _):
+        code = frame.f_code
+        if event == "call" and code.co_filename.endswith("components.py") and code not in results:
+            forker = threading.Thread(target=lambda: results.update({code: in_child()}))
+            forker.start()
+            forker.join()
+
+    in_child = partial(holds_in_forked_child, fits)
+    sys.setprofile(fork_on_each_new_call)
+    try:
+        fits()
+    finally:
+        sys.setprofile(None)
+    assert len(results) > 3
+    assert all(results.values())

@@ -3,7 +3,19 @@ import pytest
 from numpy.testing import assert_allclose
 
 from manifill import KDESampler
+from manifill.samplers.kde import DiagonalGaussians
+from manifill.samplers.model import Draw
+from support.manifold import plain_units, rows_of
 from support.samplers import classes
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 21])
+def test_the_native_loop_is_the_formula(instruction_set, width):
+    rng = np.random.default_rng(0)
+    centres, deviations = rng.normal(size=(9, width)), rng.random(width)
+    draw = Draw(rng.integers(9, size=70), 7, 100, 2)
+    found = rows_of(DiagonalGaussians(plain_units(width), centres, deviations), draw)
+    assert_allclose(found, centres[draw.seeds] + deviations * draw.normals(width), atol=1e-12)
 
 
 @pytest.mark.parametrize("bandwidth", [0.3, "auto"])

@@ -1,14 +1,65 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from manifill import SMOTE, LocalManifoldSampler, _core, knn
-from manifill.neighbors import search
+from manifill.samplers.local import LocalModel
+from manifill.samplers.machinery.neighborhood_rows import mean_squares
+from manifill.samplers.model import Draw
+from support.manifold import cell_uniforms, plain_units, row_uniforms, rows_of
 from support.samplers import classes
 
 
 def drawn(X, y, count=4000, **parameters):
     return LocalManifoldSampler(random_state=0, **parameters).fit(X, y).sample(count)[0]
+
+
+def local_row(model, seed, key):
+    """What the native loop computes for one new row, before the bounds."""
+    borrows, *choices, step, amplitude, side = row_uniforms(key, 7)
+    borrows = borrows < model.borrowed_share
+    pair = model.borrowed[seed] if borrows else model.own[seed]
+    n, a, b = (
+        model.rows[among[int(choice * len(among))]]
+        for among, choice in zip([model.own[seed], pair, pair], choices, strict=True)
+    )
+    x, m = model.rows[seed], model.neighbor_means[seed]
+    step, rough = model.longest_step * step, min(1, model.roughness * amplitude)
+    way = (n - x) * np.where(n > x, model.upward, model.downward)
+    taken = cell_uniforms(key, len(x)) < step if borrows else step
+    centre = x + (1 - rough) * step * (m - x) + rough * taken * way
+    if not borrows:
+        return centre + 2 * amplitude * model.own_noise * (a - b)
+    middle = (a + b) / 2
+    lean = model.lean * (middle - (x + step * (m - x)))
+    across = model.boundary_noise * (2 * side - 1) * (middle - centre)
+    return centre + lean + 2 * amplitude * model.borrowed_noise * (a - b) + across
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 21])
+def test_the_native_loop_is_the_formula(instruction_set, width):
+    rng = np.random.default_rng(0)
+    model = LocalModel(
+        plain_units(width),
+        rows=rng.normal(size=(20, width)),
+        neighbor_means=rng.normal(size=(9, width)),
+        own=rng.integers(9, size=(9, 4)),
+        upward=rng.random(width),
+        downward=rng.random(width),
+        longest_step=0.7,
+        roughness=1.4,
+        own_noise=0.3,
+        borrowed=rng.integers(9, 20, size=(9, 5)),
+        lean=rng.random(width),
+        borrowed_share=0.6,
+        borrowed_noise=0.5,
+        boundary_noise=0.9,
+    )
+    seeds = rng.integers(9, size=70)
+    expected = [local_row(model, seed, _core.derive(7, at)) for at, seed in enumerate(seeds, 100)]
+    assert_allclose(rows_of(model, Draw(seeds, 7, 100, 2)), expected, atol=1e-12)
 
 
 def test_rows_lie_about_as_far_from_the_training_rows_as_unseen_ones():
@@ -67,7 +118,15 @@ def test_a_class_with_one_outsider_has_nothing_to_borrow():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"k_neighbors": 0}, {"spread": -1}, {"borrow": 2}, {"borrow": "all"}, {"lean": 1.5}]
+    "bad",
+    [
+        {"k_neighbors": 0},
+        {"spread": -1},
+        {"borrow": 2},
+        {"borrow": "all"},
+        {"lean": 1.5},
+        {"metric": "l1"},
+    ],
 )
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
@@ -79,45 +138,42 @@ def test_means_of_lists_at_every_width(instruction_set, width):
     rng = np.random.default_rng(0)
     rows, lists = rng.normal(size=(9, width)), rng.integers(9, size=(9, 5))
     raised = np.maximum(rows[lists], rows[:, None])
-    for floors, members in (None, rows[lists]), (rows, raised):
-        assert np.allclose(_core.list_means(rows, lists, floors, 1), members.mean(axis=1))
+    for rises_only, members in (False, rows[lists]), (True, raised):
+        assert np.allclose(_core.list_means(rows, lists, 1, rises_only), members.mean(axis=1))
 
 
-@pytest.mark.parametrize("width", [1, 7, 33, 600, 2_100])
-def test_squares_of_lists_at_every_width(instruction_set, width):
+def test_mean_squares_are_those_of_each_neighbourhood():
     rng = np.random.default_rng(0)
-    rows, means = rng.normal(size=(30, width)), rng.normal(size=(9, width))
-    lists = rng.integers(9, 30, size=(9, 5))
-    terms = (
-        rows[lists].var(axis=1),
-        (rows[lists].mean(axis=1) - means) ** 2,
-        (rows[:9] - means) ** 2,
-    )
-    assert np.allclose(_core.list_squares(rows, lists, means, 2), np.sum(terms, axis=1))
+    rows, means, others = (rng.normal(size=(count, 7)) for count in (30, 30, 12))
+    lists = rng.integers(12, size=(30, 5))
+    near = others[lists]
+    terms = (rows - means) ** 2, (near.mean(axis=1) - means) ** 2, near.var(axis=1)
+    assert_allclose(mean_squares(rows, means, others, lists, 1), np.sum(terms, axis=(1, 2)) / 30)
 
 
-@pytest.mark.parametrize("width", [5, 2_100])
-def test_columns_are_mostly_at_bounds_whichever_rows_are(instruction_set, width):
-    rows = np.full((41, width), 0.5)
-    rows[20:, 0], rows[21:, 1], rows[:21, -1] = 0, 0, 1
-    found = _core.mostly_at_bounds(rows, [np.zeros(width), np.ones(width)], 2)
-    assert found.nonzero()[0].tolist() == [0, width - 1]
+def test_columns_are_mostly_at_bounds_whichever_rows_are():
+    rows = np.full((41, 4), 0.5)
+    rows[20:, 0], rows[21:, 1], rows[:21, 3] = 0, 0, 1
+    assert plain_units(4, 0, 1).mostly_at_bounds(rows).tolist() == [True, False, False, True]
 
 
-ROWS_TO_RANK = {
-    "noise": lambda noise: noise,
-    "ties": lambda noise: (noise > 1) * 0.1,
-    "repeats": lambda noise: noise[np.arange(len(noise)) % 9],
-    "far from the origin": lambda noise: noise + 1e3,
-    "tiny": lambda noise: noise * 1e-22,
-}
+def test_a_fit_holds_only_those_rows_of_other_classes_that_it_borrows():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(210, 50)), np.repeat([1, 0], [10, 200])
+    X[50:] += 100  # Each seed borrows from its nearest 25 of 200, so never from these 160.
+    stored = pickle.dumps(LocalManifoldSampler(random_state=0).fit(X, y))
+    assert len(stored) < X[:100].nbytes
 
 
-@pytest.mark.parametrize("kind", ROWS_TO_RANK)
-@pytest.mark.parametrize("width", [3, 61, 5_003])
-def test_ranked_rows_are_those_of_a_search(instruction_set, kind, width):
-    rows = ROWS_TO_RANK[kind](np.random.default_rng(0).normal(size=(70, width)))
-    seeds, others = np.split(rows.astype(np.float32), [23])
-    own, borrowed = _core.rank_rows(rows, 23, 8, 11, 2)
-    np.testing.assert_array_equal(own, search(seeds, 8)[1])
-    np.testing.assert_array_equal(borrowed, 23 + search(others, 11, seeds)[1])
+def test_cosine_neighbours_go_by_angle_in_the_table_s_own_units():
+    rng = np.random.default_rng(0)
+    rays = np.array([[1.0, 0.9], [0.9, 1.0]])[np.arange(20) % 2]
+    X = np.vstack([rays * rng.uniform(1, 100, (20, 1)), rng.uniform(0, 100, (50, 2))])
+    y = np.repeat([1, 0], [20, 50])
+
+    def on_a_ray(metric):
+        new = drawn(X, y, 500, metric=metric, borrow=0, bounded=False)
+        return np.isclose(abs(new).min(axis=1) / abs(new).max(axis=1), 0.9).mean()
+
+    assert on_a_ray("cosine") == 1
+    assert on_a_ray(None) == on_a_ray("euclidean") < 0.5

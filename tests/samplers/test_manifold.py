@@ -8,6 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from manifill import _core
+from manifill.samplers.kde import DiagonalGaussians
+from manifill.samplers.machinery.units import StandardUnits
+from manifill.samplers.model import Draw
+from support.manifold import cell_uniforms, plain_units, rows_of, scramble
 from support.samplers import MANIFOLD, classes, each, make
 
 BOUNDABLE = each(MANIFOLD, but=["AutoSampler"])
@@ -127,7 +131,9 @@ def test_every_width_gives_the_same_bits_on_every_instruction_set(columns, name)
     try:
         for instruction_set in _core.supported_instruction_sets():
             _core.use_instruction_set(instruction_set)
-            assert_array_equal(sampler.sample(50)[0], expected)
+            # PCA's product fuses its multiplies and adds where the processor can.
+            is_unfused = name == "PCASampler" and instruction_set == "baseline"
+            assert_allclose(sampler.sample(50)[0], expected, rtol=0, atol=1e-13 * is_unfused)
     finally:
         _core.use_instruction_set(before)
 
@@ -140,3 +146,50 @@ def test_a_column_whose_range_overflows_is_named(name):
         make(name).fit_resample(X, y)
     X[:, 1] /= 100
     assert np.isfinite(make(name).fit_resample(X, y)[0]).all()
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 21])
+def test_noise_that_could_cross_a_bound_lands_on_it_or_leaps(instruction_set, width):
+    rng = np.random.default_rng(0)
+    centres, draw = rng.uniform(-1, 2, (300, width)), Draw(np.arange(300), 7, 0, 2)
+    noise = draw.normals(width)
+    uniforms = np.array([cell_uniforms(scramble(_core.derive(7, at)), width) for at in range(300)])
+    room, far = np.sort([centres + 1, 2 - centres], axis=0)
+    inward = np.where(centres < 0.5, 1, -1)
+    leap = np.minimum(np.minimum(noise**2 / room, 3 * abs(noise)), far)
+    leaps = (noise * inward > 0) & (uniforms < 2 * room / (room + leap))
+    moves = np.where(abs(noise) > room, inward * np.where(leaps, leap, -room), noise)
+    model = DiagonalGaussians(plain_units(width, -1, 2), centres, np.ones(width))
+    assert_allclose(rows_of(model, draw), centres + moves, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_standardising_gives_gaps_the_mean(instruction_set, dtype):
+    numbers, origin, scale = np.split(np.random.default_rng(0).random((12, 21)), [10, 11])
+    numbers = np.where(numbers < 0.1, np.nan, numbers).astype(dtype)
+    found = StandardUnits(origin[0], scale[0], None, None, None).standardise(numbers, 1)
+    assert_array_equal(found, np.nan_to_num((numbers - origin) / scale))
+
+
+def test_clipping_keeps_the_mean_by_shrinking_toward_a_bound(instruction_set):
+    rng = np.random.default_rng(0)
+    rows, low, high = rng.normal(size=(50, 21)), -0.3 - rng.random(21), 0.3 + rng.random(21)
+    rows -= rows.mean(axis=0)
+    clipped = rows.clip(low, high)
+    mean = clipped.mean(axis=0)
+    bound = np.where(mean > 0, low, high)
+    expected, block = bound + (clipped - bound) * bound / (bound - mean), rows[:9].copy()
+    _core.clip_keeping_mean(rows, low, high, None, 2)
+    _core.clip_keeping_mean(block, low, high, mean, 2)
+    assert_allclose(rows, expected, atol=1e-12)
+    assert_allclose(block, expected[:9], atol=1e-12)
+    assert_allclose(rows.mean(axis=0), 0, atol=1e-12)
+
+
+def test_sums_of_clipped_columns(instruction_set):
+    rng = np.random.default_rng(0)
+    rows, maps = rng.normal(size=(50, 21)), rng.random((4, 21)) * [[2], [1], [-1], [2]]
+    moved = maps[0] * rows + maps[1]
+    clipped = moved.clip(maps[2], maps[3])
+    found = _core.clipped_sums(rows.astype(np.float32), maps.astype(np.float32))
+    assert_allclose(found, np.sum([clipped, clipped**2, clipped == moved], axis=1), atol=1e-4)

@@ -13,7 +13,7 @@ from support.stored import answers
 
 FILES = sorted(Path(__file__).parent.glob("format*/*.pickle"))
 # The changelog says that these draw other rows, from the same fit.
-IMPROVED = ()
+IMPROVED = ("PCASampler",)
 
 
 def assert_same(found, expected, where):

@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from manifill._checks import check_memory
 from manifill._types import Floats, Indices
 from manifill.dask.drawing import Kit, Stretch
 from manifill.dask.parts import Part, cut, fetch, ranges_of, recut
@@ -23,9 +22,9 @@ from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
 from manifill.dask.tasks import Lazy, lazy, persist, reduce
 from manifill.samplers.categorical import SMOTENC
-from manifill.samplers.components import Products, has_few_rows
-from manifill.samplers.embedding import PCASampler, Projection
-from manifill.samplers.manifold import Space
+from manifill.samplers.embedding import PCASampler, project
+from manifill.samplers.machinery.projection import Projection, fit_in_blocks
+from manifill.samplers.machinery.units import StandardUnits
 from manifill.samplers.model import Model
 from manifill.samplers.neighborhoods import neighbor_count
 from manifill.samplers.oversampler import _DONOR_NEIGHBORS, OverSampler
@@ -39,15 +38,6 @@ from manifill.tables.distance import Metric
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
 _MOST_FETCHED_TOGETHER = 16
-_SQUARES_IN_EIGH = 4
-
-
-def _sum(*terms: Floats) -> Floats:
-    return np.asarray(sum(terms))
-
-
-def _stack(*blocks: Floats) -> Floats:
-    return np.vstack(blocks)
 
 
 @dataclass
@@ -83,9 +73,9 @@ class LargeClass:
         n_jobs = self.reader.n_jobs
         return self.population.metric_by(standardize, finder, lambda: self.statistics, n_jobs)
 
-    def total(self, function: Callable[..., Floats], merge: Any = _sum, **constants: Any) -> Floats:
-        """The sum, or another merger, of a function of each block."""
-        terms = [lazy(function, block, reader=self.reader, **constants) for block in self.blocks]
+    def total(self, of: Callable[[Floats], Floats], merge: Callable[..., Floats]) -> Floats:
+        """A function of each block's numbers, merged."""
+        terms = [lazy(_of_numbers, block, of=of, reader=self.reader) for block in self.blocks]
         return np.asarray(reduce(merge, terms).compute())
 
     def stretches(self, fit: _Fit, n_new: int, key: int) -> list[Stretch]:
@@ -147,42 +137,19 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
     donors = large.metric(standardize=True) if population.columns.categorical else None
     if not large.statistics.deviation.any():
         return _Fit(_copied_numbers, _DONOR_NEIGHBORS, donors)
-    space = Space.from_statistics(large.statistics, population, sampler.bounded)
-    products = _products_of(large, space)
-    projection = sampler._projection(products, sampler.n_components, large.label)
-    shift = large.total(_clipped_sum, space=space, projection=projection) / large.n_rows
-    model_of = partial(_projected, space=space, projection=projection, shift=shift)
-    return _Fit(model_of, _DONOR_NEIGHBORS, donors)
+    units = StandardUnits.of(large.statistics, population, sampler.bounded)
+    fit = partial(project, n_components=sampler.n_components, spread=sampler.spread)
+    projection = fit_in_blocks(fit, units, large.n_rows, large.total)
+    sampler.n_components_[large.label] = projection.n_components
+    return _Fit(partial(_projected, projection=projection), _DONOR_NEIGHBORS, donors)
 
 
-def _products_of(large: LargeClass, space: Space) -> Products:
-    width = len(space.deviations)
-    n_bytes = _SQUARES_IN_EIGH * 8 * width * min(width, large.n_rows)
-    check_memory(n_bytes, f"PCASampler's covariance of {width:,} columns")
-    if has_few_rows(large.n_rows, width):
-        return Products.of(large.total(_standardised, _stack, space=space))
-    return Products(large.n_rows, large.total(_products, space=space))
+def _of_numbers(block: Part, of: Callable[[Floats], Floats], reader: Reader) -> Floats:
+    return of(reader(block).rows().numbers)
 
 
-def _standardised(block: Part, reader: Reader, space: Space) -> Floats:
-    return space.standardise(reader(block).rows().numbers, reader.n_jobs)
-
-
-def _products(block: Part, reader: Reader, space: Space) -> Floats:
-    rows = _standardised(block, reader, space)
-    return rows.T @ rows
-
-
-def _clipped_sum(block: Part, reader: Reader, space: Space, projection: Projection) -> Floats:
-    rows = _standardised(block, reader, space)
-    return np.asarray(projection.centres(rows).clip(*space.bounds).sum(axis=0))
-
-
-def _projected(
-    numbers: Floats, neighbors: Indices, space: Space, projection: Projection, shift: Floats
-) -> Model:
-    space = replace(space, missing=np.isnan(numbers))
-    model = projection.model(space.standardise(numbers, 1), space, 1, shift)
+def _projected(numbers: Floats, neighbors: Indices, projection: Projection) -> Model:
+    model = projection.model_of_block(numbers, 1)
     model.neighbors = neighbors
     return model
 

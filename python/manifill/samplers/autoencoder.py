@@ -1,4 +1,10 @@
-"""Sampling with a denoising autoencoder (Bellinger, Drummond and Japkowicz, 2016)."""
+"""Sampling with a denoising autoencoder (Bellinger, Drummond and Japkowicz, 2016).
+
+    start   = (seed - mean) / hypot(1, spread / 1.6) + uniform on (0, 2) * spread * z
+    new row = mean + network(start)
+
+The network is trained to map the class's rows plus noise back to those rows; z is standard normal.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +13,15 @@ from typing import Any
 import numpy as np
 
 from manifill._checks import check_choice, check_integer, check_number, import_extra
+from manifill._stored import record
 from manifill._types import Floats, Indices
 from manifill.samplers.base import parameters
-from manifill.samplers.components import Products, blas_threads_for
-from manifill.samplers.decoded import Decoded, normals
-from manifill.samplers.manifold import (
-    ManifoldSampler,
-    Space,
-    check_spread,
-    given_or,
-    nearest,
-)
-from manifill.samplers.model import Draw, Model
-from manifill.samplers.network import ACTIVATIONS, Network, Training
+from manifill.samplers.machinery.components import Scatter, blas_threads_for
+from manifill.samplers.machinery.decoded import Decoded
+from manifill.samplers.machinery.manifold import ManifoldSampler, check_spread, given_or, nearest
+from manifill.samplers.machinery.network import ACTIVATIONS, Network, Training
+from manifill.samplers.machinery.units import StandardUnits
+from manifill.samplers.model import Draw
 from manifill.samplers.population import Group
 
 _STARTS = ("noise", "between")
@@ -106,43 +108,44 @@ class DAESampler(ManifoldSampler):
         except (AssertionError, RuntimeError, TypeError) as error:
             raise ValueError(f"device={self.device!r} cannot be used: {error}") from error
 
-    def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> Decoded:
         # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
         is_wide = rows.shape[1] > max(len(rows), _MOST_COLUMNS_AS_GIVEN)
         with blas_threads_for(rows):
-            axes = Products.of(rows).components()[1] if is_wide else None
+            axes = Scatter.of(rows).components()[1] if is_wide else None
             points = rows if axes is None else rows @ axes.T
         deviations = points.std(axis=0)
         unit = float(np.sqrt(np.mean(deviations[deviations > 0] ** 2)))
         points /= unit
         scarcity = min(1, 10 / len(rows)) ** 0.5
         network = Training(
-            self.hidden_layers,
-            self.activation,
-            self.training_noise,
-            given_or(self.jitter, 0.5 * scarcity) * deviations / unit,
-            self.steps or min(max(4 * len(rows), _FEWEST_STEPS), _MOST_STEPS),
-            self.learning_rate,
-            self.device,
-            group.key,
+            hidden=self.hidden_layers,
+            activation=self.activation,
+            noise=self.training_noise,
+            jitter=given_or(self.jitter, 0.5 * scarcity) * deviations / unit,
+            steps=self.steps or min(max(4 * len(rows), _FEWEST_STEPS), _MOST_STEPS),
+            learning_rate=self.learning_rate,
+            device=self.device,
+            key=group.key,
         ).run(points)
         if self.start == "between":
-            partners = nearest(points, min(_START_NEIGHBORS, len(rows) - 1), None, group.n_jobs)
+            partners = nearest(points, _START_NEIGHBORS, None, group.n_jobs)
             spread = given_or(self.spread, 0.0)
         else:
             partners = None
             spread = given_or(self.spread, max(2.2 * scarcity, self.training_noise))
-        return Decoded(_Denoiser(network, points, partners, spread, axes, unit), space, group)
+        return Decoded.of(Denoiser(network, points, partners, spread, axes, unit), units, group)
 
 
+@record("denoiser")
 @dataclass
-class _Denoiser:
+class Denoiser:
     network: Network
-    points: Floats
-    partners: Indices | None
+    points: Floats  # the class's rows, as the network takes them
+    partners: Indices | None  # for start="between", each row's neighbours
     spread: float
-    axes: Floats | None
-    unit: float
+    axes: Floats | None  # from points to rows, for a wide class
+    unit: float  # the class's root-mean-square deviation
 
     def __call__(self, draw: Draw) -> Floats:
         starts = self.points[draw.seeds]
@@ -152,6 +155,6 @@ class _Denoiser:
             starts += fractions[:, None] * (self.points[chosen] - starts)
         starts /= np.hypot(1, self.spread / _PULL)
         # Noise of one size would leave the middle of the class empty where columns are many.
-        starts += 2 * self.spread * sizes[:, None] * normals(draw, starts.shape[1])
+        starts += 2 * self.spread * sizes[:, None] * draw.normals(starts.shape[1])
         outputs = self.network(starts) * np.float64(self.unit)
         return outputs if self.axes is None else outputs @ self.axes

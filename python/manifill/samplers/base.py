@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags, TargetTags
 
 from manifill._checks import check_jobs, is_sparse
+from manifill._stored import Stored
 from manifill.tables import Labels, Roles, Table, containers, open_labelled
 from manifill.tables.levels import look_like_measurements
 from manifill.tables.mixed import MixedTable
@@ -41,7 +42,7 @@ class _Tags(Tags):  # type: ignore[misc]
 
 
 @parameters
-class Sampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
+class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     """Reads and checks the input. It has no `transform`: pipelines would call that on test rows."""
 
     sampling_strategy: Any = "auto"

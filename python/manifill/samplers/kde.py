@@ -1,21 +1,41 @@
-"""Sampling from a Gaussian kernel density estimate."""
+"""Sampling from a Gaussian kernel density estimate (Silverman, 1986, section 6.4.1).
+
+    new row = mean + sqrt(1 - h²) * (seed - mean) + h * deviations * z
+
+Here h is the bandwidth, the mean and deviations are the class's, and z is standard normal.
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from manifill import _core
+from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.base import parameters
-from manifill.samplers.manifold import (
+from manifill.samplers.machinery.manifold import (
+    ManifoldModel,
     ManifoldSampler,
-    Scattered,
-    Space,
     check_spread,
     given_or,
     kept_share,
 )
-from manifill.samplers.model import Model
+from manifill.samplers.machinery.units import StandardUnits
+from manifill.samplers.model import Draw
 from manifill.samplers.population import Group
+
+
+@record("diagonal gaussians")
+@dataclass
+class DiagonalGaussians(ManifoldModel):
+    """A new row is `centres[seed] + deviations * z`."""
+
+    centres: Floats
+    deviations: Floats
+
+    def draw_complete(self, draw: Draw, out: Floats) -> None:
+        _core.draw_diagonal_gaussians(self, draw, out)
 
 
 @parameters
@@ -49,9 +69,9 @@ class KDESampler(ManifoldSampler):
         super()._check_parameters()
         check_spread(self.bandwidth, "bandwidth")
 
-    def _fit_rows(self, rows: Floats, space: Space, group: Group) -> Model:
-        columns = int(np.count_nonzero(space.deviations))
+    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> DiagonalGaussians:
+        columns = int(np.count_nonzero(units.deviations))
         silverman = (len(rows) * (columns + 2) / 4) ** (-1 / (columns + 4))
         bandwidth = given_or(self.bandwidth, silverman / math.hypot(1, silverman))
         rows *= kept_share(bandwidth)
-        return Scattered(space, "draw_by_column", (rows, bandwidth * space.deviations))
+        return DiagonalGaussians(units, rows, bandwidth * units.deviations)

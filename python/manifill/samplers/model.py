@@ -34,6 +34,10 @@ class Draw:
         key = _core.derive(self.key, purpose)
         return _core.uniforms(key, self.start, len(self.seeds), columns, self.n_jobs)
 
+    def normals(self, columns: int) -> Floats:
+        """Standard normal numbers, a row for each new row."""
+        return _core.normals(self.key, self.start, len(self.seeds), columns, self.n_jobs)
+
 
 class Model(ABC):
     """The fit of one class. It pickles, and holds every row that it needs."""

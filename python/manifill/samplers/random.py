@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from manifill._checks import check_number
 from manifill._types import Floats, Indices
 from manifill.samplers.base import parameters
-from manifill.samplers.decoded import normals
 from manifill.samplers.model import Draw, Model
 from manifill.samplers.oversampler import OverSampler
 from manifill.samplers.population import Group
@@ -39,7 +38,7 @@ class BlurredCopies(Copies):
         for block in blocks(*out.shape):
             part, rows = draw[block], out[block]
             with np.errstate(over="ignore"):
-                np.multiply(normals(part, out.shape[1]), self.spreads, out=rows)
+                np.multiply(part.normals(out.shape[1]), self.spreads, out=rows)
                 rows += self.numbers.take(part.seeds, axis=0)
             rows.clip(-largest, largest, out=rows)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from manifill import _core
 from manifill._checks import check_memory
+from manifill._stored import record
 from manifill._types import Floats
 
 BATCH_ROWS = 128
@@ -33,11 +34,10 @@ ACTIVATIONS = {
 }
 
 
+@record("network")
 @dataclass
 class Network:
-    layers: list[
-        Floats
-    ]  # each its weights, a row for each output, with the biases as a last column
+    layers: list[Floats]  # each has a row of weights for each output, and then its bias
     activation: str
 
     def __call__(self, values: Floats) -> Floats:

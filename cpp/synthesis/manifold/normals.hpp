@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infra/buffer.hpp"
-#include "manifold/cells.hpp"
+#include "synthesis/manifold/cells.hpp"
 
 namespace manifill {
 namespace {

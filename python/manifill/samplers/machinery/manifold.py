@@ -1,0 +1,95 @@
+"""What the manifold samplers share: standard units, missing values and the observed range."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from manifill._checks import check_number
+from manifill._types import Floats, Indices, Mask
+from manifill.neighbors.index import Index
+from manifill.samplers.base import parameters
+from manifill.samplers.machinery.units import StandardUnits
+from manifill.samplers.model import Draw, Model
+from manifill.samplers.oversampler import OverSampler
+from manifill.samplers.population import Group
+from manifill.samplers.segments import Segments
+from manifill.tables import Statistics
+
+
+@dataclass
+class ManifoldModel(Model):
+    """Its other fields are in standard units."""
+
+    units: StandardUnits
+    missing: Mask | None = field(default=None, kw_only=True)  # among the class's rows
+
+    @abstractmethod
+    def draw_complete(self, draw: Draw, out: Floats) -> None:
+        """Write rows without gaps, in the table's units and within the bounds."""
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        self.draw_complete(draw, out)
+        if self.missing is not None:
+            out[self.missing[draw.seeds]] = np.nan
+
+
+@parameters
+class ManifoldSampler(OverSampler):
+    """A subclass adds its parameters and `_fit_rows`."""
+
+    bounded: bool = True
+
+    _accepts_sparse: ClassVar[bool] = False
+    _accepts_multilabel: ClassVar[bool] = True
+
+    @abstractmethod
+    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> ManifoldModel:
+        """Fit a class's rows, which are in standard units, complete, and not all alike."""
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.bounded, bool | np.bool_):
+            raise TypeError(f"bounded must be True or False, not {self.bounded!r}.")
+
+    def _fit_class(self, group: Group) -> Model:
+        numbers = group.rows.numbers
+        own = Statistics.of(numbers, group.n_jobs)
+        units = StandardUnits.of(own, group.population, self.bounded)
+        if not units.deviations.any():
+            # Only categories or gaps tell these rows apart, so their numbers are copied.
+            copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
+            copies.neighbors = None
+            return copies
+        model = self._fit_rows(units.standardise(numbers, group.n_jobs), units, group)
+        model.missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
+        return model
+
+
+def nearest(
+    rows: Floats, k: int, queries: Floats | None, n_jobs: int | None, metric: str = "euclidean"
+) -> Indices:
+    """For each query, or else for each row, the places of up to k nearest rows."""
+    # Rounding to float32 hides the last bits, by which a column's units would decide ties.
+    index = Index(rows.astype(np.float32), metric=metric, n_jobs=n_jobs)
+    if queries is None:
+        return index.query_own(min(k, len(rows) - 1))[1]
+    return index.query(queries.astype(np.float32), min(k, len(rows)))[1]
+
+
+def check_spread(value: Any, name: str, high: float = 1e6) -> None:
+    if isinstance(value, str):
+        if value != "auto":
+            raise ValueError(f"{name} must be 'auto' or a number, not {value!r}.")
+    else:
+        check_number(value, name, high=high)
+
+
+def given_or(value: float | str, automatic: float) -> float:
+    return automatic if isinstance(value, str) else float(value)
+
+
+def kept_share(spread: float) -> float:
+    """The factor on a centred value that keeps its variance once noise of `spread` is added."""
+    return math.sqrt(max(0.0, 1 - spread**2))
