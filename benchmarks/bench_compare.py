@@ -67,11 +67,7 @@ test_compare = as_test(
     [
         race(500, 30),
         race(2_000, 32),
-        race(200, 10, survey=True),
-        race(1_000, 30, survey=True),
         race(5_000, 64, survey=True),
-        race(2_000, 256, survey=True),
         race(2_000, 32, "linear", survey=True),
-        *(race(2_000, 32, kind=kind, survey=True) for kind in ("noise", "clusters", "binary")),
     ]
 )

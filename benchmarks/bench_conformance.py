@@ -5,13 +5,13 @@ R runs in one process that has already loaded its packages and the data, so only
 
 import shutil
 import subprocess
-from functools import cache, partial
+from functools import cache
 from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pytest
 
-from inputs import CONTAINERS, matrix, real
+from inputs import real
 from manifill import conformance_all
 from races import Race, as_test
 
@@ -32,29 +32,27 @@ def r_session():
     return session if ask(session, "library(psych); library(nFactors); 0") else None
 
 
-def arguments(source, container):
+def arguments():
     session = r_session() or pytest.skip("needs R with psych and nFactors")
-    X = real(source)[0] if isinstance(source, str) else matrix(*source)
+    X = real("musk2")[0]
     with NamedTemporaryFile() as file:
         X.tofile(file.name)
         cells = f"readBin('{file.name}', 'double', {X.size})"
         ask(session, f"x <- matrix({cells}, {len(X)}, byrow=TRUE); set.seed(1); 0")
-    return CONTAINERS[container](X), session
+    return X, session
 
 
-def race(methods, r_code, slack, source="musk2", container="array", goal=None):
+def race(methods, r_code, slack):
     def ours(X, _):
         return [result.n_factors for result in conformance_all(X, methods, random_state=0).values()]
 
-    name = source if isinstance(source, str) else "{:,} x {}".format(*source)
     return Race(
-        title=f"conformance on {name}: {', '.join(methods)}" + ("" if goal else f", {container}"),
-        data=partial(arguments, source, container),
+        title=f"conformance on musk2: {', '.join(methods)}",
+        data=arguments,
         ours=ours,
         peers={"R": lambda _, session: ask(session, r_code)},
         check=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=slack),
-        goal=goal or 1,
-        survey=goal is None,
+        goal=50,
     )
 
 
@@ -68,23 +66,10 @@ VSS = (
     "a <- vss(x, n=8, fm='minres', plot=FALSE); c(which.min(a$map), which.max(a$cfit.1), "
     "which.min(a$vss.stats$BIC), which.min(a$vss.stats$SABIC))"
 )
-SCREE = (
-    "a <- nScree(x=eigen(cor(x), only.values=TRUE)$values)$Components; c(a$nkaiser, a$noc, a$naf)"
-)
 JOBS = [
     (["comp", "fact"], FA_PARALLEL, 1),
     (["pa"], PARALLEL, 1),
     (["map", "vss", "bic", "abic"], VSS, 0),
 ]
-OTHER_TABLES = [((200, 16), "array"), ("satlog", "pandas"), ((3_001, 70), "polars")]
 
-test_conformance = as_test(
-    [
-        *(race(*job, goal=50) for job in JOBS),
-        *(
-            race(*job, *table)
-            for job in [*JOBS, (["mean", "oc", "af"], SCREE, 0)]
-            for table in OTHER_TABLES
-        ),
-    ]
-)
+test_conformance = as_test([race(*job) for job in JOBS])

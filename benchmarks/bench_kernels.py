@@ -8,7 +8,7 @@ from onedal.primitives import rbf_kernel as intel_rbf_kernel
 from sklearn.metrics import pairwise
 
 from hardware import exponential_terms
-from inputs import CONTAINERS, KINDS, matrix
+from inputs import matrix
 from manifill import gaussian_kernel, linear_kernel, rbf_kernel
 from races import Race, as_test
 
@@ -40,61 +40,33 @@ PEERS = {
 }
 
 
-def operands(rows, other_rows, columns, kind, dtype, container):
-    wrap = CONTAINERS[container]
-    X = wrap(matrix(rows, columns, kind, dtype))
-    return X, X if other_rows is None else wrap(matrix(other_rows, columns, kind, dtype, seed=1))
-
-
-def on_arrays(peer):
-    return lambda *frames: peer(*(np.require(frame, requirements="W") for frame in frames))
+def operands(rows, other_rows, columns, dtype):
+    return matrix(rows, columns, dtype=dtype), matrix(other_rows, columns, dtype=dtype, seed=1)
 
 
 def multiply_adds(kernel, X, Y):
-    dtype = np.asarray(X).dtype
+    dtype = X.dtype
     terms = X.shape[1] + (0 if kernel is linear_kernel else exponential_terms(dtype))
-    return len(X) * len(Y) * terms / (2 if Y is X else 1), dtype
+    return len(X) * len(Y) * terms, dtype
 
 
 def agree(ours, theirs):
     np.testing.assert_allclose(ours[::37], theirs[::37], rtol=1e-3, atol=1e-3)
 
 
-def race(
-    kernel,
-    rows,
-    other_rows,
-    columns,
-    dtype=np.float64,
-    kind="manifold",
-    goal=None,
-    container="array",
-):
-    against = "itself" if other_rows is None else f"{other_rows:,}"
-    title = f"{kernel.__name__}, {rows:,} x {columns} against {against}, {kind}, {dtype.__name__}"
-    peers = PEERS[kernel]
-    if container != "array":
-        title, peers = f"{title}, {container}", {name: on_arrays(peers[name]) for name in peers}
+def race(kernel, rows, other_rows, columns, dtype=np.float64, goal=None):
+    sizes = f"{rows:,} x {columns} against {other_rows:,}"
     return Race(
-        title,
-        partial(operands, rows, other_rows, columns, kind, dtype, container),
+        f"{kernel.__name__}, {sizes}, manifold, {dtype.__name__}",
+        partial(operands, rows, other_rows, columns, dtype),
         kernel,
-        peers,
+        PEERS[kernel],
         agree,
         goal or 1,
         survey=goal is None,
         multiply_adds=partial(multiply_adds, kernel),
     )
 
-
-ODD_SHAPES = [
-    (100, 100, 10),
-    (1001, 777, 3),
-    (3000, None, 100),
-    (500, 500, 5000),
-    (1, 50_000, 64),
-    (50_000, 10, 64),
-]
 
 test_kernels = as_test(
     [
@@ -104,9 +76,6 @@ test_kernels = as_test(
         race(rbf_kernel, 8000, 8000, 256, goal=2),
         race(linear_kernel, 8000, 8000, 32, np.float32, goal=1),
         race(linear_kernel, 8000, 8000, 256, np.float32, goal=1),
-        *(race(rbf_kernel, 3000, 2500, 50, np.float32, kind) for kind in KINDS),
-        *(race(kernel, *shape) for kernel in (rbf_kernel, linear_kernel) for shape in ODD_SHAPES),
-        *(race(gaussian_kernel, 4000, 4000, 32, container=each) for each in CONTAINERS),
-        race(gaussian_kernel, 100, 100, 10),
+        race(gaussian_kernel, 4000, 4000, 32),
     ]
 )

@@ -3,8 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
-import polars as pl
 from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_digits
@@ -12,8 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearnex import svm as intel_svm
 
 from hardware import exponential_terms
-from inputs import KINDS, imbalanced
-from manifill import SVC, SVCSearch, rbf_kernel
+from inputs import imbalanced
+from manifill import SVC, SVCSearch
 from races import Race, as_test
 
 PEERS = {"scikit-learn": svm.SVC, "intelex": intel_svm.SVC}
@@ -38,21 +36,6 @@ def word_counts():
     return X, X @ rng.standard_normal(X.shape[1]) > 2
 
 
-def framed(frame):
-    X, y = problem(2000, 20)
-    return frame({f"x{position}": column for position, column in enumerate(X.T)}), y
-
-
-def single_precision():
-    X, y = problem(5000, 64)
-    return X.astype(np.float32), y
-
-
-def precomputed():
-    X, y = problem(500, 30)
-    return rbf_kernel(X), y
-
-
 def same_model(ours, theirs):
     (our_model, X), (their_model, _) = ours, theirs
     np.testing.assert_allclose(
@@ -68,11 +51,11 @@ def fit_race(title, data, goal=None, **options):
     return Race(f"SVC.fit, {title}", data, runner(SVC), peers, same_model, goal or 1, goal is None)
 
 
-def decision_race(rows, columns, queries=None, kernel="rbf", goal=None):
+def decision_race(rows, columns, goal):
     def fitted():
         X, y = problem(rows, columns)
-        models = {model: model(kernel=kernel).fit(X, y) for model in (SVC, *PEERS.values())}
-        return X[:queries], models
+        models = {model: model().fit(X, y) for model in (SVC, *PEERS.values())}
+        return X, models
 
     def runner(model):
         return lambda X, models: models[model].decision_function(X)
@@ -82,15 +65,13 @@ def decision_race(rows, columns, queries=None, kernel="rbf", goal=None):
         return len(X) * len(models[SVC].support_) * terms, X.dtype
 
     return Race(
-        f"SVC.decision_function, {kernel}, {rows:,} x {columns}"
-        + (f", {queries:,} of the rows" if queries else ""),
+        f"SVC.decision_function, rbf, {rows:,} x {columns}",
         fitted,
         runner(SVC),
         {name: runner(model) for name, model in PEERS.items()},
         partial(np.testing.assert_allclose, atol=0.05),
-        goal=goal or 1,
-        survey=goal is None,
-        multiply_adds=multiply_adds if kernel == "rbf" else None,
+        goal=goal,
+        multiply_adds=multiply_adds,
     )
 
 
@@ -115,10 +96,6 @@ def kernel_races(kernel):
 
     return [
         *(race(*size, goal=4) for size in SIZES),
-        *(race(2000, 20, kind) for kind in KINDS),
-        race(50, 5),
-        race(4000, 2),
-        race(200, 5000),
         race(2000, 784),
         race(1000, 10, C=100),
         fit_race(f"{kernel}, ten digits", digits, kernel=kernel),
@@ -130,15 +107,7 @@ test_svm = as_test(
     [
         *kernel_races("rbf"),
         *kernel_races("linear"),
-        fit_race("precomputed, 500 rows", precomputed, kernel="precomputed"),
-        fit_race("rbf, pandas 2,000 x 20", partial(framed, pd.DataFrame)),
-        fit_race("rbf, polars 2,000 x 20", partial(framed, pl.DataFrame)),
-        fit_race("rbf, float32 5,000 x 64", single_precision),
-        fit_race("poly, 3,000 x 20", partial(problem, 3000, 20), kernel="poly"),
         *(decision_race(*size, goal=3) for size in SIZES),
-        *(decision_race(5000, 64, queries) for queries in (1, 7, 150)),
-        decision_race(2000, 784),
-        decision_race(5000, 64, kernel="linear"),
         search_race(1000, 200),
     ]
 )

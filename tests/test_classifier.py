@@ -206,6 +206,23 @@ def test_weights_and_groups_in_another_order_are_not_paired_by_position(name):
         resampled().fit(pd.DataFrame(X), y, **{name: values[::-1]})
 
 
+def test_coefficients_and_importances_are_the_estimators():
+    X, y = overlapping(80, 20)
+    linear, forest = (resampled(each, calibrate=False).fit(X, y) for each in ESTIMATORS[:2])
+    assert_array_equal(linear.coef_, linear.estimator_.coef_)
+    assert_array_equal(forest.feature_importances_, forest.estimator_.feature_importances_)
+    assert not any(hasattr(model, "coef_") for model in (forest, resampled()))
+
+
+def test_a_refused_fit_leaves_the_earlier_one():
+    X, y = overlapping(80, 20)
+    model = resampled().fit(X, y)
+    expected = model.predict_proba(X)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.where(X > 2, np.nan, X)[:, :2], y)
+    assert_array_equal(model.predict_proba(X), expected)
+
+
 def test_splits_may_be_masks():
     (X, y), odd = overlapping(80, 20), np.arange(100) % 2 == 1
     by_mask = resampled(cv=[(odd, ~odd)]).fit(X, y)

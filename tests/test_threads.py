@@ -5,13 +5,16 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pkgutil import resolve_name
+from threading import Event
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
-from manifill import ADASYN, SMOTE, _core, rbf_kernel
+from manifill import ADASYN, SMOTE, _core, conformance, rbf_kernel
 from support.interrupts import assert_ctrl_c_stops
 from support.samplers import classes
 
@@ -35,6 +38,43 @@ def test_threads_follow_n_jobs_then_threadpoolctl_then_the_environment():
     with threadpool_limits(3, "openmp"):
         assert [_core.thread_count(n_jobs) for n_jobs in (None, 2, -1, -2, -9)] == [3, 2, 3, 2, 1]
     assert printed_by("_core.thread_count(None)", OMP_NUM_THREADS="5") == "5"
+
+
+@needs_openmp
+@pytest.mark.parametrize(("setting", "expected"), [(None, "1 2"), ("2", "2 2")])
+def test_a_cpu_quota_lowers_only_the_default(setting, expected, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if setting:
+        monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    script = """
+from manifill import _core, _limits
+_limits.cpu_limit = lambda: 1
+from manifill import knn
+print(_core.thread_count(None), _core.thread_count(2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("step", ["sample.Correlations.from_matrix", "score.fit_minres"])
+def test_a_child_forked_while_a_thread_is_in_conformance_can_use_it(step, monkeypatch):
+    X, target = classes(60, 20, columns=8)[0], f"manifill.dimension.{step}"
+    original, entered, released = resolve_name(target), Event(), Event()
+
+    def pausing(*arguments):
+        if not entered.is_set():
+            entered.set()
+            released.wait(120)
+        return original(*arguments)
+
+    monkeypatch.setattr(target, pausing)
+    with ThreadPoolExecutor(1) as threads, ExitStack() as at_the_end:
+        at_the_end.callback(released.set)
+        in_parent = threads.submit(conformance, X, "vss")
+        assert entered.wait(120)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            in_child = pool.apply_async(conformance, (X, "vss")).get(timeout=120)
+    assert str(in_child) == str(in_parent.result())
 
 
 def test_the_environment_can_choose_the_instruction_set():

@@ -7,15 +7,14 @@ namespace manifill {
 namespace {
 
 template <class T, class Input>
-bool kernel_matrix(const Array<Input>& X, const std::optional<Array<Input>>& Y, Kernel kernel,
+void kernel_matrix(const Array<Input>& X, const std::optional<Array<Input>>& Y, Kernel kernel,
                    Array<T>& out, Jobs n_jobs) {
   const Matrix<const Input> left = matrix(X), right = matrix(Y ? *Y : X);
   const Matrix<T> values = output_matrix(out);
   require(X.size() > 0 && right.rows > 0 && left.columns == right.columns, "X and Y do not match.");
   require(values.rows == left.rows && values.columns == right.rows, "out has the wrong shape.");
-  return without_gil(n_jobs, [&](Team& team) {
-    return fill_kernel_matrix(left, right, kernel, !Y, values, team);
-  });
+  without_gil(n_jobs,
+              [&](Team& team) { fill_kernel_matrix(left, right, kernel, !Y, values, team); });
 }
 
 template <class T, class Input>

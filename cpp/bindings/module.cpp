@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.hpp"
 #include "infra/simd/dispatch.hpp"
+#include "infra/thread_count.hpp"
 
 namespace manifill {
 namespace {
@@ -27,6 +28,7 @@ PYBIND11_MODULE(_core, module) {
     return supported_instruction_sets()[static_cast<int>(active_instruction_set())];
   });
   module.def("thread_count", [](Jobs n_jobs) { return Team(n_jobs).size(); }, "n_jobs"_a);
+  module.def("limit_default_threads", &limit_default_threads, "cores"_a);
   for (const auto add_to : parts()) add_to(module);
 }
 

@@ -4,6 +4,8 @@
 #include <exception>
 #include <stdexcept>
 
+#include "infra/thread_count.hpp"
+
 #ifdef _OPENMP
 #include <dlfcn.h>
 #include <omp.h>
@@ -15,25 +17,15 @@ namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
 
-#ifdef _OPENMP
 bool threads_lost_in_fork = false;
 
-int thread_count(std::optional<int> n_jobs) {
-  if (threads_lost_in_fork) return 1;
-  if (!n_jobs) return omp_get_max_threads();
-  if (*n_jobs < 0) return std::max(1, omp_get_max_threads() + 1 + *n_jobs);
-  // OpenMP aborts the process when it cannot start a thread, so absurd requests are capped.
-  return std::min(*n_jobs, 4 * omp_get_num_procs());
-}
-
+#ifdef _OPENMP
 template <class Work>
 void run_on_threads(int threads, const Work& work) {
 #pragma omp parallel num_threads(threads)
   work(omp_get_thread_num());
 }
 #else
-int thread_count(std::optional<int>) { return 1; }
-
 template <class Work>
 void run_on_threads(int, const Work& work) {
   work(0);
@@ -43,7 +35,7 @@ void run_on_threads(int, const Work& work) {
 }  // namespace
 
 Team::Team(std::optional<int> n_jobs, void (*throw_if_interrupted)())
-    : size_(thread_count(n_jobs)),
+    : size_(threads_lost_in_fork ? 1 : thread_count(n_jobs)),
       throw_if_interrupted_(throw_if_interrupted),
       last_poll_(std::chrono::steady_clock::now()) {
   if (n_jobs == 0) throw std::invalid_argument("n_jobs must not be 0.");

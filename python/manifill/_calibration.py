@@ -7,12 +7,12 @@ class, would lose that, and scikit-learn's calibrators offer no other way for se
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from manifill._stored import record
 from manifill._types import Floats, Indices
 
 # Added to probabilities before their logarithm. A forest's 0 means "under a few percent", while a
@@ -21,14 +21,7 @@ _FLOORS = (1e-12, 1e-4, 1e-3, 1e-2, 3e-2, 0.1, 1.0)
 _LEAST_SLOPE = 1e-3  # in deviations of the scores
 
 
-def scores_of(estimator: Any, X: Any) -> Floats:
-    """A column for each class: margins if the estimator has them, else probabilities."""
-    if not hasattr(estimator, "decision_function"):
-        return np.asarray(estimator.predict_proba(X), np.float64)
-    margins = np.asarray(estimator.decision_function(X), np.float64)
-    return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
-
-
+@record("calibration")
 @dataclass
 class Calibration:
     floor: float | None  # None for margins

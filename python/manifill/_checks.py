@@ -13,10 +13,14 @@ from numpy.typing import DTypeLike
 
 from manifill import _core
 from manifill._copying import copy_rows
+from manifill._limits import cpu_limit, memory_limit
 from manifill._types import Floats, Seed
 
 _BYTES_ALWAYS_AVAILABLE = 1 << 28
 _KEY_LIMIT = 2**63
+
+# Here, because every threaded call has its n_jobs checked by this module.
+_core.limit_default_threads(cpu_limit())
 
 
 def check_integer(value: Any, name: str, minimum: int = 1) -> int:
@@ -73,13 +77,10 @@ def check_memory(n_bytes: int, job: str) -> None:
     """Refuse a job that cannot fit, before it allocates."""
     if n_bytes < _BYTES_ALWAYS_AVAILABLE:
         return
-    import psutil
-
-    total = psutil.virtual_memory().total
-    if n_bytes > total:
+    if n_bytes > (limit := memory_limit()):
         raise ValueError(
             f"{job} would need {n_bytes / 1e9:,.1f} GB of memory; "
-            f"this machine has {total / 1e9:,.1f} GB."
+            f"this machine or container has {limit / 1e9:,.1f} GB."
         )
 
 
@@ -126,15 +127,12 @@ def as_float_matrix(
     X: Any, name: str = "X", dtype: DTypeLike | None = None, n_jobs: int | None = None
 ) -> Floats:
     """Return X as a finite, aligned, row-major matrix: float32 if it is so, else float64."""
-    floats = as_unchecked_floats(X, name, dtype, n_jobs)
+    floats = _as_floats(X, name, dtype, n_jobs)
     check_finite(floats, name, column_names(X), n_jobs=n_jobs)
     return floats
 
 
-def as_unchecked_floats(
-    X: Any, name: str, dtype: DTypeLike | None = None, n_jobs: int | None = None
-) -> Floats:
-    """Do what `as_float_matrix` does, but let NaN and infinity through."""
+def _as_floats(X: Any, name: str, dtype: DTypeLike | None, n_jobs: int | None) -> Floats:
     values = X if type(X) is np.ndarray else _as_array(X, name)
     check_shape(values.shape, name)
     if values.dtype.kind == "c":

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -26,14 +25,23 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from manifill._calibration import Calibration, scores_of
-from manifill._checks import check_integer, is_sparse
-from manifill._types import Floats, Indices
-from manifill.tables import Labels, Roles, Table, containers, read_labelled
-from manifill.tables.levels import encode
+from manifill._calibration import Calibration
+from manifill._checks import check_integer
+from manifill._estimators import (
+    check_scores_are_by_class,
+    final_step,
+    has_scores,
+    keeping_fit_on_error,
+    scores_of,
+)
+from manifill._stored import Stored
+from manifill._types import Indices
+from manifill._warnings import ClassWarning, silenced, warn
+from manifill.tables import Labels, Roles, Table, read_labelled
+from manifill.tables.metadata import follow, follow_sampler, read_groups, read_weights
 
 
-class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a classifier to resampled rows, and calibrate its probabilities on real ones.
 
     Resampling happens inside `fit` alone, so this works in scikit-learn's pipelines and searches,
@@ -92,13 +100,16 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         estimator's `fit`, and those with an entry for each row follow their rows too.
         """
         self._check_parameters()
+        with keeping_fit_on_error(self):
+            return self._fit(X, y, sample_weight, groups, params)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]) -> Self:
         table, labels = read_labelled(X, y, Roles(whole_rows=True))
         if labels.multilabel or np.asarray(y).shape[1:] > (1,):
             raise ValueError("Multilabel and multioutput targets are not supported.")
         validate_data(self, X, skip_check_array=True)
-        _check_indexes(X, sample_weight=sample_weight, groups=groups)
-        weights = _checked_weights(sample_weight, table.n_rows)
-        groups = None if groups is None else _checked_groups(groups, table.n_rows)
+        weights = read_weights(sample_weight, X, table.n_rows)
+        group_codes = read_groups(groups, X, table.n_rows)
         params = self._estimator_params(params, sample_weight=weights, groups=groups)
         data = _Training(table, labels, column_or_1d(y, warn=True), params)
         self.sampler_, self.estimator_ = clone(self.sampler), clone(self.estimator)
@@ -106,7 +117,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.classes_ = self.estimator_.classes_
         thresholds = np.full(len(self.classes_), 1 / len(self.classes_))
         if self.calibrate:
-            self._calibration = self._calibrated(data, weights, groups)
+            self._calibration = self._calibrated(data, weights, group_codes)
             thresholds = self._calibration.thresholds()
         self.threshold_ = float(thresholds[1]) if len(thresholds) == 2 else thresholds
         return self
@@ -129,6 +140,16 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         """The resampled model's margins."""
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
+
+    @property
+    def coef_(self) -> Any:
+        """The resampled model's coefficients, if it has them."""
+        return self.estimator_.coef_
+
+    @property
+    def feature_importances_(self) -> Any:
+        """The resampled model's importances, if it has them."""
+        return self.estimator_.feature_importances_
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Weights and groups are used here, and go on to the estimator if it asks for them."""
@@ -154,21 +175,15 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         given = {name: value for name, value in metadata.items() if value is not None}
         if get_config()["enable_metadata_routing"]:
             return dict(process_routing(self, "fit", **given, **params).estimator.fit)
-        prefix, last = "", self.estimator
-        while isinstance(last, Pipeline):
-            name, last = last.steps[-1]
-            prefix += f"{name}__"
+        prefix, last = final_step(self.estimator)
         if "groups" in given and not _takes_groups(last):
             del given["groups"]
         return {prefix + name: value for name, value in given.items()} | params
 
     def _calibrated(self, data: "_Training", weights: Any, groups: Any) -> Calibration:
-        if not any(
-            hasattr(self.estimator_, name) for name in ("decision_function", "predict_proba")
-        ):
+        if not has_scores(self.estimator_):
             raise TypeError("estimator has no scores to calibrate; pass calibrate=False.")
-        if len(self.classes_) > 2 and scores_pairs(self.estimator_):
-            raise ValueError("Calibration needs the estimator's decision_function_shape='ovr'.")
+        check_scores_are_by_class(self.estimator_)
         tests, scores = [], []
         for train, test in _folds(self.cv, data.labels, groups):
             model = data.fit_fold(self.sampler, self.estimator, train)
@@ -199,10 +214,9 @@ class _Training:
         sampler, estimator = clone(sampler), clone(estimator)
         if isinstance(targets := getattr(sampler, "sampling_strategy", None), Mapping):
             sampler.sampling_strategy = self._scaled(targets, rows)
-        params = _follow(self.params, self.table.n_rows, rows)
-        with warnings.catch_warnings():
-            # The fit to all rows has already said what is true of the user's classes.
-            warnings.filterwarnings("ignore", "Class ", UserWarning)
+        params = follow(self.params, self.table.n_rows, rows)
+        # The fit to all rows has already said what is true of the user's classes.
+        with silenced(ClassWarning):
             _fit_pair(sampler, estimator, self.table.take(rows).data, self.y[rows], params)
         return estimator
 
@@ -215,14 +229,7 @@ class _Training:
 
 def _fit_pair(sampler: Any, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
     X_new, y_new = sampler.fit_resample(X, y)
-    if any(_is_per_row(value, len(y)) for value in params.values()):
-        if not hasattr(sampler, "sample_indices_"):
-            raise TypeError(
-                f"{', '.join(params)} cannot follow the rows of {type(sampler).__name__}, which "
-                "has no sample_indices_. Use one of manifill's samplers."
-            )
-        params = _follow(params, len(y), sampler.sample_indices_)
-    estimator.fit(X_new, y_new, **params)
+    estimator.fit(X_new, y_new, **follow_sampler(params, len(y), sampler))
 
 
 def _folds(cv: Any, labels: Labels, groups: Any) -> Iterator[tuple[Indices, Indices]]:
@@ -233,10 +240,10 @@ def _folds(cv: Any, labels: Labels, groups: Any) -> Iterator[tuple[Indices, Indi
         reused.update(lacking.tolist())
         yield np.union1d(train, np.isin(classes, lacking).nonzero()[0]), test
     if reused:
-        warnings.warn(
+        warn(
             f"Classes {[labels.classes[number] for number in sorted(reused)]} have too few rows or "
             "groups to hold any out, so their probabilities are calibrated on training rows.",
-            stacklevel=4,
+            ClassWarning,
         )
 
 
@@ -247,69 +254,16 @@ def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices
         n_folds = min(int(cv), max(labels.counts), n_groups)
         if n_folds < 2:
             return [(np.arange(0), np.arange(len(classes)))]
-        cv = StratifiedKFold(n_folds) if groups is None else StratifiedGroupKFold(n_folds)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        splits = check_cv(cv).split(classes[:, None], classes, groups)
-        rows = np.arange(len(classes))  # a split may be given as masks
-        return [(rows[train], rows[test]) for train, test in splits if len(test)]
-
-
-def scores_pairs(estimator: Any) -> bool:
-    """Three classes have three pairs, so the width of the scores would not tell."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    return any(
-        name.endswith("decision_function_shape") and value == "ovo"
-        for name, value in estimator.get_params().items()
-    )
+        splitter = StratifiedKFold(n_folds) if groups is None else StratifiedGroupKFold(n_folds)
+        # It would warn of a class with fewer rows than folds, which `_folds` provides for.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            cv = list(splitter.split(classes, classes, groups))
+    splits = check_cv(cv).split(classes[:, None], classes, groups)
+    rows = np.arange(len(classes))  # a split may be given as masks
+    return [(rows[train], rows[test]) for train, test in splits if len(test)]
 
 
 def _takes_groups(estimator: Any) -> bool:
     """Whether fit names them, or the estimator is a search whose splitter needs them."""
     splitter = get_routing_for_object(getattr(estimator, "cv", None))
     return bool(has_fit_parameter(estimator, "groups") or splitter.consumes("split", ["groups"]))
-
-
-def _is_per_row(value: Any, n_rows: int) -> bool:
-    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
-    return shape[:1] == (n_rows,) and not is_sparse(value)
-
-
-def _follow(params: dict[str, Any], n_rows: int, rows: Indices) -> dict[str, Any]:
-    return {
-        name: np.asarray(value)[rows] if _is_per_row(value, n_rows) else value
-        for name, value in params.items()
-    }
-
-
-def _check_indexes(X: Any, **columns: Any) -> None:
-    for name, values in columns.items():
-        of_X, own = containers.index_of(X), containers.index_of(values)
-        if of_X and own and not of_X.index.equals(own.index):
-            raise ValueError(
-                f"X and {name} have different indexes, so their rows may not belong together. "
-                f"Pass {name}.loc[X.index], or {name}.to_numpy() to pair them by position."
-            )
-
-
-def _per_row(values: Any, name: str, n_rows: int) -> Any:
-    values = np.asarray(values)
-    if values.shape != (n_rows,):
-        raise ValueError(f"{name} has shape {values.shape}, but X has {n_rows} rows.")
-    return values
-
-
-def _checked_groups(groups: Any, n_rows: int) -> Any:
-    groups = _per_row(groups, "groups", n_rows)
-    if (missing := encode(groups)[0] < 0).any():
-        raise ValueError(f"groups is missing (NaN or None) in row {missing.argmax()}.")
-    return groups
-
-
-def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights: Floats = _per_row(sample_weight, "sample_weight", n_rows).astype(np.float64)
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError("sample_weight must be finite, not negative, and not all zero.")
-    return weights

@@ -1,27 +1,19 @@
 """Kernel matrices of dense rows."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from manifill import _core
 from manifill._blas import one_blas_thread
-from manifill._checks import (
-    as_float_matrix,
-    as_unchecked_floats,
-    check_finite,
-    check_jobs,
-    check_memory,
-    check_number,
-    column_names,
-)
+from manifill._checks import as_float_matrix, check_finite, check_jobs, check_memory, check_number
+from manifill._stored import record
 from manifill._types import Floats
 
 # In standard deviations. Whitened coordinates up to this are rounded by about 1e-11.
-_TRUSTED_REACH = 3e4
-# BLAS does not pack such thin operands, which repays NumPy's longer way to it on larger jobs.
-_MOST_ROWS_FOR_BLAS, _MOST_COLUMNS_FOR_BLAS, _LEAST_WORK_FOR_BLAS = 4, 7, 1 << 17
+_LARGEST_ACCURATE = 3e4
 _LINEAR = _core.Kernel(_core.Shape.linear)
 
 
@@ -81,22 +73,8 @@ def linear_kernel(X: Any, Y: Any = None, n_jobs: int | None = None) -> Floats:
     array([[3.],
            [7.]])
     """
-    n_jobs = check_jobs(n_jobs)
-    left, right = _as_operands(X, Y, n_jobs)
-    other = left if right is None else right
-    is_thin = (
-        min(len(left), len(other)) <= _MOST_ROWS_FOR_BLAS or left.shape[1] <= _MOST_COLUMNS_FOR_BLAS
-    )
-    values = _new_matrix(left, right, left.dtype)
-    if n_jobs is None and is_thin and left.size * len(other) > _LEAST_WORK_FOR_BLAS:
-        with np.errstate(invalid="ignore"):
-            np.matmul(left, other.T, out=values)
-        if not _vouches_for_its_factors(values, min(left, other, key=len)):
-            # Several threads would go on spinning on the cores that BLAS's next call needs.
-            _check_values((X, Y), (left, right), 1)
-    elif not _core.kernel_matrix(left, right, _LINEAR, values, n_jobs):
-        _check_values((X, Y), (left, right), n_jobs)
-    return values
+    X, Y, n_jobs = _check_operands(X, Y, n_jobs)
+    return kernel_matrix(X, Y, _LINEAR, X.dtype, n_jobs)
 
 
 def gaussian_kernel(
@@ -126,18 +104,19 @@ def gaussian_kernel(
     array([[0.607, 0.882]])
     """
     X, Y, n_jobs = _check_operands(X, Y, n_jobs)
-    whiten = Whitening.of(X, covariance)
+    whiten = Whitener.of(X, covariance)
     left, right = whiten(X, n_jobs), None if Y is None else whiten(Y, n_jobs)
     values = _rbf(left, right, 0.5, X.dtype, n_jobs)
-    # Whitening rounds in proportion to the distance from its origin, so far rows get nearer ones.
-    far = _reach(left) > _TRUSTED_REACH
+    # Whitening's rounding error grows with the distance from its origin. So the values of rows
+    # far from it are computed again, from an origin among those rows.
+    far = _max_norms(left) > _LARGEST_ACCURATE
     Y, right = (X, left) if Y is None else (Y, right)
     while far.any():
         centre = far.argmax()
-        rows = far & (_reach(left - left[centre]) <= _TRUSTED_REACH)
-        columns = _reach(right - left[centre]) <= 2 * _TRUSTED_REACH
+        rows = far & (_max_norms(left - left[centre]) <= _LARGEST_ACCURATE)
+        columns = _max_norms(right - left[centre]) <= 2 * _LARGEST_ACCURATE
         if columns.any():
-            nearby = whiten._replace(origin=X[centre].astype(np.float64))
+            nearby = replace(whiten, origin=X[centre].astype(np.float64))
             values[np.ix_(rows, columns)] = _rbf(
                 nearby(X[rows], n_jobs), nearby(Y[columns], n_jobs), 0.5, X.dtype, n_jobs
             )
@@ -145,14 +124,16 @@ def gaussian_kernel(
     return values
 
 
-class Whitening(NamedTuple):
+@record("whitener")
+@dataclass
+class Whitener:
     """The map after which Euclidean distances are Mahalanobis distances."""
 
     origin: Floats
     axes: Floats  # a row for each new coordinate
 
     @classmethod
-    def of(cls, X: Floats, covariance: Any) -> "Whitening":
+    def of(cls, X: Floats, covariance: Any) -> "Whitener":
         origin = X[0].astype(np.float64)
         # BLAS's threads would go on spinning on the cores that the kernel is about to use.
         with one_blas_thread():
@@ -172,16 +153,12 @@ def kernel_matrix(
     X: Floats, Y: Floats | None, kernel: _core.Kernel, dtype: DTypeLike, n_jobs: int | None
 ) -> Floats:
     """Return any kernel's matrix, for inputs that have been checked."""
-    values = _new_matrix(X, Y, dtype)
-    _core.kernel_matrix(X, Y, kernel, values, n_jobs)
-    return values
-
-
-def _new_matrix(X: Floats, Y: Floats | None, dtype: DTypeLike) -> Floats:
     shape = len(X), len(X if Y is None else Y)
     n_bytes = shape[0] * shape[1] * np.dtype(dtype).itemsize
     check_memory(n_bytes, f"A kernel matrix of {shape[0]:,} by {shape[1]:,} rows")
-    return np.empty(shape, dtype)
+    values = np.empty(shape, dtype)
+    _core.kernel_matrix(X, Y, kernel, values, n_jobs)
+    return values
 
 
 def _rbf(X: Floats, Y: Floats | None, gamma: float, dtype: DTypeLike, n_jobs: int | None) -> Floats:
@@ -191,46 +168,20 @@ def _rbf(X: Floats, Y: Floats | None, gamma: float, dtype: DTypeLike, n_jobs: in
     return values
 
 
-def _reach(rows: Floats) -> Floats:
-    reach: Floats = np.abs(rows).max(axis=1)
-    return reach
-
-
-def _vouches_for_its_factors(products: Floats, shorter: Floats) -> bool:
-    """Finite products show finite factors, and may be far fewer. Zeros prove nothing: a BLAS may
-    skip them, and so never meet the NaN across from them."""
-    return (
-        len(shorter) < shorter.shape[1]
-        and np.count_nonzero(shorter) == shorter.size
-        and not any(_core.missing_and_infinite(products, 1))
-    )
+def _max_norms(rows: Floats) -> Floats:
+    return np.asarray(np.abs(rows).max(axis=1))
 
 
 def _check_operands(X: Any, Y: Any, n_jobs: Any) -> tuple[Floats, Floats | None, int | None]:
     n_jobs = check_jobs(n_jobs)
-    operands = _as_operands(X, Y, n_jobs)
-    _check_values((X, Y), operands, n_jobs)
-    return *operands, n_jobs
-
-
-def _as_operands(X: Any, Y: Any, n_jobs: int | None) -> tuple[Floats, Floats | None]:
-    left = as_unchecked_floats(X, "X", n_jobs=n_jobs)
+    left = as_float_matrix(X, "X", n_jobs=n_jobs)
     if Y is None or Y is X:
-        return left, None
-    right = as_unchecked_floats(Y, "Y", n_jobs=n_jobs)
+        return left, None, n_jobs
+    right = as_float_matrix(Y, "Y", n_jobs=n_jobs)
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"X has {left.shape[1]} columns, but Y has {right.shape[1]}.")
-    if left.dtype == right.dtype:
-        return left, right
-    return left.astype(np.float64, copy=False), right.astype(np.float64, copy=False)
-
-
-def _check_values(
-    given: tuple[Any, Any], operands: tuple[Floats, Floats | None], n_jobs: int | None
-) -> None:
-    for name, source, values in zip("XY", given, operands, strict=True):
-        if values is not None:
-            check_finite(values, name, column_names(source), n_jobs=n_jobs)
+    dtype = np.result_type(left, right)
+    return left.astype(dtype, copy=False), right.astype(dtype, copy=False), n_jobs
 
 
 def _whiten_rows(rows: Floats, resolution: float) -> Floats:

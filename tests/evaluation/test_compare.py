@@ -14,6 +14,7 @@ import pytest
 import sklearn.svm
 import threadpoolctl
 from scipy import sparse
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
@@ -23,7 +24,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from manifill import SMOTE, SMOTENC, SVC, compare
-from manifill.evaluation import learners
 from manifill.evaluation.running import collected_warnings
 from support.comparing import NOTHING, THRESHOLD, WEIGHTS, Broken, SpySampler, blobs, column
 
@@ -61,23 +61,6 @@ def test_the_built_in_svms_score_as_scikit_learns(kernel, columns):
     svm = sklearn.svm.SVC(kernel=kernel, gamma="auto")
     assert_scores_of(comparison, "SMOTE", [sampler, svm], X, y, atol=0.005)
     assert_scores_of(comparison, WEIGHTS, [svm.set_params(class_weight="balanced")], X, y, 0.005)
-
-
-def test_the_stored_kernel_is_computed_once_a_fold_and_changes_no_score(monkeypatch):
-    shapes, kernel = [], learners.rbf_kernel
-
-    def counted(X, *more, **options):
-        shapes.append(len(X))
-        return kernel(X, *more, **options)
-
-    monkeypatch.setattr(learners, "rbf_kernel", counted)
-    X, y = blobs((120, 45, 30), columns=70, gap=4)
-    stored = compare(X, y, [], SVC(C=2), 3, random_state=0)
-    assert sorted(shapes) == [65] * 3 + [130] * 3
-    monkeypatch.setattr(learners, "_MOST_STORED_VALUES", 0)
-    direct = compare(X, y, [], SVC(C=2), 3, random_state=0)
-    assert len(shapes) == 6
-    pd.testing.assert_frame_equal(stored.scores, direct.scores, atol=0.005)
 
 
 @pytest.mark.parametrize("model", [GaussianNB(), make_pipeline(StandardScaler(), GaussianNB())])
@@ -221,9 +204,22 @@ def test_a_small_tables_fits_fail_one_by_one():
     assert beside.scores.equals(serial.scores)
 
 
-def test_a_comparison_pickles():
-    comparison = compare(*blobs(), [], cv=2)
-    assert pickle.loads(pickle.dumps(comparison)).summary() == comparison.summary()
+def test_a_comparisons_pickle_has_its_figures_and_no_rows():
+    frame, y = mixed_table()
+    comparison = compare(pl.from_pandas(frame), y, [], cv=2)
+    stored = pickle.dumps(comparison)
+    assert b"green" not in stored
+    assert frame["size"].to_numpy()[1].tobytes() not in stored
+    assert pickle.loads(stored).summary() == comparison.summary()
+    assert pickle.loads(stored).scores.equals(comparison.scores)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_scikit_learns_settings_hold_on_every_thread(routing):
+    by_name = make_column_transformer(("passthrough", ["x0", "x1"]))
+    model = make_pipeline(StandardScaler(), by_name, GaussianNB())
+    with config_context(transform_output="pandas", enable_metadata_routing=routing):
+        assert not compare(*blobs(), [], model, cv=2, n_jobs=2).failures
 
 
 @pytest.mark.parametrize(
@@ -238,7 +234,7 @@ def test_a_comparison_pickles():
         ({"cv": 1}, "cv must be at least 2"),
         ({"cv": [([0, 1], [999])]}, "cv must give"),
         ({"groups": [1, 2]}, "groups has shape"),
-        ({"groups": [np.nan, 1.0] * 100}, "groups has missing"),
+        ({"groups": [np.nan, 1.0] * 100}, "groups is missing"),
         ({"metric": "accuracy"}, "metric must be"),
         ({"max_minority": 0}, "max_minority"),
         ({"max_rows": "all"}, "max_rows"),
@@ -291,7 +287,7 @@ def test_a_classifier_that_needs_counts_is_pointed_to_preprocess():
 def test_groups_in_another_order_are_not_paired_by_position():
     X, y = blobs()
     groups = pd.Series(np.arange(200) // 2)
-    with pytest.raises(ValueError, match="groups has a different index"):
+    with pytest.raises(ValueError, match="X and groups have different indexes"):
         compare(pd.DataFrame(X), y, groups=groups.sample(frac=1, random_state=0))
     with pytest.raises(TypeError, match="value for each row"):
         compare(pd.DataFrame(X), y, groups="patient")

@@ -1,6 +1,7 @@
 """The summary, the plot, the page and the progress bar."""
 
 import base64
+import pickle
 from html.parser import HTMLParser
 
 import numpy as np
@@ -77,6 +78,13 @@ def test_a_table_with_nothing_to_draw_still_gets_a_page(tmp_path):
     text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     assert "is constant" in text
     assert "nothing to draw" in text
+
+
+def test_a_comparison_from_a_pickle_gets_a_page_without_rows(comparison, tmp_path):
+    pickle.loads(pickle.dumps(comparison)).write_report(tmp_path / "report.html")
+    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    assert comparison.verdict in text
+    assert "The new rows" not in text
 
 
 def test_a_failed_report_leaves_the_old_file(comparison, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
+from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -55,6 +56,19 @@ def test_matches_a_grid_search_over_libsvm(kernel, columns, classes, container):
     assert (ours.best_params_, ours.best_index_) == (theirs.best_params_, theirs.best_index_)
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-4)
+
+
+def test_a_candidate_that_fails_scores_nan_as_in_a_grid_search():
+    (X, y), costs, svc = overlapping(100, 2), [np.inf, 1, 10], SVC(kernel="linear")
+    with pytest.warns(FitFailedWarning, match="5 of 15 fits failed.*hard margin"):
+        ours = SVCSearch(svc, costs).fit(X, y)
+    with pytest.warns(UserWarning, match="non-finite"), pytest.warns(FitFailedWarning):
+        theirs = GridSearchCV(svc, {"C": costs}).fit(X, y)
+    for name in ("mean_test_score", "rank_test_score"):
+        assert_allclose(ours.cv_results_[name], theirs.cv_results_[name])
+    with pytest.raises(ValueError, match=r"All 5 fits failed.*hard margin"):
+        ours.set_params(C=[np.inf]).fit(X, y)
+    assert ours.best_params_ == theirs.best_params_
 
 
 def test_stored_distances_survive_distant_halves():

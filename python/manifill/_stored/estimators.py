@@ -2,6 +2,24 @@
 
 from typing import Any
 
+from manifill._stored.retired import as_record
+
 
 def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
     """`kinds` has the names of the object's class and its bases."""
+    if "SVC" in kinds and "_whiten" in attributes:
+        origin, axes = attributes["_whiten"].arguments
+        attributes["_whiten"] = as_record("whitener", origin=origin, axes=axes)
+    if "ResampledClassifier" in kinds and "_calibration" in attributes:
+        attributes["_calibration"] = as_record("calibration", **vars(attributes["_calibration"]))
+    if "Comparison" in kinds:
+        _migrate_comparison(attributes)
+
+
+def _migrate_comparison(attributes: dict[str, Any]) -> None:
+    package = type(attributes.pop("_X")).__module__.partition(".")[0]
+    attributes["_library"] = package if package in ("pandas", "polars", "pyarrow") else None
+    attributes["_results"] = as_record("comparison results", **vars(attributes["_results"]))
+    attributes["_rows"] = None
+    for name in ("_first_fold", "_verdict", "scores", "differences"):
+        attributes.pop(name, None)

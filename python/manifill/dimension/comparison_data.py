@@ -1,6 +1,6 @@
 """Comparison data (Ruscio and Roche, 2012).
 
-For 1, 2, ... factors, build a population that imitates the data's margins and correlations, and
+For 1, 2, ... factors, build a population that imitates the data's marginals and correlations, and
 see how well its samples reproduce the data's eigenvalues. Stop when one more factor is no better.
 Populations are float32, one row for each of the data's columns.
 """
@@ -18,7 +18,8 @@ from manifill.dimension.sample import Sample
 _POPULATION = 10_000
 _POSITION_BITS = _POPULATION.bit_length()
 _SIGNIFICANCE = 0.30
-# The test is of 500 samples a side. Fewer settle it if they differ by this much (4 deviations).
+# The paper's test takes 500 samples of each population. We stop at 25 or 100 if the p-value is
+# already this close to 0 or 1, which is 4 standard deviations.
 _SAMPLE_COUNTS, _DECISIVE = (25, 100, 500), 3e-5
 _MOST_FAILURES, _MOST_ROUNDS = 5, 30
 # Each round costs the square of the columns, and a table's common factors show in any large share.
@@ -32,7 +33,7 @@ def _unit_rows(values: Floats) -> Floats:
     return values
 
 
-def _margins(sample: Sample, rng: np.random.Generator) -> Floats:
+def _marginals(sample: Sample, rng: np.random.Generator) -> Floats:
     """A bootstrap of each column, sorted and standardised."""
     n_rows, n_columns = sample.table.n_rows, len(sample.columns)
     columns = sample.centred(rng.choice(n_rows, min(n_rows, 5 * _POPULATION), replace=False)).T
@@ -55,8 +56,8 @@ def _principal_axes(matrix: Floats, n_factors: int) -> Floats:
     return loadings.clip(-1, 1)
 
 
-def _in_rank_order(margins: Floats, scores: Floats) -> Floats:
-    """Replace each row of scores by its margin's values, the lowest by the lowest."""
+def _in_rank_order(marginals: Floats, scores: Floats) -> Floats:
+    """Replace each row of scores by its marginal's values, the lowest by the lowest."""
     # Sorting integers of coarse score and position is several times faster than an argsort.
     steps = 2 ** (31 - _POSITION_BITS) - 1
     keys = (scores * np.float32(steps / np.abs(scores).max())).astype(np.int32)
@@ -64,22 +65,22 @@ def _in_rank_order(margins: Floats, scores: Floats) -> Floats:
     keys |= np.arange(_POPULATION, dtype=np.int32)
     keys.sort()
     keys &= 2**_POSITION_BITS - 1
-    population = np.empty_like(margins)
-    for row, positions, margin in zip(population, keys, margins, strict=True):
-        row[positions] = margin
+    population = np.empty_like(marginals)
+    for row, positions, marginal in zip(population, keys, marginals, strict=True):
+        row[positions] = marginal
     return population
 
 
-def _imitate(target: Floats, margins: Floats, n_factors: int, rng: np.random.Generator) -> Floats:
-    """A population with these margins and factors, whose correlations come close to the target."""
+def _imitate(target: Floats, marginals: Floats, n_factors: int, rng: np.random.Generator) -> Floats:
+    """A population with these marginals and factors, and nearly the target's correlations."""
     common = rng.standard_normal((n_factors, _POPULATION), dtype=np.float32)
-    unique = rng.standard_normal(margins.shape, dtype=np.float32)
+    unique = rng.standard_normal(marginals.shape, dtype=np.float32)
     working, least_error, failures = target, np.inf, 0
     for _ in range(_MOST_ROUNDS):
         loadings = _principal_axes(working, n_factors).astype(np.float32)
         scores = loadings @ common
         scores += np.sqrt(np.maximum(0, 1 - squared_norms(loadings.T)))[:, None] * unique
-        population = _in_rank_order(margins, scores)
+        population = _in_rank_order(marginals, scores)
         residual = target - population @ population.T
         np.fill_diagonal(residual, 0)
         if (error := float(np.linalg.norm(residual))) < least_error:
@@ -130,17 +131,18 @@ def _is_better(candidate: _Candidate, previous: _Candidate) -> bool:
     return bool(p_value < _SIGNIFICANCE)
 
 
-def comparison_data(sample: Sample, most: int, seed: int) -> Estimate:
+def comparison_data(sample: Sample, data: Correlations, most: int, seed: int) -> Estimate:
     rng = np.random.default_rng(seed)
     notes: tuple[str, ...] = ()
     if len(sample.columns) > _MOST_COLUMNS:
         notes = (f"cd looked at {_MOST_COLUMNS} of the columns, chosen at random.",)
         sample = Sample(sample.table, rng.choice(sample.columns, _MOST_COLUMNS, replace=False))
-    data, margins = sample.correlations, _margins(sample, rng)
+        data = sample.correlate()
+    marginals = _marginals(sample, rng)
     target = data.root.T @ data.root
 
     def candidate(n_factors: int) -> _Candidate:
-        return _Candidate(_imitate(target, margins, n_factors, rng).T.copy(), data, rng)
+        return _Candidate(_imitate(target, marginals, n_factors, rng).T.copy(), data, rng)
 
     accepted, count = candidate(1), 1
     accepted.first_errors(_SAMPLE_COUNTS[0])

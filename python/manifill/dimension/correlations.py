@@ -1,8 +1,5 @@
 """A correlation matrix, held so that wide data never needs its columns-by-columns form."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from manifill._types import Floats
@@ -28,15 +25,19 @@ def descending_eigh(matrix: Floats) -> tuple[Floats, Floats]:
     return values[::-1], vectors[:, ::-1]
 
 
-@dataclass(frozen=True, eq=False)
 class Correlations:
     """R = root.T @ root, where row i of root is eigenvector i times the root of its eigenvalue.
 
     The root has min(n_rows - 1, n_columns) rows, the highest rank that R can have.
     """
 
-    root: Floats
-    n_rows: int
+    def __init__(self, root: Floats, n_rows: int) -> None:
+        self.root, self.n_rows, self.n_columns = root, n_rows, int(root.shape[1])
+        values = np.zeros(self.n_columns)
+        values[: len(root)] = np.sort(squared_norms(root.T))[::-1]
+        values[values < max(_ZERO_EIGENVALUE, 8 * np.finfo(float).eps * values[0])] = 0
+        values.flags.writeable = False  # Several results share it.
+        self.eigenvalues, self.rank = values, int(np.count_nonzero(values))
 
     @classmethod
     def from_matrix(cls, matrix: Floats, n_rows: int) -> "Correlations":
@@ -47,22 +48,6 @@ class Correlations:
     def from_root(cls, root: Floats, n_rows: int) -> "Correlations":
         """Take any matrix whose columns' inner products are the correlations."""
         return cls(descending_eigh(root @ root.T)[1].T[: n_rows - 1] @ root, n_rows)
-
-    @property
-    def n_columns(self) -> int:
-        return int(self.root.shape[1])
-
-    @cached_property
-    def eigenvalues(self) -> Floats:
-        values = np.zeros(self.n_columns)
-        values[: len(self.root)] = np.sort(squared_norms(self.root.T))[::-1]
-        values[values < max(_ZERO_EIGENVALUE, 8 * np.finfo(float).eps * values[0])] = 0
-        values.flags.writeable = False  # Several results share it.
-        return values
-
-    @property
-    def rank(self) -> int:
-        return int(np.count_nonzero(self.eigenvalues))
 
 
 def _weighted_gram(root: Floats, weights: Floats, gram: Floats) -> Floats:

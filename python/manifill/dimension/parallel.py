@@ -22,9 +22,10 @@ from manifill.dimension.result import Estimate, leading_run
 _MEAN_DRAWS = 100
 _QUANTILE_DRAWS = 20
 _QUANTILE = 0.95
-# On wide data one block already errs by less than the draws scatter; the data itself gets more.
+# The `depth` of eigenvalues_with_diagonal. At 1 its error is already below the scatter between
+# random draws; the data's own eigenvalues are shown, so they get more.
 _DRAW_DEPTH, _DATA_DEPTH = 1, 4
-# Each thread takes a whole draw, unless it would mostly hold the GIL, or all would fill memory.
+# Threads share out the draws. Smaller draws mostly hold the GIL, and larger ones would fill memory.
 _FEWEST_CELLS_FOR_THREADS, _MOST_CELLS_AT_ONCE = 1 << 16, 1 << 25
 
 

@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from manifill._stored import Stored
 from manifill._types import Floats, Mask
 
 # Bellinger, Drummond and Japkowicz (2016): below these, manifold samplers nearly always beat SMOTE.
@@ -29,7 +30,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Conformance:
+class Conformance(Stored):
     """One estimator's count of a table's factors.
 
     Attributes

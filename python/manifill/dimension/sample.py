@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,8 +46,7 @@ class Sample:
         rows -= statistics.mean[self.columns] * units
         return np.nan_to_num(rows, copy=False) if self.table.has_missing else rows
 
-    @cached_property
-    def correlations(self) -> Correlations:
+    def correlate(self) -> Correlations:
         # Both branches centre once more, since a large mean was itself rounded.
         n_rows, n_columns = self.table.n_rows, len(self.columns)
         if n_rows <= n_columns:

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from manifill._blas import blas_threads, one_blas_thread
 from manifill._checks import check_choice, check_integer, resolve_key
-from manifill._types import Floats, Seed
+from manifill._limits import cpu_limit
+from manifill._types import Seed
 from manifill.dimension import model_fit, parallel, scree
 from manifill.dimension.comparison_data import comparison_data
-from manifill.dimension.correlations import Correlations
 from manifill.dimension.factors import fit_minres
 from manifill.dimension.result import Conformance, Estimate
 from manifill.dimension.sample import Sample, read_sample
@@ -23,26 +22,14 @@ _DEFAULT_MAX_FACTORS = 8
 _SIZE_WORTH_THREADS = 400
 
 
-@dataclass(frozen=True)
 class _Study:
     """The work that the estimators share."""
 
-    sample: Sample
-    max_factors: int
-    seed: int
-    threads: int
-
-    @property
-    def data(self) -> Correlations:
-        return self.sample.correlations
-
-    @property
-    def most(self) -> int:
-        return min(self.max_factors, self.data.rank)
-
-    @cached_property
-    def fits(self) -> list[Floats]:
-        return [fit_minres(self.data, count) for count in range(1, self.most + 1)]
+    def __init__(self, sample: Sample, max_factors: int, seed: int, threads: int) -> None:
+        self.sample, self.max_factors, self.seed, self.threads = sample, max_factors, seed, threads
+        self.data = data = sample.correlate()
+        self.most = most = min(max_factors, data.rank)
+        self.fits = cache(lambda: [fit_minres(data, count) for count in range(1, most + 1)])
 
 
 class _Method(NamedTuple):
@@ -53,7 +40,7 @@ class _Method(NamedTuple):
 
 def _criterion(size_for_penalty: Callable[[int], float]) -> _Method:
     def estimate(study: _Study) -> Estimate:
-        return model_fit.information_criterion(study.data, study.fits, size_for_penalty)
+        return model_fit.information_criterion(study.data, study.fits(), size_for_penalty)
 
     return _Method(estimate, fewest_columns=4, is_capped=True)
 
@@ -66,13 +53,14 @@ _METHODS = {
         lambda study: model_fit.minimum_average_partial(study.data, study.most), is_capped=True
     ),
     "vss": _Method(
-        lambda study: model_fit.very_simple_structure(study.data, study.fits), is_capped=True
+        lambda study: model_fit.very_simple_structure(study.data, study.fits()), is_capped=True
     ),
     "bic": _criterion(lambda n_rows: n_rows),
     "abic": _criterion(lambda n_rows: (n_rows + 2) / 24),
     "pa": _Method(lambda study: parallel.above_random_mean(study.data, study.seed, study.threads)),
     "cd": _Method(
-        lambda study: comparison_data(study.sample, study.most, study.seed), is_capped=True
+        lambda study: comparison_data(study.sample, study.data, study.most, study.seed),
+        is_capped=True,
     ),
     "mean": _Method(lambda study: scree.above_mean(study.data.eigenvalues), 1),
     "oc": _Method(lambda study: scree.optimal_coordinates(study.data.eigenvalues), 3),
@@ -141,9 +129,10 @@ def conformance_all(
     most = _DEFAULT_MAX_FACTORS if max_factors is None else max_factors
     most = check_integer(most, "max_factors")
     seed = resolve_key(random_state)
-    study = _Study(read_sample(X), most, seed, blas_threads())
-    is_small = min(study.sample.table.n_rows, len(study.sample.columns)) < _SIZE_WORTH_THREADS
+    sample, threads = read_sample(X), min(blas_threads(), cpu_limit())
+    is_small = min(sample.table.n_rows, len(sample.columns)) < _SIZE_WORTH_THREADS
     with one_blas_thread() if is_small else nullcontext():
+        study = _Study(sample, most, seed, threads)
         return {name: _run(study, name) for name in names}
 
 

@@ -2,14 +2,14 @@
 
 import importlib.util
 import os
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 
 from manifill._checks import check_choice
+from manifill._stored import Stored
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.intervals import Results
 from manifill.evaluation.methods import CONTROLS
@@ -21,9 +21,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
 
 
+def frame_library(X: Any) -> str | None:
+    """The name of the library whose frame X is."""
+    is_frame = nw.dependencies.is_into_dataframe(X)
+    return nw.get_native_namespace(nw.from_native(X)).__name__ if is_frame else None
+
+
 @dataclass(eq=False, repr=False)
-class Comparison:
-    """The outcome of `compare`.
+class Comparison(Stored):
+    """The outcome of `compare`. Its pickle holds the scores and notes, and no rows.
 
     Attributes
     ----------
@@ -40,10 +46,13 @@ class Comparison:
     notes: list[str]
     _results: Results
     _smote: str
-    _X: Any
-    _first_fold: Fold
+    _library: str | None
+    _rows: tuple[Any, Fold] | None  # X and its first fold, which the report draws
 
-    @cached_property
+    def __getstate__(self) -> dict[str, Any]:
+        return Stored.__getstate__(replace(self, _rows=None))
+
+    @property
     def _verdict(self) -> Verdict:
         return judge(self._results, self.metric)
 
@@ -62,7 +71,7 @@ class Comparison:
         """The answer and its reasons, in words."""
         return " ".join([self._verdict.headline, *self._verdict.reasons])
 
-    @cached_property
+    @property
     def scores(self) -> Any:
         """A frame with a row for each method and fold: method, control, fold and the metrics.
 
@@ -74,7 +83,7 @@ class Comparison:
         rows = [(*key, *scores) for key, scores in zip(keys, values.tolist(), strict=True)]
         return self._frame(["method", "control", "fold", *METRICS], rows)
 
-    @cached_property
+    @property
     def differences(self) -> Any:
         """A frame of each method less SMOTE, and less each metric's best control.
 
@@ -120,17 +129,16 @@ class Comparison:
     def write_report(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """Write one self-contained HTML page, whole or not at all. It needs the `plot` extra.
 
-        The page holds the summary, the plot, X's conformance and pictures of the new rows.
+        The page holds the summary, the plot, X's conformance and pictures of the new rows. The
+        last two need the rows, so a comparison from a pickle leaves them out.
         """
         from manifill.evaluation.report import write_report
 
         write_report(self, path, title or "Does oversampling help?")
 
     def _frame(self, columns: list[str], rows: list[tuple[Any, ...]]) -> Any:
-        if nw.dependencies.is_into_dataframe(self._X):
-            library: Any = nw.get_native_namespace(nw.from_native(self._X))
-        else:
-            library = "pandas" if importlib.util.find_spec("pandas") else "polars"
+        library: Any = self._library
+        library = library or ("pandas" if importlib.util.find_spec("pandas") else "polars")
         by_column = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
         return nw.from_dict(by_column, backend=library).to_native()
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Floats, Indices
 from manifill.tables import Table, read_labelled
-from manifill.tables.containers import index_of
-from manifill.tables.levels import encode
+from manifill.tables.metadata import read_groups
 
 # When a table is cut down, a rare class keeps at least this share of the largest class's rows.
 _RARE_SHARE = 0.1
@@ -46,7 +45,7 @@ class Data:
             names = names.astype(str)
         order = names.argsort()
         codes = order.argsort()[labels.codes]
-        numbered = None if groups is None else _number_groups(groups, table.n_rows, X, y)
+        numbered = read_groups(groups, X, table.n_rows)
         return cls(table, names[order], codes, np.bincount(codes), numbered, groups)
 
     @property
@@ -95,21 +94,3 @@ class Data:
             rows = np.sort(np.concatenate([rows[codes == at][:n] for at, n in enumerate(kept)]))
         codes, groups = self.codes[rows], None if self.groups is None else self.groups[rows]
         return Part(self.table.take(rows), codes, groups, (counts / kept)[codes])
-
-
-def _number_groups(groups: Any, n_rows: int, X: Any, y: Any) -> Indices:
-    if isinstance(groups, str):
-        raise TypeError(f"groups must hold a value for each row, such as the column {groups!r}.")
-    own, wanted = index_of(groups), index_of(X) or index_of(y)
-    if own and wanted and not own.index.equals(wanted.index):
-        raise ValueError(
-            "groups has a different index from the table's, so their rows may not belong "
-            "together. Reorder it with .loc, or pair by position with groups.to_numpy()."
-        )
-    values = np.asarray(groups)
-    if values.shape != (n_rows,):
-        raise ValueError(f"groups has shape {values.shape}, but X has {n_rows} rows.")
-    codes, _ = encode(values)
-    if (codes < 0).any():
-        raise ValueError("groups has missing values. Give those rows a group, or drop them.")
-    return codes.astype(np.int64)

@@ -1,7 +1,6 @@
 """`compare`: checks the request, runs the folds and gathers their scores."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +11,8 @@ from sklearn.utils import get_tags
 
 from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
 from manifill._types import Floats, Seed
-from manifill.evaluation.comparison import Comparison
+from manifill._warnings import CostWarning, warn
+from manifill.evaluation.comparison import Comparison, frame_library
 from manifill.evaluation.data import Data
 from manifill.evaluation.fold import Fold, Setup
 from manifill.evaluation.intervals import Results
@@ -131,7 +131,7 @@ def compare(
     if most and any(np.bincount(data.codes[train]).max() > most for train, _ in splits.pairs):
         notes.append(_describe_cut(first))
         if max_rows == "auto":
-            warnings.warn(notes[-1], UserWarning, stacklevel=2)
+            warn(notes[-1], CostWarning)
     if max_minority is not None:
         notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
     folds = (make_fold(number) if number else first for number in range(n_folds))
@@ -140,7 +140,7 @@ def compare(
     scores, failures = _gather(outcomes, preprocess)
     notes += _shorten(warned)
     results = Results(scores, splits.test_ratio, splits.chance_variance(data))
-    return Comparison(metric, failures, notes, results, smote, X, first)
+    return Comparison(metric, failures, notes, results, smote, frame_library(X), (X, first))
 
 
 def _read_estimator(estimator: Any, seed: int) -> Any:

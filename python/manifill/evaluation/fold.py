@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from manifill.evaluation.data import Part
 from manifill.evaluation.inputs import Inputs
-from manifill.evaluation.learners import Learner, Prediction, Predictor, make_learner
+from manifill.evaluation.learners import Learner, Prediction, Predictor
 from manifill.evaluation.methods import NOTHING, THRESHOLD, WEIGHTS
 from manifill.evaluation.metrics import measure
 from manifill.evaluation.solvers import Solvers
@@ -62,7 +62,7 @@ class Fold:
         return Inputs(train.table, train.codes, self.test.table, setup.classes, setup.preprocess)
 
     def _beginnings(self, solvers: Solvers | None) -> list[Callable[[], Begun]]:
-        learner = cache(lambda: make_learner(self.setup.estimator, self.inputs(), solvers))
+        learner = cache(lambda: Learner(self.setup.estimator, self.inputs(), solvers))
         samplers = [partial(self._sampler, learner, name) for name in self.setup.samplers]
         return [partial(self._controls, learner), *samplers]
 
@@ -71,9 +71,11 @@ class Fold:
 
     def _controls(self, get_learner: Callable[[], Learner]) -> Begun:
         learner = get_learner()
-        weighted = cache(lambda: cache(learner.from_real(weighted=True)))
+        inputs = learner.inputs
+        on_real_rows = partial(learner.begin, inputs.X, inputs.y, inputs.X_test)
+        weighted = cache(lambda: cache(on_real_rows(weighted=True)))
         return {
-            NOTHING: _attempt(learner.from_real, False),
+            NOTHING: _attempt(on_real_rows),
             WEIGHTS: _attempt(weighted if learner.can_be_weighted else _refuse_weights),
             THRESHOLD: _attempt(self._with_threshold, learner, weighted),
         }
@@ -92,7 +94,8 @@ class Fold:
         return measure(self.test.codes, scores, predicted, self.test.weights, self.setup.rarest)
 
     def _with_sampler(self, learner: Learner, name: str) -> Predictor:
-        return learner.from_resampled(*learner.inputs.resampled(self.setup.samplers[name]))
+        inputs = learner.inputs
+        return learner.begin(*inputs.resampled(self.setup.samplers[name]), inputs.X_test)
 
     def _with_threshold(self, learner: Learner, weighted: Callable[[], Predictor]) -> Predictor:
         train, setup = self.train, self.setup
@@ -101,12 +104,16 @@ class Fold:
         if n_folds < 2:
             raise NotPossible("a class has too few training rows or groups to hold any out.")
         inner = stratified(train.codes, train.groups, n_folds, np.random.default_rng(self.seed))
-        scorers = [(scored, learner.held_out(fitted, scored)) for fitted, scored in inner]
+        rows, y = learner.inputs.rows, learner.inputs.y
+        scorers = [
+            (scored, learner.begin(rows(fitted), y[fitted], rows(scored), weighted=True))
+            for fitted, scored in inner
+        ]
 
         def predict() -> Prediction:
             held_out = np.empty((len(train.codes), len(setup.classes)))
             for scored, scorer in scorers:
-                held_out[scored] = scorer()
+                held_out[scored] = scorer().scores
             scores = weighted()().scores
             offsets = best_offsets(held_out, train.codes, train.weights, setup.metric, setup.rarest)
             return Prediction(scores, (scores + offsets).argmax(axis=1))

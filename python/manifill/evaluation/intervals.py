@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from manifill._stored import record
 from manifill._types import Floats
 from manifill.evaluation.methods import CONTROLS
 from manifill.evaluation.metrics import METRICS
@@ -38,6 +39,7 @@ def corrected_interval(values: Floats, test_ratio: float, n_chances: int = 1) ->
     return Interval(mean, mean - reach, mean + reach)
 
 
+@record("comparison results")
 @dataclass
 class Results:
     """The scores of the methods that ran in every fold."""

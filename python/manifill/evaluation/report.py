@@ -35,17 +35,19 @@ def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: 
     # The samplers' warnings are among the notes already.
     with draft_of(Path(path)) as draft, collected_warnings():
         scores = _figure(*size_of(comparison._results, with_other_kind(comparison.metric)))
-        fold = comparison._first_fold
         page = template.render(
             title=title,
             version=manifill.__version__,
             summary=comparison.summary()._repr_html_(),
             scores=_address(comparison.plot(figure=scores)),
-            rarest=fold.setup.classes[fold.setup.rarest].item(),
-            new_rows=_new_rows(fold, comparison._results.samplers),
-            **_conformance(comparison._X, fold.seed),
+            rows=comparison._rows and _about_rows(*comparison._rows, comparison._results.samplers),
         )
         draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _about_rows(X: Any, fold: Fold, samplers: list[str]) -> dict[str, Any]:
+    rarest = fold.setup.classes[fold.setup.rarest].item()
+    return {"rarest": rarest, "new": _new_rows(fold, samplers), **_conformance(X, fold.seed)}
 
 
 def _figure(width: float, height: float) -> Any:

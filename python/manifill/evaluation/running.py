@@ -8,10 +8,12 @@ from contextlib import closing, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import ThreadingBackend, get_active_backend
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
+from manifill import _core
 from manifill._blas import one_blas_thread
 from manifill.evaluation.fold import Fold, Outcomes, merged
 from manifill.evaluation.solvers import Solvers
@@ -27,29 +29,21 @@ def _thread_pools() -> Any:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def _cores() -> int:
-    return int(min((pool["num_threads"] for pool in _thread_pools().info()), default=cpu_count()))
-
-
-def _is_cluster() -> bool:
-    return bool(get_active_backend()[0].default_n_jobs != 1)
-
-
 def _share_threads(n_jobs: int, n_tasks: int) -> tuple[int, int]:
-    """The number of workers, and of threads for each."""
-    cores = _cores()
+    """The number of workers, and of threads for each. A cluster may offer more than our cores."""
     if n_jobs < 0:
-        n_jobs = effective_n_jobs(n_jobs) if _is_cluster() else max(1, cores + 1 + n_jobs)
+        n_jobs = max(_core.thread_count(n_jobs), effective_n_jobs(None) + 1 + n_jobs)
     workers = min(n_jobs, n_tasks)
-    return workers, max(1, min(n_jobs, cores) // workers)
+    return workers, max(1, min(n_jobs, _core.thread_count(None)) // workers)
 
 
 def _limit_threads(threads: int) -> Any:
     return _thread_pools().limit(limits=threads)  # a limit for this thread alone
 
 
-def _on_threads(task: Callable[[], _Result], threads: int) -> _Result:
-    with _limit_threads(threads):
+def _on_threads(task: Callable[[], _Result], threads: int, config: dict[str, Any]) -> _Result:
+    """scikit-learn keeps its `config` for each thread, so a worker must be given the caller's."""
+    with _limit_threads(threads), config_context(**config):
         return task()
 
 
@@ -84,7 +78,7 @@ def run_all(
 ) -> tuple[list[Outcomes], list[str]]:
     """Return the folds' outcomes in order, and each different warning that they gave."""
     n_jobs = n_jobs or get_active_backend()[1]
-    if are_light and not n_jobs and not _is_cluster() and _cores() > 1:
+    if are_light and not n_jobs and effective_n_jobs(None) == 1:
         workers, running = 1, _beside_solvers(folds)
     else:
         workers, threads = _share_threads(n_jobs or -1, n_folds)
@@ -98,8 +92,9 @@ def run_all(
 def _beside_solvers(folds: Iterable[Fold]) -> Iterator[Iterable[Outcomes]]:
     """Light folds spend most of their time in Python, where threads only wait for each other. So
     one thread does all of that, and the others only solve its SVMs."""
-    with closing(Solvers(min(_cores() - 1, _MOST_SOLVERS), partial(_limit_threads, 1))) as solvers:
-        yield (_on_threads(partial(fold, solvers), 1) for fold in folds)
+    n_solvers = min(_core.thread_count(None) - 1, _MOST_SOLVERS)
+    with closing(Solvers(n_solvers, partial(_limit_threads, 1))) as solvers, _limit_threads(1):
+        yield (fold(solvers) for fold in folds)
 
 
 @contextmanager
@@ -109,10 +104,11 @@ def _through_joblib(
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     # Threads share out each fold's steps, so that none of them idles during the last folds.
-    by_steps = workers > 1 and getattr(get_active_backend("threads")[0], "uses_threads", False)
+    by_steps = workers > 1 and isinstance(get_active_backend("threads")[0], ThreadingBackend)
     tasks = (step for fold in folds for step in fold.steps()) if by_steps else folds
     with one_blas_thread() if workers > 1 else nullcontext():
-        parts = parallel(delayed(_on_threads)(task, threads) for task in tasks)
+        run = partial(_on_threads, threads=threads, config=get_config())
+        parts = parallel(delayed(run)(task) for task in tasks)
         yield map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
 
 

@@ -1,6 +1,5 @@
 """What a sampler may know when it fits one class."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from manifill._types import Floats, Indices, Mask
+from manifill._warnings import ClassWarning, warn
 from manifill.tables import Columns, Labels, Rows, Statistics, Table
 from manifill.tables.distance import Metric, not_self
 
@@ -139,7 +139,7 @@ class Group:
         self.warn(f"{cause}, so all its rows are seeds equally often.")
 
     def warn(self, cause: str) -> None:
-        warnings.warn(f"Class {self.label!r} {cause}", UserWarning, stacklevel=2)
+        warn(f"Class {self.label!r} {cause}", ClassWarning)
 
 
 def nearest_others(rows: Rows, k: int, of: Indices, metric: Metric) -> Indices:

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -25,17 +24,27 @@ from manifill._checks import (
     check_memory,
     check_number,
 )
+from manifill._estimators import keeping_fit_on_error
+from manifill._stored import Stored
 from manifill._types import Floats, Indices
-from manifill.kernels import Whitening
+from manifill._warnings import warn
+from manifill.kernels import Whitener
 from manifill.svm import inputs, pairs
 from manifill.svm.gamma import check_gamma, resolve_gamma
 from manifill.svm.inputs import Rows
+from manifill.tables.metadata import read_weights
 
 KERNELS_WITH_GAMMA = ("rbf", "poly", "sigmoid")
 _KERNELS = (*KERNELS_WITH_GAMMA, "linear", "gaussian", "precomputed")
 _MOST_DECISIONS_AT_ONCE = 1 << 22
 # A tolerance under this asks for all the precision that there is, so missing it is no news.
 _GAP_WORTH_A_WARNING = 1e-6
+# A column of years or Unix times can keep the solver from ever converging. Hard problems that do
+# converge have taken up to 1,000 steps for each row.
+_MOST_STEPS, _MORE_STEPS_PER_ROW = 2_000_000, 5_000
+_LARGEST_STANDARD_VALUE = 10
+
+Solve = Callable[[], list[_core.Outcome]]
 
 
 class Solution(NamedTuple):
@@ -53,20 +62,8 @@ class Solution(NamedTuple):
         return self.weights.copy()
 
 
-class Problem(NamedTuple):
-    """A fit that waits for the solver. Any thread may call `solve`."""
-
-    solve: Callable[[], list[_core.Outcome]]  # fills in the solution's weights, and the slacks
-    solution: Solution
-    slacks: Floats
-    rows: Rows
-    points: Rows  # the rows as the solver sees them
-    origin: Floats | None
-    codes: Indices
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A support vector classifier, with scikit-learn's parameters and attributes.
 
     It solves LIBSVM's problem to LIBSVM's stopping rule, with one machine for each pair of
@@ -100,7 +97,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_weight : dict or "balanced", optional
         Multiplies C for each class.
     max_iter : int, default=-1
-        The most pairwise steps for each pair of classes, or -1 for no limit.
+        The most pairwise steps for each pair of classes, or -1 for 2,000,000 and 5,000 more
+        for each row. Reaching it gives a ConvergenceWarning.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
         With more than two classes: a column for each class, or for each pair.
     break_ties : bool, default=False
@@ -152,7 +150,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. `sample_weight` multiplies each row's C; 0 leaves the row out."""
-        self._fit(self._pose(X, y, sample_weight))
+        with keeping_fit_on_error(self):
+            self._begin_fit(X, y, sample_weight)()
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -250,28 +249,27 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         return self._read(X, reset=False)
 
-    def _fit(self, problem: Problem) -> Solution:
-        """Return what can `start` another fit on the same rows with a C no smaller."""
-        self._adopt(problem, problem.solve())
-        return problem.solution
-
-    def _pose(
+    def _begin_fit(
         self,
         X: Any,
         y: Any,
-        sample_weight: Any,
+        sample_weight: Any = None,
         distances: Floats | None = None,
         start: Solution | None = None,
-    ) -> Problem:
-        """Do what comes before the solver. The RBF kernel reads any given squared `distances`."""
+        launch: Callable[[Solve], Solve] = lambda solve: solve,
+    ) -> Callable[[], Solution]:
+        """Return a function that finishes the fit.
+
+        The RBF kernel reads any given squared `distances`. `start` is the solution for a smaller
+        C. `launch` may begin the solver on another thread, and return what waits for it.
+        """
         self._check_parameters()
-        self.__dict__.pop("intercept_", None)
         self._training_data = X if callable(self.kernel) else None
         rows = self._read(X, reset=True)
         self.shape_fit_ = rows.shape
         self.classes_, codes = inputs.read_classes(X, y, rows.shape[0])
         self.class_weight_ = inputs.class_weights(self.class_weight, self.classes_, codes)
-        penalties = self._penalties(codes, sample_weight)
+        penalties = self._penalties(codes, read_weights(sample_weight, X, len(codes)))
         points, origin = self._fit_kernel(rows)
 
         if self._is_stored() or distances is not None:
@@ -282,38 +280,48 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_memory(32 * shape[0] * shape[1], f"An SVM for y's {len(self.classes_):,} classes")
         weights = np.zeros(shape) if start is None else start.adapted(penalties)
         solution, slacks = Solution(weights, penalties), np.zeros(shape)
-        solve = self._solver(table, codes, solution, slacks)
-        return Problem(solve, solution, slacks, rows, points, origin, codes)
+        solve = launch(self._solver(table, codes, solution, slacks))
 
-    def _adopt(self, problem: Problem, outcomes: list[_core.Outcome]) -> Self:
-        """Do what comes after the solver."""
-        _, (weights, _), slacks, rows, points, origin, codes = problem
-        self._report(outcomes, weights)
-        self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
-        self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
-        self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
+        def finish() -> Solution:
+            outcomes = solve()
+            self._report(outcomes, weights, points)
+            self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
+            self._keep_support(weights, rows, codes)
+            self._keep_pairs(outcomes, points, origin)
+            return solution
+
+        return finish
+
+    def _keep_support(self, weights: Floats, rows: Rows, codes: Indices) -> None:
         support = np.flatnonzero(weights.any(axis=0))
         support = support[codes[support].argsort(kind="stable")]
-        # As in scikit-learn, the second of two classes is the positive one.
-        sign = -1 if len(self.classes_) == 2 else 1
         self.support_ = support.astype(np.int32)
         self.n_support_ = np.bincount(codes[support], None, len(self.classes_)).astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if self._is_stored() else rows[support]
-        self.dual_coef_ = sign * weights.take(support, axis=1)
-        intercepts = np.array([sign * outcome.intercept for outcome in outcomes])
+        self.dual_coef_ = self._sign() * weights.take(support, axis=1)
+
+    def _keep_pairs(
+        self, outcomes: list[_core.Outcome], points: Rows, origin: Floats | None
+    ) -> None:
+        self.n_iter_ = np.array([outcome.steps for outcome in outcomes])
+        self.margin_width_ = np.array([outcome.margin_width for outcome in outcomes])
+        self.intercept_ = self._sign() * np.array([outcome.intercept for outcome in outcomes])
         self._normals: Floats | None = None
         if self.kernel == "linear":
-            self._normals = pairs.weighted_sums(self.dual_coef_, self.n_support_, points[support])
-            intercepts -= 0 if origin is None else self._normals @ origin
-        self.intercept_ = intercepts
-        return self
+            vectors = points[self.support_]
+            self._normals = pairs.weighted_sums(self.dual_coef_, self.n_support_, vectors)
+            self.intercept_ -= 0 if origin is None else self._normals @ origin
+
+    def _sign(self) -> int:
+        """The solver's positive class is a pair's first, but scikit-learn's is the last of two."""
+        return -1 if len(self.classes_) == 2 else 1
 
     def _is_stored(self) -> bool:
         return callable(self.kernel) or self.kernel == "precomputed"
 
-    def _penalties(self, codes: Indices, sample_weight: Any) -> Floats:
+    def _penalties(self, codes: Indices, sample_weight: Floats | None) -> Floats:
         weights: Floats = self.class_weight_[codes]
-        weights *= inputs.read_sample_weight(sample_weight, len(codes))
+        weights *= 1 if sample_weight is None else sample_weight
         if np.count_nonzero(np.bincount(codes, weights)) < 2:
             raise ValueError(
                 "sample_weight and class_weight leave fewer than two classes with a weight "
@@ -330,7 +338,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif self.kernel in KERNELS_WITH_GAMMA:
             self.gamma_ = resolve_gamma(self.gamma, rows, check_jobs(self.n_jobs))
         elif self.kernel == "gaussian":
-            self._whiten = Whitening.of(rows, self.covariance)
+            self._whiten = Whitener.of(rows, self.covariance)
             return self._whiten(rows, check_jobs(self.n_jobs)), None
         elif self.kernel == "linear" and not sparse.issparse(rows):
             # The machine does not depend on the origin, but the accuracy of dot products does.
@@ -345,9 +353,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return _core.Kernel(_core.Shape.rbf, 0.5)
         return _core.Kernel(_core.Shape.linear)
 
-    def _solver(
-        self, table: Any, codes: Indices, solution: Solution, slacks: Floats
-    ) -> Callable[[], list[_core.Outcome]]:
+    def _solver(self, table: Any, codes: Indices, solution: Solution, slacks: Floats) -> Solve:
+        rows_per_pair = 2 * len(codes) // len(self.classes_)
+        by_default = _MOST_STEPS + _MORE_STEPS_PER_ROW * rows_per_pair
         return partial(
             _core.train_svm,
             table,
@@ -355,7 +363,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             codes,
             solution.penalties,
             tolerance=self.tol,
-            most_steps=sys.maxsize if self.max_iter == -1 else min(self.max_iter, sys.maxsize),
+            most_steps=by_default if self.max_iter == -1 else min(self.max_iter, sys.maxsize),
             cache_bytes=int(min(self.cache_size * 2**20, 2**50)),
             shrinking=bool(self.shrinking),
             weights=solution.weights,
@@ -363,7 +371,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             n_jobs=check_jobs(self.n_jobs),
         )
 
-    def _report(self, outcomes: list[_core.Outcome], weights: Floats) -> None:
+    def _report(self, outcomes: list[_core.Outcome], weights: Floats, points: Rows) -> None:
         statuses = [outcome.status for outcome in outcomes]
         if _core.Status.inseparable in statuses:
             labels = list(combinations(self.classes_.tolist(), 2))
@@ -377,12 +385,23 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.fit_status_ = int(_core.Status.out_of_steps in statuses)
         gap = max(outcome.largest_gap for outcome in outcomes)
         if self.fit_status_:
-            problem = f"Solver terminated early (max_iter={self.max_iter})."
+            steps = max(outcome.steps for outcome in outcomes)
+            problem = f"The solver did not converge in {steps:,} steps (max_iter={self.max_iter})."
         elif gap > max(self.tol, _GAP_WORTH_A_WARNING):
             problem = f"Rounding limits the solution to a tolerance of {gap:.1g}, above tol."
         else:
             return
-        warnings.warn(f"{problem} Consider standardising X.", ConvergenceWarning, stacklevel=5)
+        warn(f"{problem} {self._advice(points)}", ConvergenceWarning)
+
+    def _advice(self, points: Rows) -> str:
+        """Dot products, and so the solver's steps, are ruled by the column of largest values."""
+        if self.kernel in ("linear", "poly", "sigmoid"):
+            sizes = abs(points)
+            if sizes.max() > _LARGEST_STANDARD_VALUE:
+                column = int(sizes.argmax() % points.shape[1])
+                name = getattr(self, "feature_names_in_", range(points.shape[1]))[column]
+                return f"Column {name!r} has very large values. Standardise X."
+        return "Consider standardising X."
 
     def _decide(self, rows: Rows) -> Floats:
         """Return a row of decision values for each pair of classes."""

@@ -1,4 +1,4 @@
-"""Reads the SVM's rows and weights, and hands rows to the native code."""
+"""Reads the SVM's rows and classes, and hands rows to the native code."""
 
 from typing import Any, TypeAlias
 
@@ -46,17 +46,6 @@ def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
     classes = np.empty(len(labels.classes), values.dtype)
     classes[labels.codes] = values
     return classes, np.require(labels.codes, np.int64, ["C", "A"])
-
-
-def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    if not 0 <= weights.min() <= weights.max() < np.inf:
-        raise ValueError("sample_weight must be finite and not negative.")
-    return weights
 
 
 def class_weights(class_weight: Any, classes: Any, codes: Indices) -> Floats:

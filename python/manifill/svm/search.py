@@ -1,24 +1,29 @@
 """A cross-validated search over C and gamma that shares work between the candidates."""
 
 import time
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from manifill import _core
 from manifill._checks import check_jobs
+from manifill._estimators import keeping_fit_on_error
+from manifill._stored import Stored
 from manifill._types import Floats, Indices
+from manifill._warnings import warn
 from manifill.kernels import kernel_matrix
 from manifill.svm import inputs
 from manifill.svm.classifier import KERNELS_WITH_GAMMA, SVC
 from manifill.svm.gamma import resolve_gamma
 from manifill.svm.inputs import Rows
+from manifill.tables.metadata import read_weights
 
 _GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)
 # With fewer columns, computing a distance again is faster than fetching it.
@@ -26,11 +31,12 @@ _FEWEST_COLUMNS_TO_STORE = 64
 
 
 @dataclass(eq=False, repr=False)
-class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SVCSearch(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Choose an SVC's C and gamma by cross-validation, then refit it on all rows.
 
     The result is that of scikit-learn's GridSearchCV, to the solver's tolerance. Each fit starts
-    from the solution for the next smaller C, and a fold's distances serve every gamma.
+    from the solution for the next smaller C, and a fold's distances serve every gamma. A candidate
+    that fails in a fold scores NaN, with a FitFailedWarning.
 
     Parameters
     ----------
@@ -68,6 +74,10 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Score every candidate, and refit the best. `sample_weight` weights the fits and the
         scores, and `groups` goes to the splitter."""
+        with keeping_fit_on_error(self):
+            return self._search(X, y, sample_weight, groups)
+
+    def _search(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         # These load scipy.stats, which takes half a second that SVC's users need not wait.
         from sklearn.metrics import check_scoring
         from sklearn.model_selection import check_cv
@@ -75,17 +85,18 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         svc = self._template()
         rows = svc._read(X, reset=True)
         classes, codes = inputs.read_classes(X, y, rows.shape[0])
-        if sample_weight is not None:
-            sample_weight = inputs.read_sample_weight(sample_weight, len(codes))
+        sample_weight = read_weights(sample_weight, X, len(codes))
         # Scorers cannot tell the kind of labels that are Python objects.
         labels = np.array(classes.tolist())[codes]
         data = _Data(rows, labels, sample_weight)
         costs, gammas = self._grid(svc, rows)
         self.scorer_ = check_scoring(svc, self.scoring)
         splits = check_cv(self.cv, codes, classifier=True).split(rows, codes, groups)
-        folds = [self._score_fold(svc, data, train, test, costs, gammas) for train, test in splits]
+        errors: list[str] = []
+        folds = [self._score_fold(svc, data, split, costs, gammas, errors) for split in splits]
         if not folds:
             raise ValueError("cv gave no splits.")
+        _report(errors, len(folds) * len(costs) * len(gammas))
 
         candidates = [{"C": cost, **gamma} for cost in costs for gamma in gammas]
         self.cv_results_ = _tabulate(candidates, np.array(folds))
@@ -151,12 +162,13 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         self,
         svc: SVC,
         data: "_Data",
-        train: Indices,
-        test: Indices,
+        split: tuple[Indices, Indices],
         costs: list[float],
         gammas: list[dict[str, Any]],
+        errors: list[str],
     ) -> Floats:
-        """Return the score, fit time and score time of each C and gamma."""
+        """Return the score, fit time and score time of each C and gamma, and add to `errors`."""
+        train, test = split
         columns = train if svc.kernel == "precomputed" else slice(None)
         training, held_out = data.take(train, columns), data.take(test, columns)
         svc = clone(svc)
@@ -164,10 +176,17 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         results = np.empty((len(costs), len(gammas), 3))
         for column, gamma in enumerate(gammas):
             svc.set_params(**gamma)
-            for row, seconds in _fit_rising_costs(svc, training, costs, distances):
-                started = time.perf_counter()
-                score = self._score(svc, held_out)
-                results[row, column] = score, seconds, time.perf_counter() - started
+            solution = None
+            for row in np.argsort(costs).tolist():
+                svc.C, started = costs[row], time.perf_counter()
+                try:
+                    solution = svc._begin_fit(*training, distances, solution)()
+                    fitted = time.perf_counter()
+                    score = self._score(svc, held_out)
+                except Exception as error:  # A scorer may raise anything.
+                    score, fitted = np.nan, time.perf_counter()
+                    errors.append(f"{type(error).__name__}: {error}")
+                results[row, column] = score, fitted - started, time.perf_counter() - fitted
         return results.reshape(-1, 3)
 
     def _score(self, svc: SVC, data: "_Data") -> float:
@@ -175,8 +194,7 @@ class SVCSearch(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ig
         return float(self.scorer_(svc, data.rows, data.labels, **weighting))
 
 
-@dataclass
-class _Data:
+class _Data(NamedTuple):
     rows: Rows
     labels: Any
     weights: Floats | None
@@ -206,16 +224,12 @@ def _stored_distances(svc: SVC, rows: Rows) -> Floats | None:
     return kernel_matrix(rows, None, kernel, np.float64, check_jobs(svc.n_jobs))
 
 
-def _fit_rising_costs(
-    svc: SVC, data: _Data, costs: list[float], distances: Floats | None
-) -> Iterator[tuple[int, float]]:
-    """Fit with each C in turn, and yield its position and the seconds that it took."""
-    solution = None
-    for position in np.argsort(costs).tolist():
-        started = time.perf_counter()
-        svc.C = costs[position]
-        solution = svc._fit(svc._pose(data.rows, data.labels, data.weights, distances, solution))
-        yield position, time.perf_counter() - started
+def _report(errors: list[str], n_fits: int) -> None:
+    if errors:
+        [(commonest, _)] = Counter(errors).most_common(1)
+        if len(errors) == n_fits:
+            raise ValueError(f"All {n_fits} fits failed. {commonest}")
+        warn(f"{len(errors)} of {n_fits} fits failed, and score NaN. {commonest}", FitFailedWarning)
 
 
 def _tabulate(candidates: list[dict[str, Any]], folds: Floats) -> dict[str, Any]:
@@ -230,7 +244,7 @@ def _tabulate(candidates: list[dict[str, Any]], folds: Floats) -> dict[str, Any]
         results[f"mean_{name}"], results[f"std_{name}"] = measured.mean(1), measured.std(1)
     means = results["mean_test_score"]
     if np.isnan(means).all():
-        raise ValueError("scoring gave NaN for every candidate. Does each fold hold every class?")
+        raise ValueError("Every candidate scores NaN in some fold. Does each hold every class?")
     losses = -np.nan_to_num(means, nan=-np.inf)
     results["rank_test_score"] = np.sort(losses).searchsorted(losses).astype(np.int32) + 1
     return results

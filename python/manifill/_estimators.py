@@ -1,0 +1,51 @@
+"""What we ask of any scikit-learn classifier."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from manifill._types import Floats
+
+
+def has_scores(estimator: Any) -> bool:
+    return hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+
+
+def scores_of(estimator: Any, X: Any) -> Floats:
+    """A column for each class: margins if the estimator has them, else probabilities."""
+    if not hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.predict_proba(X), np.float64)
+    margins = np.asarray(estimator.decision_function(X), np.float64)
+    return margins[:, None] * [-0.5, 0.5] if margins.ndim == 1 else margins
+
+
+def check_scores_are_by_class(estimator: Any) -> None:
+    """Refuse scores for pairs of classes. Three classes have three pairs, so no shape shows it."""
+    parameters = getattr(estimator, "best_estimator_", estimator).get_params()
+    shapes = [parameters[name] for name in parameters if name.endswith("decision_function_shape")]
+    if len(estimator.classes_) > 2 and "ovo" in shapes:
+        raise ValueError("Scoring several classes needs decision_function_shape='ovr'.")
+
+
+def final_step(estimator: Any) -> tuple[str, Any]:
+    """The prefix that sends an argument of `fit` to a pipeline's last step, and that step."""
+    from sklearn.pipeline import Pipeline  # slow to load
+
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+@contextmanager
+def keeping_fit_on_error(estimator: Any) -> Iterator[None]:
+    """If a fit is refused or interrupted, the estimator stays as it was before."""
+    earlier = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = earlier
+        raise
