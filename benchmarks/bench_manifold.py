@@ -14,14 +14,6 @@ SURVEY = [
     *((61_003, 4_099, 45, kind, np.float32) for kind in KINDS),
     (20_000, 2_000, 784, "noise", np.float64),
     (5_000, 20, 300, "manifold", np.float64),
-    (300, 30, 784, "manifold", np.float64),
-    (300, 100, 784, "manifold", np.float64),
-    (300, 100, 784, "noise", np.float64),
-    (275, 25, 256, "manifold", np.float64),
-    (1_000, 50, 5_000, "manifold", np.float64),
-    (400, 150, 5_000, "manifold", np.float64),
-    (200, 20, 20_000, "manifold", np.float64),
-    (60, 9, 3, "manifold", np.float64),
 ]
 
 
@@ -74,7 +66,5 @@ test_manifold = as_test(
             for size in SIZES + SURVEY
         ),
         autoencoder_race(256, 100, goal=3),
-        autoencoder_race(256, 200, survey=True),
-        autoencoder_race(128, 100, survey=True),
     ]
 )

@@ -98,16 +98,6 @@ Doubles normals(Key key, Index start, Index rows, Index columns, Jobs n_jobs) {
   return result;
 }
 
-void clip_in_place(Doubles& values, const Doubles& lows, const Doubles& highs,
-                   const std::optional<Doubles>& clipped_mean, Jobs n_jobs) {
-  const Matrix<double> rows = output_matrix(values);
-  const double *low = by_column(lows, rows.columns), *high = by_column(highs, rows.columns);
-  const double* mean = clipped_mean ? by_column(*clipped_mean, rows.columns) : nullptr;
-  without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { clip_keeping_mean<set>(rows, low, high, mean, team); });
-  });
-}
-
 Doubles means_of_lists(const Doubles& values, const Array<Index>& positions, Jobs n_jobs,
                        bool rises_only) {
   const Matrix<const double> rows = matrix(values);
@@ -145,8 +135,6 @@ const Bindings bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a,
              "rises_only"_a = false);
-  module.def("clip_keeping_mean", &clip_in_place, "rows"_a.noconvert(), "low"_a, "high"_a,
-             "clipped_mean"_a, "n_jobs"_a);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   bind_for<double>(module);
   bind_for<float>(module);

@@ -67,13 +67,6 @@ def column_moments(
     values: NDArray[numpy.float32] | NDArray[numpy.float64], n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
 def merge_moments(blocks: ArrayLike) -> NDArray[numpy.float64]: ...
-def clip_keeping_mean(
-    rows: NDArray[numpy.float64],
-    low: ArrayLike,
-    high: ArrayLike,
-    clipped_mean: ArrayLike | None,
-    n_jobs: int | None,
-) -> None: ...
 def clipped_sums(rows: ArrayLike, maps: ArrayLike) -> NDArray[numpy.float32]: ...
 def copy_and_scan(
     sources: collections.abc.Sequence[numpy.ndarray],

@@ -191,9 +191,11 @@ def test_a_class_met_in_blocks_gets_the_fit_of_the_whole(rows, columns):
     units, blocks = plain_units(columns, -1, 2), np.array_split(numbers, 4)
     fit = partial(project, n_components=2, spread=0.5)
     projection = fit_in_blocks(fit, units, rows, lambda of, merge: reduce(merge, map(of, blocks)))
-    whole = fit(Scatter.of(numbers), units).model(numbers.copy(), 1)
+    whole = fit(Scatter.of(numbers), units).model(numbers.copy())
     models = [projection.model_of_block(block, 1) for block in blocks]
     assert_allclose(np.vstack([model.centres for model in models]), whole.centres, atol=1e-10)
+    assert_allclose(whole.centres.mean(axis=0), 0, atol=1e-12)
+    assert -1 - 1e-12 <= whole.centres.min() < whole.centres.max() <= 2 + 1e-12
     assert_allclose(models[0].factor, whole.factor, atol=1e-10)
 
 

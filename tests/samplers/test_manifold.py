@@ -171,21 +171,6 @@ def test_standardising_gives_gaps_the_mean(instruction_set, dtype):
     assert_array_equal(found, np.nan_to_num((numbers - origin) / scale))
 
 
-def test_clipping_keeps_the_mean_by_shrinking_toward_a_bound(instruction_set):
-    rng = np.random.default_rng(0)
-    rows, low, high = rng.normal(size=(50, 21)), -0.3 - rng.random(21), 0.3 + rng.random(21)
-    rows -= rows.mean(axis=0)
-    clipped = rows.clip(low, high)
-    mean = clipped.mean(axis=0)
-    bound = np.where(mean > 0, low, high)
-    expected, block = bound + (clipped - bound) * bound / (bound - mean), rows[:9].copy()
-    _core.clip_keeping_mean(rows, low, high, None, 2)
-    _core.clip_keeping_mean(block, low, high, mean, 2)
-    assert_allclose(rows, expected, atol=1e-12)
-    assert_allclose(block, expected[:9], atol=1e-12)
-    assert_allclose(rows.mean(axis=0), 0, atol=1e-12)
-
-
 def test_sums_of_clipped_columns(instruction_set):
     rng = np.random.default_rng(0)
     rows, maps = rng.normal(size=(50, 21)), rng.random((4, 21)) * [[2], [1], [-1], [2]]

@@ -66,26 +66,6 @@ inline void for_batches(Draw draw, Index start, Index stop, Index batch_rows, co
   }
 }
 
-// A run of cells that was written as if it were within range.
-template <int lanes, class T>
-struct Written {
-  Point<Vector<double, lanes>> point;
-  Cells<lanes> cells;
-  Key key;
-  T* row;
-};
-
-// `marks` has a bit for each run.
-template <int lanes, class T>
-void write_again(const Written<lanes, T>* runs, std::uint64_t marks, StandardUnits units) {
-  for (; marks; marks &= marks - 1) {
-    const auto& [point, cells, key, row] = runs[__builtin_ctzll(marks)];
-    write_in_table_units(within_range(point, cells, units, key), cells, units, row);
-  }
-}
-
-// Runs whose noise could cross a bound are marked, and written again later: a branch on them would
-// be hard to predict.
 template <int lanes, class Model, class T>
 void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out, Range part,
                 Index batch_rows) {
@@ -93,13 +73,9 @@ void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> ou
     if (out.columns < lanes)
       return write_rows<lanes / 2>(model, draw, units, out, part, batch_rows);
   }
-  constexpr int kRuns = 64;  // the bits of `marks`
   Formula<Model> formula(model, batch_rows);
   using Row = decltype(formula.row(0, 0, 0));
   const Buffer<Row> rows(batch_rows);
-  Written<lanes, T> runs[kRuns];
-  std::uint64_t marks = 0;
-  int n_runs = 0;
   for_batches(draw, part.start, part.stop, batch_rows, [&](Index first, Span<const Key> keys) {
     formula.begin_batch(keys);
     for (Index row = 0; row < keys.size; ++row) {
@@ -112,17 +88,13 @@ void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> ou
       for (Index at = 0; at < out.columns; at += lanes) {
         const Cells<lanes> cells{minimum(at, out.columns - lanes)};
         const auto point = point_at(cells);
-        write_in_table_units(point.centre + point.noise, cells, units, target);
-        runs[n_runs] = {point, cells, leap_key, target};
-        marks |= std::uint64_t{any_lane(Margins(point, cells, units).could_cross())} << n_runs;
-        if (++n_runs == kRuns) {
-          write_again(runs, marks, units);
-          marks = n_runs = 0;
-        }
+        const bool could_cross = any_lane(Margins(point, cells, units).could_cross());
+        const auto value =
+            could_cross ? within_range(point, cells, units, leap_key) : point.centre + point.noise;
+        write_in_table_units(value, cells, units, target);
       }
     }
   });
-  write_again(runs, marks, units);
 }
 
 }  // namespace

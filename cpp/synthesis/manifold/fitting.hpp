@@ -13,12 +13,6 @@ template <InstructionSet, class T>
 void standardise(Matrix<const T> rows, const double* origin, const double* scale, double largest,
                  Matrix<double> out, Team& team);
 
-// Clips rows whose mean is 0, and then shrinks each column toward one of its bounds until its mean
-// is 0 again. If these are only some of the rows, `clipped_mean` is that of them all; else null.
-template <InstructionSet>
-void clip_keeping_mean(Matrix<double> rows, const double* low, const double* high,
-                       const double* clipped_mean, Team& team);
-
 // The mean of the rows in each list. With `rises_only`, list i counts a value below row i's as
 // that.
 template <InstructionSet>

@@ -1,6 +1,6 @@
 #include "synthesis/manifold/fitting.hpp"
 
-#include <vector>
+#include <algorithm>
 
 #include "infra/simd/vector.hpp"
 
@@ -16,31 +16,6 @@ void standardise(Matrix<const T> rows, const double* origin, const double* scale
         const double value = (rows.row(row)[at] - origin[at]) / scale[at];
         const double limited = minimum(maximum(value, -limit), limit);
         out.row(row)[at] = value == value ? limited : 0;
-      }
-    }
-  });
-}
-
-template <InstructionSet>
-void clip_keeping_mean(Matrix<double> rows, const double* low, const double* high,
-                       const double* clipped_mean, Team& team) {
-  const auto clipped = [=](Index row, Index at) {
-    return minimum(maximum(rows.row(row)[at], low[at]), high[at]);
-  };
-  std::vector<double> offsets(rows.columns), factors(rows.columns);
-  for (Index row = 0; !clipped_mean && row < rows.rows; ++row) {
-    for (Index at = 0; at < rows.columns; ++at) offsets[at] += clipped(row, at);
-  }
-  for (Index at = 0; at < rows.columns; ++at) {
-    const double mean = clipped_mean ? clipped_mean[at] : offsets[at] / rows.rows;
-    const double bound = mean > 0 ? low[at] : high[at];
-    factors[at] = mean == bound ? 1 : 1 - mean / (mean - bound);
-    offsets[at] = mean * factors[at];
-  }
-  team.for_ranges(rows.rows, rows.columns, [&](Index start, Index stop) {
-    for (Index row = start; row < stop; ++row) {
-      for (Index at = 0; at < rows.columns; ++at) {
-        rows.row(row)[at] = clipped(row, at) * factors[at] - offsets[at];
       }
     }
   });
@@ -87,8 +62,6 @@ template void standardise<kCompiledSet>(Matrix<const float>, const double*, cons
                                         Matrix<double>, Team&);
 template void standardise<kCompiledSet>(Matrix<const double>, const double*, const double*, double,
                                         Matrix<double>, Team&);
-template void clip_keeping_mean<kCompiledSet>(Matrix<double>, const double*, const double*,
-                                              const double*, Team&);
 template void list_means<kCompiledSet>(Matrix<const double>, Matrix<const Index>, bool,
                                        Matrix<double>, Team&);
 template void clipped_sums<kCompiledSet>(Matrix<const float>, Matrix<const float>, Matrix<float>);

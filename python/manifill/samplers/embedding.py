@@ -117,7 +117,7 @@ class PCASampler(_ScoreSampler):
             wanted = self._factors(rows, group.key) if self._counts_factors else self.n_components
             projection = project(Scatter.of(rows), units, wanted, self.spread)
             self.n_components_[group.label] = projection.n_components
-            return projection.model(rows, group.n_jobs)
+            return projection.model(rows)
 
     def _factors(self, rows: Floats, key: int) -> int:
         from manifill.dimension import conformance_all

@@ -11,7 +11,7 @@ from manifill._types import Floats
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # as a share of the largest
 _RIDGE = 1e-10  # of the diagonal: lets collinear columns be factored
-_ITERATIONS = 2
+_ITERATIONS, _OVERSAMPLING = 2, 10  # as Halko et al. advise
 _WORK_FOR_THREADS = 10**9  # multiply-adds
 
 
@@ -61,13 +61,13 @@ class Scatter:
     def estimated_components(self, share: float, most: int) -> tuple[Floats, Floats]:
         """The first few, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
         values = self.values
-        basis = np.random.default_rng(0).standard_normal((values.shape[1], most))
+        basis = np.random.default_rng(0).standard_normal((values.shape[1], most + _OVERSAMPLING))
         for _ in range(_ITERATIONS):
             mapped = values @ basis
             basis = np.linalg.qr(values.T @ mapped if self.holds_rows else mapped)[0]
         mapped = values @ basis
         squares, vectors = self._leading((mapped if self.holds_rows else basis).T @ mapped, share)
-        return self._finished(squares, vectors @ basis.T)
+        return self._finished(squares[:most], vectors[:most] @ basis.T)
 
     def factor(self) -> Floats:
         """Rows that have this scatter matrix."""

@@ -43,24 +43,30 @@ class Projection:
     n_components: int
     kept: float  # the factor on scores
     factor: Floats  # of the noise's covariance
-    clipped_mean: Floats | None = None  # of all centres, for a class that is met in blocks
+    centres_mean: Floats | None = None  # over the whole class, if that is met in blocks
 
     def centres(self, rows: Floats) -> Floats:
         """They overwrite `rows`."""
         if self.axes is None:
             return np.asarray(np.multiply(rows, self.kept, out=rows))
-        return np.asarray(np.matmul(rows @ self.axes.T, self.kept * self.axes, out=rows))
+        np.matmul(rows @ self.axes.T, self.kept * self.axes, out=rows)
+        # Only dropping components takes a row out of bounds.
+        return rows.clip(self.units.standard_low, self.units.standard_high, out=rows)
 
-    def model(self, rows: Floats, n_jobs: int | None) -> Gaussians:
+    def model(self, rows: Floats) -> Gaussians:
         centres, units = self.centres(rows), self.units
-        if self.axes is not None:  # Only dropping components takes a row out of bounds.
-            low, high = units.standard_low, units.standard_high
-            _core.clip_keeping_mean(centres, low, high, self.clipped_mean, n_jobs)
+        if self.axes is not None:
+            # Clipping moved each column's mean from 0. Shrinking toward a bound moves it back.
+            mean = centres.mean(axis=0) if self.centres_mean is None else self.centres_mean
+            bound = np.where(mean > 0, units.standard_low, units.standard_high)
+            factor = 1 - np.divide(mean, mean - bound, out=np.zeros_like(mean), where=mean != bound)
+            centres *= factor
+            centres -= mean * factor
         return Gaussians(units, centres, self.factor)
 
     def model_of_block(self, numbers: Floats, n_jobs: int | None) -> Gaussians:
         """For some of the class's rows, in the table's units."""
-        model = self.model(self.units.standardise(numbers, n_jobs), n_jobs)
+        model = self.model(self.units.standardise(numbers, n_jobs))
         return replace(model, missing=np.isnan(numbers))
 
 
@@ -78,7 +84,7 @@ def fit_in_blocks(
     else:
         values = total(partial(_scatter_matrix, units), _sum)
     projection = fit(Scatter(n_rows, values), units)
-    return replace(projection, clipped_mean=total(partial(_clipped_sum, projection), _sum) / n_rows)
+    return replace(projection, centres_mean=total(partial(_centres_sum, projection), _sum) / n_rows)
 
 
 def _scatter_matrix(units: StandardUnits, numbers: Floats) -> Floats:
@@ -86,10 +92,8 @@ def _scatter_matrix(units: StandardUnits, numbers: Floats) -> Floats:
     return rows.T @ rows
 
 
-def _clipped_sum(projection: Projection, numbers: Floats) -> Floats:
-    units = projection.units
-    centres = projection.centres(units.standardise(numbers, 1))
-    return np.asarray(centres.clip(units.standard_low, units.standard_high).sum(axis=0))
+def _centres_sum(projection: Projection, numbers: Floats) -> Floats:
+    return np.asarray(projection.centres(projection.units.standardise(numbers, 1)).sum(axis=0))
 
 
 def _sum(*terms: Floats) -> Floats:
