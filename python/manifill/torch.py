@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from manifill import _core
-from manifill._checks import check_integer, check_jobs, import_extra, is_sparse
-from manifill._random import resolve_key
+from manifill._checks import check_integer, check_jobs, import_extra, is_sparse, resolve_key
 from manifill._types import Indices
-from manifill.samplers.stream import interleave
+from manifill.samplers.machinery.fit import interleave
 from manifill.tables.labels import read_labels
 from manifill.tables.table import BLOCK_CELLS
 

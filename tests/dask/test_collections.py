@@ -19,8 +19,6 @@ import dask
 import manifill as m
 from manifill.dask import fit_resample
 from manifill.dask.large import LargeClass
-from manifill.dask.opening import open_collections
-from manifill.dask.population import WholePopulation
 from manifill.dask.tasks import compute
 from support.partitioned import check, customers, numbers, split
 
@@ -50,16 +48,6 @@ def _one_thread(monkeypatch):
     monkeypatch.setattr("manifill.dask.memory.CPU_COUNT", 1)
     with dask.config.set(scheduler="synchronous"):
         yield
-
-
-@pytest.fixture(params=["joined", "in partitions"])
-def _either_way(request, monkeypatch):
-    """Without a memory limit, these small tables are joined."""
-    if request.param == "in partitions":
-        monkeypatch.setattr("manifill.dask.memory._LARGEST_WHOLE", 0)
-
-
-either_way = pytest.mark.usefixtures("_either_way")
 
 
 @pytest.fixture
@@ -98,17 +86,15 @@ def test_mixed_frames_get_the_rows_of_one_process(sampler):
     check(sampler, (X, y), lazy, exact=sampler not in TO_ROUNDING, memory_limit="1MB")
 
 
-@pytest.mark.parametrize("sampler", EXACT + TO_ROUNDING, ids=repr)
-def test_a_small_table_is_joined_but_keeps_its_partitions(sampler):
+def test_the_partitions_are_kept_without_the_empty_ones():
     X, y = customers()
     lazy = split(X, [0, 30, 30, 31, 250]), split(y, [100, 100, 379])
-    for result in check(sampler, (X, y), lazy):
+    for result in check(EXACT[0], (X, y), lazy):
         assert result.map_partitions(len).compute().tolist() == [30, 1, 219, 130, 280, 240]
 
 
-@pytest.mark.parametrize(("limit", "reads"), [(None, 1), ("200kB", 3)])
 @pytest.mark.parametrize("is_known", [True, False])
-def test_how_often_a_partition_is_computed(limit, reads, is_known):
+def test_how_often_a_partition_is_computed(is_known):
     X, y = numbers()
     calls = Counter()
 
@@ -119,16 +105,8 @@ def test_how_often_a_partition_is_computed(limit, reads, is_known):
     lazy = [data.map_blocks(counted, meta=data._meta) for data in arrays(X, y)]
     if not is_known:
         lazy = [data[da.ones(len(y), dtype=bool, chunks=100)] for data in lazy]
-    dask.compute(*fit_resample(m.SMOTE(), *lazy, memory_limit=limit))
-    assert list(calls.values()) == [reads] * 8
-
-
-def test_long_text_counts_toward_a_small_table():
-    X, y = customers()
-    for length, is_joined in (1, True), (1000, False):
-        lazy = split(X.assign(name=X["name"] * length), [200]), split(y, [200])
-        population = open_collections(m.SMOTE(), *lazy, 10**6).population
-        assert isinstance(population, WholePopulation) == is_joined
+    dask.compute(*fit_resample(m.SMOTE(), *lazy))
+    assert list(calls.values()) == [3] * 8
 
 
 @pytest.mark.parametrize("as_arrays", [False, True])
@@ -152,15 +130,7 @@ def test_a_few_columns_do_not_keep_a_wide_table_in_memory(width, as_arrays):
     assert peak < 30 * 1000 * 200 * 8 / 2
 
 
-def test_long_row_labels_count_too():
-    X, y = numbers()
-    X = pd.DataFrame(X, [f"{at:05}" * 1000 for at in range(len(X))])
-    population = open_collections(m.SMOTE(), split(X, [200]), da.from_array(y), 10**6).population
-    assert not isinstance(population, WholePopulation)
-
-
 @pytest.mark.parametrize("kind", [m.SMOTE, m.RandomOverSampler])
-@either_way
 def test_long_text_makes_new_partitions_short(kind):
     X, y = numbers((100, 20), 1)
     texts = [f"{row:>5000}" for row in range(120)]  # Dask counts a repeated object only once.
@@ -176,7 +146,6 @@ def test_long_text_makes_new_partitions_short(kind):
         (lambda rows: rows.astype({1: str}), "Column 1 holds numbers in some partitions"),
     ],
 )
-@either_way
 def test_partitions_that_disagree_are_refused(change, message):
     X, y = numbers(columns=2)
     X = pd.DataFrame(X)
@@ -241,7 +210,6 @@ def test_a_large_class_whose_numbers_are_all_alike(large_classes):
     assert large_classes
 
 
-@either_way
 def test_unknown_chunk_sizes():
     X, y = numbers()
     lazy_X, lazy_y = arrays(X, y)
@@ -252,7 +220,6 @@ def test_unknown_chunk_sizes():
 
 
 @pytest.mark.parametrize("limit", [None, 60_000])
-@either_way
 def test_sparse_chunks_stay_sparse(limit):
     X, y = numbers((200, 100))
     X = np.where(X > 1, X, 0)
@@ -263,7 +230,6 @@ def test_sparse_chunks_stay_sparse(limit):
     assert (found != EXACT[0].fit_resample(sparse.csr_array(X), y)[0]).nnz == 0
 
 
-@either_way
 def test_unknown_categories_are_united():
     X, y = customers()
     X = X[["ratio", "plan"]].astype({"plan": "string"}).sort_values("plan")
@@ -276,14 +242,12 @@ def test_unknown_categories_are_united():
     pd.testing.assert_frame_equal(found.astype({"plan": "string"}), expected)
 
 
-@either_way
 def test_a_text_column_that_is_empty_in_one_partition():
     X, y = customers()
     X.loc[:99, "name"] = None
     check(EXACT[2], (X, y), (split(X, [100]), split(y, [100])))
 
 
-@either_way
 def test_parquet_in_and_out(tmp_path):
     """Dask reads one column in fewer partitions than many."""
     X, y = customers()
@@ -314,7 +278,6 @@ def test_new_rows_get_the_index_of_one_process(index, limit):
     check(EXACT[0], (X, y), (split(X, [99]), split(y, [200])), memory_limit=limit)
 
 
-@either_way
 def test_results_are_paired_by_position_when_labels_repeat():
     X, y = customers()
     X, y = X.set_axis(X.index % 100), y.set_axis(y.index % 100)
@@ -326,14 +289,12 @@ def test_results_are_paired_by_position_when_labels_repeat():
     assert X_new.head(2).equals(X.head(2))
 
 
-@either_way
 def test_a_frame_beside_an_array():
     X, y = numbers()
     check(EXACT[0], (pd.DataFrame(X), y), (split(pd.DataFrame(X), [9]), da.from_array(y, 50)))
     check(EXACT[0], (X, pd.Series(y)), (da.from_array(X, 50), split(pd.Series(y), [9])))
 
 
-@either_way
 def test_one_hot_and_multilabel_y():
     X, y = numbers()
     flags = np.eye(3, dtype=np.int8)[y]
@@ -345,13 +306,11 @@ def test_one_hot_and_multilabel_y():
 @pytest.mark.parametrize(
     "strategy", [0.5, 0.01, "minority", {1: 70}, lambda y: {2: 2 * Counter(y)[2]}]
 )
-@either_way
 def test_strategies(strategy):
     X, y = numbers()
     check(m.SMOTE(sampling_strategy=strategy, random_state=0), (X, y), arrays(X, y))
 
 
-@either_way
 def test_the_result_is_lazy_and_repeatable_without_a_seed():
     X, y = numbers()
     sampler = m.SMOTE(sampling_strategy={2: 10**7}).set_params(random_state=None)
@@ -360,7 +319,6 @@ def test_the_result_is_lazy_and_repeatable_without_a_seed():
     assert np.array_equal(X_new[-3:].compute(), X_new[-3:].compute())
 
 
-@either_way
 def test_an_earlier_fit_is_forgotten():
     X, y = numbers()
     sampler = m.SMOTE().fit(X, y)
@@ -369,7 +327,6 @@ def test_an_earlier_fit_is_forgotten():
         sampler.sample(1)
 
 
-@either_way
 def test_a_class_of_one_row_is_copied_with_a_warning():
     X, y = numbers((100, 1))
     with pytest.warns(UserWarning, match="Class 1 has one row"):
@@ -386,7 +343,6 @@ def test_a_class_of_one_row_is_copied_with_a_warning():
     ],
     ids=repr,
 )
-@either_way
 def test_samplers_that_cannot_run_on_partitions_are_refused_by_name(sampler):
     with pytest.raises(ValueError, match=f"^{type(sampler).__name__} .* partitions"):
         fit_resample(sampler, *arrays(*numbers()))
@@ -398,7 +354,6 @@ def test_so_are_those_that_cannot_split_a_class(sampler):
         fit_resample(sampler, *arrays(*numbers()), memory_limit="30kB")
 
 
-@either_way
 def test_bad_input():
     X, y = numbers()
     lazy_X, lazy_y = arrays(X, y)

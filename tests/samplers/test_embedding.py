@@ -15,8 +15,8 @@ from sklearn.random_projection import GaussianRandomProjection
 from manifill import EmbeddingSampler, PCASampler
 from manifill.samplers.embedding import project
 from manifill.samplers.machinery.components import Scatter
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.projection import Gaussians, fit_in_blocks
-from manifill.samplers.model import Draw
 from support.manifold import holds_in_forked_child, plain_units, rows_of
 from support.samplers import classes
 

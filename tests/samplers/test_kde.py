@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from manifill import KDESampler
 from manifill.samplers.kde import DiagonalGaussians
-from manifill.samplers.model import Draw
+from manifill.samplers.machinery.models import Draw
 from support.manifold import plain_units, rows_of
 from support.samplers import classes
 

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from manifill import SMOTE, LocalManifoldSampler, _core, knn
 from manifill.samplers.local import LocalModel
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.neighborhood_rows import mean_squares
-from manifill.samplers.model import Draw
 from support.manifold import cell_uniforms, plain_units, row_uniforms, rows_of
 from support.samplers import classes
 

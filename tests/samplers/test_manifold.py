@@ -9,8 +9,8 @@ from scipy import stats
 
 from manifill import _core
 from manifill.samplers.kde import DiagonalGaussians
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
 from support.manifold import cell_uniforms, plain_units, rows_of, scramble
 from support.samplers import MANIFOLD, classes, each, make
 

@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from manifill.samplers.model import Draw
-from manifill.samplers.segments import Segments
+from manifill.samplers.machinery.models import Draw, Segments
 
 
 def drawn(seed, partner, reach, count=200):

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 from manifill import _core
-from manifill.samplers.stream import allocate, interleave
+from manifill.samplers.machinery.fit import apportion, interleave
 
 keys = st.integers(0, 2**64 - 1)
 
@@ -31,7 +31,7 @@ def test_no_position_favours_a_row(size):
 )
 def test_allocation_is_by_largest_remainder(weights, total, key):
     weights = np.array(weights)
-    counts = allocate(weights, total, key)
+    counts = apportion(weights, total, key)
     excess = counts - weights / weights.sum() * total
     assert counts.sum() == total
     assert excess.max() - excess.min() <= 1 + 1e-9

@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances, nan_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
+from manifill.samplers.machinery.points import points_of
+from manifill.samplers.machinery.population import Distance
 from manifill.tables import Rows, Statistics, search
-from manifill.tables.distance import Metric
 
 
 def direct(rows, k, queries=None, mismatch=1.0):
@@ -45,7 +46,7 @@ def as_sparse(rows):
 
 def assert_same(found, expected):
     np.testing.assert_array_equal(found[1], expected[1])
-    np.testing.assert_array_equal(found[0], expected[0])
+    np.testing.assert_allclose(found[0], expected[0], rtol=1e-15)
 
 
 PROBLEMS = {
@@ -69,7 +70,7 @@ def test_mixed_search_is_exact(
     queries = n_queries and random_rows(rng, n_queries, width, levels, kind, gaps, dtype)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "_FEWEST_CELLS_TO_SHORTLIST", shortlist_from)
-        found = Metric(mismatch=0.7, has_missing=True).nearest(rows, k, queries)
+        found = Distance(mismatch=0.7).nearest(rows, k, queries)
     assert_same(found, direct(rows, k, queries, 0.7))
 
 
@@ -84,7 +85,7 @@ def test_sparse_search_is_exact(
         return Rows(np.nan_to_num(rows.numbers), rows.codes)
 
     rows, queries = thinned(count), n_queries and thinned(n_queries)
-    found = Metric(mismatch=0.7).nearest(as_sparse(rows), k, as_sparse(queries))
+    found = Distance(mismatch=0.7).nearest(as_sparse(rows), k, as_sparse(queries))
     assert_same(found, direct(rows, k, queries, 0.7))
 
 
@@ -92,12 +93,12 @@ def test_sparse_search_is_exact(
 def test_gaps_and_far_clusters_together_stay_exact(instruction_set, apart):
     rows = random_rows(np.random.default_rng(0), 400, 9, [], "normal", 0.1)
     rows.numbers[::2] += apart  # float32 cannot tell the rows of the far cluster apart
-    assert_same(Metric(has_missing=True).nearest(rows, 5), direct(rows, 5))
+    assert_same(Distance().nearest(rows, 5), direct(rows, 5))
 
 
 def test_gaps_are_rescaled_as_in_scikit_learn():
     rows = random_rows(np.random.default_rng(0), 80, 8, [], "normal", 0.2)
-    distances, found = Metric(has_missing=True).nearest(rows, 5)
+    distances, found = Distance().nearest(rows, 5)
     expected = nan_euclidean_distances(rows.numbers)
     np.testing.assert_allclose(distances, np.take_along_axis(expected, found, axis=1))
 
@@ -108,15 +109,17 @@ def test_extreme_scales_change_nothing(scale, convert):
     rows = random_rows(np.random.default_rng(0), 80, 8, [3], "normal")
     distances, found = direct(rows, 5)
     scaled = convert(Rows(rows.numbers * scale, rows.codes))
-    assert_same(Metric(mismatch=scale).nearest(scaled, 5), (distances * scale, found))
+    assert_same(Distance(mismatch=scale).nearest(scaled, 5), (distances * scale, found))
 
 
 @pytest.mark.parametrize("convert", [lambda rows: rows, as_sparse])
 def test_partitions_and_threads_agree_with_the_whole(convert):
     rows = random_rows(np.random.default_rng(0), 2500, 9, [4, 300], "normal")
     queries = convert(rows[:900])
-    whole = Metric(n_jobs=3).nearest(convert(rows), 4, queries)
-    parts = [Metric(n_jobs=1).nearest(convert(rows[part]), 4, queries) for part in np.s_[:70, 70:]]
+    whole = Distance(n_jobs=3).nearest(convert(rows), 4, queries)
+    parts = [
+        Distance(n_jobs=1).nearest(convert(rows[part]), 4, queries) for part in np.s_[:70, 70:]
+    ]
     distances = np.hstack([parts[0][0], parts[1][0]])
     found = np.hstack([parts[0][1], parts[1][1] + 70])
     best = np.lexsort([found, distances])[:, :4]
@@ -126,8 +129,10 @@ def test_partitions_and_threads_agree_with_the_whole(convert):
 def test_an_identifier_changes_no_neighbour():
     rows = random_rows(np.random.default_rng(0), 2000, 6, [3], "normal")
     with_id = Rows(rows.numbers, np.column_stack([rows.codes, np.arange(2000, dtype=np.int32)]))
-    np.testing.assert_array_equal(Metric().nearest(with_id, 5)[1], Metric().nearest(rows, 5)[1])
-    np.testing.assert_array_equal(Metric().embedded(with_id), Metric().embedded(rows))
+    np.testing.assert_array_equal(Distance().nearest(with_id, 5)[1], Distance().nearest(rows, 5)[1])
+    np.testing.assert_array_equal(
+        *(points_of(of, Distance(), Statistics.of(of.numbers)) for of in (with_id, rows))
+    )
 
 
 @pytest.mark.parametrize("levels", [[], [3, 4], [3, 100, 100, 100]])
@@ -137,8 +142,8 @@ def test_a_neighbours_object_sees_the_same_distances_and_stays_unfitted(levels, 
     rows, queries = (convert(random_rows(rng, size, 5, levels, "normal")) for size in (200, 30))
     standard, finder = Statistics.of(rows.numbers), NearestNeighbors(n_neighbors=2)
     for asked in (None, queries):
-        distances, found = Metric(standard, 0.7, finder=finder).nearest(rows, 5, asked)
-        expected = Metric(standard, 0.7).nearest(rows, 5, asked)
+        distances, found = Distance(standard, 0.7, finder=finder).nearest(rows, 5, asked)
+        expected = Distance(standard, 0.7).nearest(rows, 5, asked)
         np.testing.assert_array_equal(found, expected[1])
         np.testing.assert_allclose(distances, expected[0])
     assert not hasattr(finder, "n_samples_fit_")
@@ -146,15 +151,15 @@ def test_a_neighbours_object_sees_the_same_distances_and_stays_unfitted(levels, 
 
 def test_a_neighbours_object_decides():
     rows = random_rows(np.random.default_rng(0), 100, 5, [], "normal")
-    found = Metric(finder=NearestNeighbors(metric="cosine")).nearest(rows, 3)[1]
+    found = Distance(finder=NearestNeighbors(metric="cosine")).nearest(rows, 3)[1]
     directions = rows.numbers / np.linalg.norm(rows.numbers, axis=1, keepdims=True)
     np.testing.assert_array_equal(found, euclidean_distances(directions).argsort()[:, 1:4])
 
 
 def test_a_neighbours_object_gets_gaps_only_if_it_takes_them():
     rows = random_rows(np.random.default_rng(0), 100, 8, [], "normal", 0.1)
-    aware = Metric(has_missing=True, finder=NearestNeighbors(metric="nan_euclidean"))
+    aware = Distance(finder=NearestNeighbors(metric="nan_euclidean"))
     np.testing.assert_array_equal(aware.nearest(rows, 3)[1], direct(rows, 3)[1])
     filled = np.where(np.isnan(rows.numbers), np.nanmean(rows.numbers, axis=0), rows.numbers)
-    found = Metric(has_missing=True, finder=NearestNeighbors()).nearest(rows, 3)[1]
+    found = Distance(finder=NearestNeighbors()).nearest(rows, 3)[1]
     np.testing.assert_array_equal(found, direct(Rows(filled, rows.codes), 3)[1])

@@ -2,14 +2,48 @@
 
 from typing import Any
 
-from manifill._stored import _restored
 from manifill._stored.manifold import manifold_model
+from manifill._stored.retired import as_record
+
+# Work that fitting left behind, some of it as long as the table.
+_SCRATCH = ("_chosen", "_clusters", "_profiles", "_flags", "_sklearn_version")
+_TAGS = {
+    "Segments": "segments",
+    "VotedSegments": "voted segments",
+    "Clipped": "clipped",
+    "Copies": "copies",
+    "BlurredCopies": "blurred copies",
+}
 
 
 def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
     """`kinds` has the names of the object's class and its bases."""
-    for stream in attributes.get("_streams", {}).values():
-        if type(old := stream.model).__name__ in ("Scattered", "Decoded"):
-            stream.model = _restored(
-                manifold_model(old) | {"neighbors": vars(old).get("neighbors")}
-            )
+    for name in _SCRATCH:
+        attributes.pop(name, None)
+    streams, table = attributes.pop("_streams", {}), attributes.pop("_table", None)
+    labels, members = attributes.pop("_labels", None), attributes.pop("_members", {})
+    n_rows, members = attributes.pop("_origins", (None, members))
+    if table is not None:
+        attributes["_fitted"] = as_record(
+            "fit",
+            key=0,  # only fitting reads it
+            attributes={},
+            n_jobs=table.n_jobs,
+            streams={number: _stream(stream) for number, stream in streams.items()},
+            members=members,
+            table=table if streams else None,
+            labels=labels if streams else None,
+            kept=n_rows,
+            postponed=None,
+        )
+
+
+def _stream(old: Any) -> dict[str, Any]:
+    same = {name: getattr(old, name) for name in ("codes", "limits", "n_new", "key")}
+    return as_record("stream", model=_model(old.model), ends=old._ends, **same)
+
+
+def _model(old: Any) -> Any:
+    if (tag := _TAGS.get(type(old).__name__)) is None:
+        return manifold_model(old) | {"neighbors": vars(old).get("neighbors")}
+    return as_record(tag, **vars(old) | ({"model": _model(old.model)} if tag == "clipped" else {}))

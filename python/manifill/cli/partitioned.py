@@ -99,8 +99,8 @@ def _write_parts(
     describe(layout.table(summaries[0].example), sum(labels.counts))
     set_strategy(sampler, request.strategy, request.counts, labels.classes)
     with console.step("Fitting"):
-        population = PartitionedPopulation(parts, summaries, tallies, labels, sampler)
-        stretches = fit(sampler, population, budget)
+        population = PartitionedPopulation(parts, summaries, tallies, labels, sampler, budget)
+        stretches = fit(sampler, population)
     writer = Writer(layout, folder, request.mark, "zstd" if is_final else "lz4")
     writes = [
         *(lazy(writer.old, piece=piece, number=at) for at, piece in enumerate(pieces)),

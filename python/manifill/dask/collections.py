@@ -12,7 +12,7 @@ from manifill.dask.fitting import check_sampler, fit
 from manifill.dask.memory import Budget
 from manifill.dask.opening import Opened, is_array, open_collections
 from manifill.dask.parts import Part, ranges_of
-from manifill.dask.tasks import layer, shared, soonest, unique_name
+from manifill.dask.tasks import layer, lazy, unique_name
 
 _Draw: TypeAlias = Callable[[Kit, range], Any]
 _da: Any = da  # its functions have no annotations
@@ -54,8 +54,8 @@ def fit_resample(
     ((1800, 3), 900)
     """
     sampler, budget = check_sampler(sampler), Budget.of_workers(memory_limit)
-    opened = open_collections(sampler, X, y, budget.whole)
-    stretches = fit(sampler, opened.population, budget)
+    opened = open_collections(sampler, X, y, budget)
+    stretches = fit(sampler, opened.population)
     X_new = _array(X, opened.of_X, opened.lengths, Kit.new_X, stretches) if is_array(X) else None
     y_new = _array(y, opened.of_y, opened.lengths, Kit.new_y, stretches) if is_array(y) else None
     if X_new is None or y_new is None:
@@ -68,7 +68,7 @@ def fit_resample(
 def _array(
     like: Any, chunks: list[Any], lengths: list[int], draw: _Draw, stretches: list[Stretch]
 ) -> Any:
-    chunks = [*chunks, *(soonest(draw, new.kit, rows=new.rows) for new in stretches)]
+    chunks = [*chunks, *(lazy(draw, new.kit, rows=new.rows) for new in stretches)]
     sizes = (*lengths, *(len(new.rows) for new in stretches)), *zip(like.shape[1:])
     name, corner = unique_name("resampled"), (0,) * (like.ndim - 1)
     graph = layer(name, {(name, at, *corner): chunk for at, chunk in enumerate(chunks)})
@@ -99,11 +99,11 @@ def _sources(opened: Opened, stretches: list[Stretch]) -> Any:
     if all_places:
         index.new_labels(all_places[-1][-1], all_places[-1].stop)  # now, if it is to fail
     undrawn = [
-        soonest(_Undrawn, new.kit, rows=new.rows, index=index, places=places)
+        lazy(_Undrawn, new.kit, rows=new.rows, index=index, places=places)
         for new, places in zip(stretches, all_places, strict=True)
     ]
-    sources: list[Any] = [*map(partial(soonest, Part), opened.of_X, opened.of_y), *undrawn]
-    return dd.from_delayed(list(map(shared, sources)), pd.DataFrame(), verify_meta=False)
+    sources: list[Any] = [*map(partial(lazy, Part), opened.of_X, opened.of_y), *undrawn]
+    return dd.from_delayed(sources, pd.DataFrame(), verify_meta=False)
 
 
 def _frame(like: Any, sources: Any, role: str, draw: _Draw) -> Any:

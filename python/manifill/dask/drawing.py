@@ -9,7 +9,7 @@ import numpy as np
 from manifill._types import Indices
 from manifill.dask.parts import Part
 from manifill.dask.tasks import Lazy
-from manifill.samplers.stream import Batch, Stream
+from manifill.samplers.machinery.fit import Batch, Stream
 from manifill.tables import Table, containers
 
 _COPIES_OF_ROWS = 2  # as they came, and in the model
@@ -44,5 +44,5 @@ class Kit:
 class Stretch:
     """A partition of new rows that is yet to be drawn."""
 
-    kit: Lazy[Kit] | Kit  # itself if the new rows are few enough to be drawn at once
+    kit: Lazy[Kit]
     rows: range  # their numbers in their class's stream

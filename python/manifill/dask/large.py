@@ -9,82 +9,72 @@ where the seed is stored, so the rows are the same.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any
 
 import numpy as np
+from dask.utils import format_bytes
 
 from manifill._types import Floats, Indices
 from manifill.dask.drawing import Kit, Stretch
 from manifill.dask.parts import Part, cut, fetch, ranges_of, recut
 from manifill.dask.population import PartitionedPopulation, members_in, statistics_of
-from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
+from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
 from manifill.dask.tasks import Lazy, lazy, persist, reduce
+from manifill.neighbors.index import Found
 from manifill.samplers.categorical import SMOTENC
 from manifill.samplers.embedding import PCASampler, project
+from manifill.samplers.machinery.base import OverSampler, neighbor_count
+from manifill.samplers.machinery.fit import Fit, Stream
+from manifill.samplers.machinery.models import Model, Segments, VotedSegments
+from manifill.samplers.machinery.population import DONOR_NEIGHBORS, Distance
 from manifill.samplers.machinery.projection import Projection, fit_in_blocks
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count
-from manifill.samplers.oversampler import _DONOR_NEIGHBORS, OverSampler
 from manifill.samplers.random import Copies, RandomOverSampler
-from manifill.samplers.segments import Segments
 from manifill.samplers.smote import SMOTE
-from manifill.samplers.stream import Stream
-from manifill.samplers.votes import VotedSegments
-from manifill.tables import Statistics
-from manifill.tables.distance import Metric
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
 _MOST_FETCHED_TOGETHER = 16
 
 
 @dataclass
-class _Fit:
+class _Recipe:
     model_of: Callable[[Any, Indices], Model]  # from some rows' numbers and neighbour lists
     k: int = 0
-    metric: Metric | None = None
+    distance: Distance | None = None
 
 
 class LargeClass:
-    def __init__(
-        self,
-        population: PartitionedPopulation,
-        label: Any,
-        block_rows: int,
-        weight: float,
-    ) -> None:
-        """`weight` is Budget's."""
+    """In place of a `Minority`."""
+
+    def __init__(self, population: PartitionedPopulation, label: Any, fit: Fit) -> None:
         counts = [tally.counts.get(label, 0) for tally in population.tallies]
         self.population, self.reader, self.label = population, population.reader, label
-        self.n_rows, self.block_rows, self.weight = sum(counts), block_rows, weight
-        self.spans = cut(self.n_rows, block_rows)
+        self.n_rows, self.weight, self._fit = sum(counts), population.budget.weight, fit
+        self.block_rows = max(1, int(population.budget.block / population.row_bytes))
+        self.spans = cut(self.n_rows, self.block_rows)
         pieces = [
-            lazy(members_in, part, wanted={label}, weight=weight) for part in population.parts
+            lazy(members_in, part, wanted={label}, weight=self.weight) for part in population.parts
         ]
         self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)))
+        self.statistics = statistics_of(self.blocks, self.reader)
 
-    @cached_property
-    def statistics(self) -> Statistics:
-        return statistics_of(self.blocks, self.reader)
-
-    def metric(self, standardize: bool, finder: Any = None) -> Metric:
-        n_jobs = self.reader.n_jobs
-        return self.population.metric_by(standardize, finder, lambda: self.statistics, n_jobs)
+    def report(self, attribute: str, value: Any) -> None:
+        self._fit.attributes.get(attribute, {})[self.label] = value
 
     def total(self, of: Callable[[Floats], Floats], merge: Callable[..., Floats]) -> Floats:
         """A function of each block's numbers, merged."""
         terms = [lazy(_of_numbers, block, of=of, reader=self.reader) for block in self.blocks]
         return np.asarray(reduce(merge, terms).compute())
 
-    def stretches(self, fit: _Fit, n_new: int, key: int) -> list[Stretch]:
-        k = min(fit.k, self.n_rows - 1)
-        lists = self._neighbors(k, fit.metric) if fit.metric else None
+    def stretches(self, recipe: _Recipe, n_new: int, key: int) -> list[Stretch]:
+        k = min(recipe.k, self.n_rows - 1)
+        lists = self._neighbors(k, recipe.distance) if recipe.distance else None
         size = max(1, min(self.block_rows, _BLOCKS_FETCHED * self.block_rows // (k + 1)))
         # Blocks may lie on disk, so each visit to one serves several partitions of new rows.
         together = max(1, min(_MOST_FETCHED_TOGETHER, len(self.blocks) // _BLOCKS_FETCHED))
-        kit = partial(lazy, _kit, model_of=fit.model_of, reader=self.reader, key=key)
+        kit = partial(lazy, _kit, model_of=recipe.model_of, reader=self.reader, key=key)
         all_rows, kits = cut(n_new, size), list[Lazy[Kit]]()
         for first in range(0, len(all_rows), together):
             wave = all_rows[first : first + together]
@@ -96,8 +86,8 @@ class LargeClass:
             kits += map(kit, fetch(self.blocks, self.spans, wanted), wanted, seeds, around)
         return list(map(Stretch, kits, all_rows))
 
-    def _neighbors(self, k: int, metric: Metric) -> list[Lazy[Part]]:
-        search = partial(lazy, _search, k=k, metric=metric, reader=self.reader)
+    def _neighbors(self, k: int, distance: Distance) -> list[Lazy[Part]]:
+        search = partial(lazy, _search, k=k, distance=distance, reader=self.reader)
         lists = []
         for asking in self.blocks:
             found = [
@@ -108,40 +98,52 @@ class LargeClass:
         return persist(lists)
 
 
-Fitter: TypeAlias = Callable[[LargeClass], _Fit]
+def large_stretches(
+    sampler: OverSampler, population: PartitionedPopulation, number: int, n_new: int, fit: Fit
+) -> list[Stretch]:
+    labels = population.labels
+    if (recipe_for := _fitter_of(sampler)) is None:
+        raise ValueError(
+            f"{type(sampler).__name__} needs all of class {labels.classes[number]!r} on one "
+            f"worker, but its {labels.counts[number]:,} rows are too many for a memory limit "
+            f"of {format_bytes(population.budget.limit)}. Use SMOTE, or PCASampler with a number "
+            "for n_components, or raise the limit."
+        )
+    large = LargeClass(population, labels.classes[number], fit)
+    return large.stretches(recipe_for(large), n_new, fit.key_of(number))
 
 
-def fitter_of(sampler: OverSampler) -> Fitter | None:
+def _fitter_of(sampler: OverSampler) -> Callable[[LargeClass], _Recipe] | None:
     """How this sampler fits a large class, if it can. Subclasses have other ideas."""
     if type(sampler) is SMOTE or type(sampler) is SMOTENC:
         return partial(_fit_segments, sampler)
     if type(sampler) is PCASampler and not sampler._counts_factors:
         return partial(_fit_projection, sampler)
     if type(sampler) is RandomOverSampler and sampler.shrinkage is None:
-        return lambda _: _Fit(_whole_copies)
+        return lambda _: _Recipe(_whole_copies)
     return None
 
 
-def _fit_segments(sampler: SMOTE, large: LargeClass) -> _Fit:
+def _fit_segments(sampler: SMOTE, large: LargeClass) -> _Recipe:
     k, finder = neighbor_count(sampler.k_neighbors, "k_neighbors")
-    metric = large.metric(sampler.standardize, finder)
-    check_metric(metric, type(sampler).__name__)
+    distance = large.population.distance(sampler.standardize, sampler.metric, finder, among=large)
+    check_searchable(distance, type(sampler).__name__)
     if isinstance(sampler, SMOTENC):
-        sampler.median_std_[large.label] = metric.mismatch
-        return _Fit(VotedSegments.to_neighbors, k, metric)
-    return _Fit(Segments.to_neighbors, k, metric)
+        large.report("median_std_", distance.mismatch)
+        return _Recipe(VotedSegments.to_neighbors, k, distance)
+    return _Recipe(Segments.to_neighbors, k, distance)
 
 
-def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Fit:
+def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Recipe:
     population = large.population
-    donors = large.metric(standardize=True) if population.columns.categorical else None
+    donors = population.distance(True, None) if population.columns.categorical else None
     if not large.statistics.deviation.any():
-        return _Fit(_copied_numbers, _DONOR_NEIGHBORS, donors)
+        return _Recipe(_copied_numbers, DONOR_NEIGHBORS, donors)
     units = StandardUnits.of(large.statistics, population, sampler.bounded)
     fit = partial(project, n_components=sampler.n_components, spread=sampler.spread)
     projection = fit_in_blocks(fit, units, large.n_rows, large.total)
-    sampler.n_components_[large.label] = projection.n_components
-    return _Fit(partial(_projected, projection=projection), _DONOR_NEIGHBORS, donors)
+    large.report("n_components_", projection.n_components)
+    return _Recipe(partial(_projected, projection=projection), DONOR_NEIGHBORS, donors)
 
 
 def _of_numbers(block: Part, of: Callable[[Floats], Floats], reader: Reader) -> Floats:
@@ -164,13 +166,13 @@ def _whole_copies(numbers: Floats, neighbors: Indices) -> Model:
 
 
 def _search(
-    asking: Part, block: Part | None, span: range, k: int, metric: Metric, reader: Reader
+    asking: Part, block: Part | None, span: range, k: int, distance: Distance, reader: Reader
 ) -> Found:
     """With no `block`, the asking one is searched."""
-    table, ranks = reader(asking), np.arange(span.start, span.stop)
+    table = reader(asking)
     if block is None:
-        return nearest_in(table.rows(), ranks, None, k, metric)
-    return nearest_in(reader.knowing(table)(block).rows(), ranks, table.rows(), k, metric)
+        return nearest_in(table.rows(), span, None, k, distance)
+    return nearest_in(reader.knowing(table)(block).rows(), span, table.rows(), k, distance)
 
 
 def _as_lists(found: Found, weight: float) -> Part:

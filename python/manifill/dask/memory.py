@@ -11,7 +11,7 @@ from manifill._checks import check_number
 
 # A worker has several copies of each at times: as received, as floats, and being spilled.
 _HELD_SHARE, _BLOCK_SHARE = 1 / 8, 1 / 32
-_LARGEST_BLOCK, _LARGEST_WHOLE = 1 << 27, 1 << 25
+_LARGEST_BLOCK = 1 << 27
 _SPILLING_SHARE = 0.6  # Dask's default
 _LIBRARY_BYTES, _MOST_WEIGHT = 300_000_000, 3
 
@@ -20,22 +20,21 @@ _LIBRARY_BYTES, _MOST_WEIGHT = 300_000_000, 3
 class Budget:
     limit: int  # bytes, of one worker
     threads: int
-    is_local: bool = False  # there is no cluster, so tasks run beside the caller
 
     @classmethod
     def of_workers(cls, memory_limit: float | str | None = None) -> "Budget":
         """That of the smallest worker, or of this machine if there is no cluster."""
         try:
-            workers, is_local = list(get_client().scheduler_info()["workers"].values()), False
+            workers = list(get_client().scheduler_info(n_workers=-1)["workers"].values())
         except ValueError:
-            workers, is_local = [], True
+            workers = []
         if memory_limit is None:
             limits = (worker["memory_limit"] or MEMORY_LIMIT for worker in workers)
             memory_limit = min(limits, default=MEMORY_LIMIT)
         elif isinstance(memory_limit, str):
             memory_limit = parse_bytes(memory_limit)
         threads = max((worker["nthreads"] for worker in workers), default=CPU_COUNT)
-        return cls(int(check_number(memory_limit, "memory_limit", 1)), threads, is_local)
+        return cls(int(check_number(memory_limit, "memory_limit", 1)), threads)
 
     @property
     def held(self) -> int:
@@ -46,11 +45,6 @@ class Budget:
     def block(self) -> int:
         """Bytes for the rows that one task works on."""
         return min(_LARGEST_BLOCK, int(self.limit * _BLOCK_SHARE / self.threads))
-
-    @property
-    def whole(self) -> int:
-        """Bytes for an X or y that is fitted in one piece."""
-        return min(_LARGEST_WHOLE, self.block // 4) if self.is_local else 0
 
     @property
     def weight(self) -> float:

@@ -2,52 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifill._checks import check_jobs
-from manifill._types import Floats, Indices, Mask
+from manifill._types import Indices, Mask
 from manifill.dask.drawing import Kit
+from manifill.dask.memory import Budget
 from manifill.dask.parts import Part, fetch, ranges_of, stack
-from manifill.dask.search import Found, check_metric, nearest_in, nearest_of_all
+from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader, Summary, Tally, rows_of
 from manifill.dask.tasks import Lazy, compute, lazy, shared
-from manifill.samplers.population import LocalPopulation, Population
-from manifill.samplers.stream import Stream
-from manifill.tables import Encoding, Labels, Rows, Statistics, containers, read_labelled
-from manifill.tables.distance import Metric
+from manifill.neighbors.index import Found
+from manifill.samplers.machinery.fit import Stream
+from manifill.samplers.machinery.population import Distance, Population
+from manifill.tables import Encoding, Labels, Rows, Statistics, containers
 from manifill.tables.numbers import _EXACT_IN_FLOAT64
 
 if TYPE_CHECKING:
-    from manifill.samplers.base import Sampler
+    from manifill.samplers.machinery.base import Sampler
 
 
-class WholePopulation(LocalPopulation):
-    """A table so small that its partitions were joined, as a pass costs more than the fit."""
-
-    def __init__(
-        self, whole: Part, lengths: Sequence[int], measured: float, sampler: "Sampler"
-    ) -> None:
-        """`measured` is a row's bytes if there is text, whose length a table does not know."""
-        self.n_jobs, self._sampler = check_jobs(sampler.n_jobs), type(sampler).__name__
-        super().__init__(*read_labelled(whole.X, whole.y, sampler._roles(), self.n_jobs))
-        self.example = self.table
-        row_bytes = max(1.0, measured, self.table.bytes_per_row())
-        self.sizes = [length * row_bytes for length in lengths]
-
-    def kit(self, number: int, stream: Stream) -> Kit:
-        members = self.members(number)
-        table = self.table.take(members)
-        table.n_jobs = self.n_jobs or 1
-        return Kit(Part(table.data, containers.take(self.labels.data, members)), table, stream)
-
-    def nearest(
-        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
-    ) -> tuple[Floats, Indices]:
-        check_metric(metric, self._sampler)  # or a script would fail only once its table grew
-        return super().nearest(queries, k, metric, outside)
+_BYTES_PER_NUMBER, _BYTES_OF_LISTS = 8, 64  # what a model adds to a row
 
 
 class PartitionedPopulation(Population):
@@ -60,6 +36,7 @@ class PartitionedPopulation(Population):
         tallies: Sequence[Tally],
         labels: Labels,
         sampler: "Sampler",
+        budget: Budget,
     ) -> None:
         """No part is empty."""
         self.parts, self.summaries, self.tallies, self.labels = parts, summaries, tallies, labels
@@ -70,11 +47,25 @@ class PartitionedPopulation(Population):
         self.n_jobs = sampler.n_jobs or 1
         self.reader = Reader(sampler._roles(), encoding, self.n_jobs)
         self.example = self.reader(summaries[0].example)
-        self.columns, self.has_missing = self.example.columns, encoding.has_missing
-        self.n_rows, self._sampler = self.spans[-1].stop, type(sampler).__name__
+        self.columns, self.n_rows, self.budget = self.example.columns, self.spans[-1].stop, budget
+        self.stored_row_bytes = sum(self.sizes) / self.n_rows
+        numbers = 0 if self.columns.sparse else len(self.columns.numeric)
+        self.row_bytes = self.stored_row_bytes + _BYTES_PER_NUMBER * numbers + _BYTES_OF_LISTS
+        self._sampler = type(sampler).__name__
+        self._statistics: Statistics | None = None
 
-    def hold(self, numbers: Sequence[int]) -> None:
-        """Bring some classes' rows here. Only those classes can be asked about."""
+    def gather(self, classes: list[int]) -> list[int]:
+        """The smallest, as many as have room together. One of a single row always has."""
+        counts, room, numbers = self.labels.counts, self.budget.held / self.row_bytes, []
+        for number in sorted(classes, key=counts.__getitem__):
+            room -= counts[number]
+            if room >= 0 or counts[number] == 1:
+                numbers.append(number)
+        if numbers:
+            self._hold(numbers)
+        return sorted(numbers)
+
+    def _hold(self, numbers: list[int]) -> None:
         wanted = {self.labels.classes[number] for number in numbers}
         pairs = zip(self.parts, self.spans, strict=True)
         found = compute([lazy(_located, part, span=span, wanted=wanted) for part, span in pairs])
@@ -86,13 +77,15 @@ class PartitionedPopulation(Population):
         part = self._held.take(self._is_held_of(number).nonzero()[0])
         return Kit(part, self.reader(part), stream)
 
-    @cached_property
+    @property
     def statistics(self) -> Statistics:
-        ends = [end for pair in self.reader.encoding.ranges.values() for end in pair]
-        if max(map(abs, ends), default=0) <= _EXACT_IN_FLOAT64:
-            return Statistics.merge([summary.statistics for summary in self.summaries])
-        # Such integers are counted from an origin, which was not known at first sight.
-        return statistics_of(self.parts, self.reader)
+        if self._statistics is None:
+            ends = [end for pair in self.reader.encoding.ranges.values() for end in pair]
+            if max(map(abs, ends), default=0) <= _EXACT_IN_FLOAT64:
+                self._statistics = Statistics.merge([seen.statistics for seen in self.summaries])
+            else:  # Such integers are counted from an origin, which was not known at first sight.
+                self._statistics = statistics_of(self.parts, self.reader)
+        return self._statistics
 
     def members(self, number: int) -> Indices:
         return self._positions[self._is_held_of(number)]
@@ -111,14 +104,11 @@ class PartitionedPopulation(Population):
         part = fetch(parts, spans, [shared(wanted)])[0].compute()
         return self.reader.knowing(self._table)(part).rows(order)
 
-    def nearest(
-        self, queries: Rows, k: int, metric: Metric, outside: int | None = None
-    ) -> tuple[Floats, Indices]:
-        check_metric(metric, self._sampler)
-        skipped = set() if outside is None else {self.labels.classes[outside]}
-        question = shared((queries, self.reader.knowing(self._table), metric))
+    def nearest(self, queries: Rows, k: int, distance: Distance) -> Found:
+        check_searchable(distance, self._sampler)
+        question = shared((queries, self.reader.knowing(self._table), distance))
         found = [
-            lazy(_search, part, question, span=span, k=k, skipped=skipped)
+            lazy(_search, part, question, span=span, k=k)
             for part, span in zip(self.parts, self.spans, strict=True)
         ]
         nearest: Found = nearest_of_all(found, k).compute()
@@ -148,10 +138,6 @@ def _statistics(part: Part, reader: Reader) -> Statistics:
     return reader(part).statistics
 
 
-def _search(
-    part: Part, question: tuple[Rows, Reader, Metric], span: range, k: int, skipped: set[Any]
-) -> Found:
-    queries, reader, metric = question
-    kept = (~rows_of(part, skipped)).nonzero()[0] if skipped else slice(None)
-    positions = np.arange(span.start, span.stop)[kept]
-    return nearest_in(reader(part).rows(kept), positions, queries, k, metric)
+def _search(part: Part, question: tuple[Rows, Reader, Distance], span: range, k: int) -> Found:
+    queries, reader, distance = question
+    return nearest_in(reader(part).rows(), span, queries, k, distance)

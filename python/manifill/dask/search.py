@@ -1,34 +1,31 @@
 """Exact neighbours from several partitions."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
-from manifill._types import Floats, Indices
 from manifill.dask.tasks import Lazy, reduce
+from manifill.neighbors.index import Found
+from manifill.samplers.machinery.population import Distance
 from manifill.tables import Rows
-from manifill.tables.distance import Metric
-
-Found: TypeAlias = tuple[Floats, Indices]
 
 
-def check_metric(metric: Metric, sampler: str) -> None:
-    if metric.finder is not None:
+def check_searchable(distance: Distance, sampler: str) -> None:
+    if distance.finder is not None:
         raise ValueError(
-            f"{sampler} cannot search partitions with a {type(metric.finder).__name__}. "
+            f"{sampler} cannot search partitions with a {type(distance.finder).__name__}. "
             "Give the number of neighbours instead."
         )
 
 
-def nearest_in(rows: Rows, positions: Indices, queries: Rows | None, k: int, by: Metric) -> Found:
+def nearest_in(rows: Rows, span: range, queries: Rows | None, k: int, by: Distance) -> Found:
     """Up to k of one partition's rows, by their positions in the whole."""
     k = min(k, len(rows) - (queries is None))
     if not k:
         shape = len(rows if queries is None else queries), 0
         return np.empty(shape), np.empty(shape, np.int64)
     distances, found = by.nearest(rows, k, queries)
-    return distances, positions[found]
+    return distances, found + span.start
 
 
 def nearest_of_all(found: Sequence[Lazy[Found]], k: int) -> Lazy[Found]:

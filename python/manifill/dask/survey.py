@@ -1,22 +1,18 @@
 """What is learnt from each partition at first sight. None of it grows with the rows."""
 
-import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from dask.sizeof import sizeof
 
 from manifill._types import Mask
 from manifill.dask.parts import Part
 from manifill.tables import Encoding, Labels, Roles, Statistics, Table, containers, read_table
 from manifill.tables.labels import read_labels
-
-BYTES_PER_CELL = 8  # of a number, once it is read
 
 
 @dataclass
@@ -60,22 +56,6 @@ class Tally:
     landmarks: Any
 
 
-def glance(
-    data: Any,
-    number: int,
-    room: int,
-    is_plain: bool,
-    is_stored: bool,
-    survey: Callable[[Any, int], Any],
-) -> Any:
-    """A partition itself if it takes less than `room` bytes, and otherwise its survey."""
-    # Counting cells is far quicker than measuring a frame, and enough where none holds text.
-    is_small = BYTES_PER_CELL * math.prod(data.shape) < room and (is_plain or sizeof(data) < room)
-    if not is_small:
-        return survey(data, number)
-    return data if is_stored else _detached(data)
-
-
 def summary_of_X(X: Any, number: int, roles: Roles) -> Summary | None:
     return _summary(Part(X), roles, number)
 
@@ -115,14 +95,6 @@ def rows_of(part: Part, wanted: set[Any]) -> Mask:
 def landmarks_of(data: Any) -> Any:
     index = containers.index_of(data)
     return index and index.landmarks()
-
-
-def _detached(data: Any) -> Any:
-    """A few columns may be a view, which would keep all of a wide partition in memory."""
-    own = data.copy()
-    if containers.index_of(data):
-        own.index = data.index.copy(deep=True)
-    return own
 
 
 def _summary(part: Part, roles: Roles, number: int) -> Summary | None:

@@ -39,24 +39,10 @@ def lazy(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Lazy[A
     return _delayed(key, Task(key, partial(function, **constants), *arguments), inputs)
 
 
-def soonest(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Any:
-    """As `lazy`, but the call is made now if no input is lazy."""
-    if any(map(_is_lazy, inputs)):
-        return lazy(function, *inputs, **constants)
-    return function(*inputs, **constants)
-
-
 def shared(value: Any) -> Any:
     """A value that is sent once for all its tasks. Unlike a scattered one, it outlives workers."""
-    if _is_lazy(value):
-        return value
     key = unique_name(type(value).__name__)
     return _delayed(key, DataNode(key, value), ())
-
-
-def is_stored(value: Any) -> bool:
-    """Whether a lazy value lies in its graph, and so is in memory already."""
-    return isinstance(value.dask.get(value.key), DataNode)
 
 
 def is_persisted(collection: Any) -> bool:
@@ -65,12 +51,9 @@ def is_persisted(collection: Any) -> bool:
 
 
 def layer(name: str, values: dict[Any, Any]) -> HighLevelGraph:
-    """A graph that has each value, lazy or not, under its key."""
-    nodes = {
-        key: Alias(key, value.key) if _is_lazy(value) else DataNode(key, value)
-        for key, value in values.items()
-    }
-    return HighLevelGraph.from_collections(name, nodes, list(filter(_is_lazy, values.values())))
+    """A graph that has each lazy value under its key."""
+    nodes = {key: Alias(key, value.key) for key, value in values.items()}
+    return HighLevelGraph.from_collections(name, nodes, list(values.values()))
 
 
 def unique_name(prefix: str) -> str:

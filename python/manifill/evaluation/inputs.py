@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill._types import Indices
-from manifill.samplers.base import Sampler
+from manifill.samplers.machinery.base import Sampler
 from manifill.tables import Table
 from manifill.tables.features import Features
 

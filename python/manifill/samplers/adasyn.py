@@ -1,22 +1,29 @@
-"""ADASYN (He, Bai, Garcia and Li, 2008)."""
+"""ADASYN (He, Bai, Garcia and Li, 2008).
+
+As SMOTE, but a row is a seed in proportion to its difficulty: the share of its k nearest rows,
+among all classes, that are of another class.
+"""
 
 from typing import Any
 
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
-from manifill.samplers.segments import Segments
+from manifill.samplers.machinery.base import (
+    OverSampler,
+    Searching,
+    neighbor_count,
+    neighbors_attribute,
+    parameters,
+)
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.population import Minority
 
 
 @parameters
-class ADASYN(OverSampler):
+class ADASYN(Searching, OverSampler):
     """SMOTE that grows each row in proportion to the other classes' share of its neighbours.
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     n_neighbors : int or neighbours object, default=5
         The neighbours, among all rows, that weigh a seed; and those in its class to step towards.
@@ -39,23 +46,22 @@ class ADASYN(OverSampler):
     """
 
     n_neighbors: Any = 5
-    standardize: bool = False
 
     nn_ = neighbors_attribute("n_neighbors")
-    _searches_all_rows = True
 
     def _check_parameters(self) -> None:
         neighbor_count(self.n_neighbors, "n_neighbors")
 
-    def _fit_class(self, group: Group) -> Model:
-        k, finder = neighbor_count(self.n_neighbors, "n_neighbors")
-        metric = group.metric(self.standardize, finder)
-        difficulty = group.are_others(group.neighbors_among_all(k, metric)).mean(axis=1)
+    def _fit_class(self, minority: Minority) -> Model:
+        k, distance = self._search(minority, "n_neighbors")
+        difficulty = minority.are_others(minority.neighbors_among_all(k, distance)).mean(axis=1)
         if not difficulty.any():
-            group.warn_of_even_seeds("has no row with a neighbour of another class")
+            minority.warn_of_even_seeds("has no row with a neighbour of another class")
             difficulty = None
         elif difficulty.min() == 1:
-            group.warn_of_even_seeds("has only noise: rows whose neighbours are of other classes")
+            minority.warn_of_even_seeds(
+                "has only noise: rows whose neighbours are of other classes"
+            )
             difficulty = None
-        neighbors = group.neighbors(k, metric, difficulty)
-        return Segments.to_neighbors(group.rows.numbers, neighbors, difficulty)
+        neighbors = minority.neighbors(k, distance, difficulty)
+        return Segments.to_neighbors(minority.rows.numbers, neighbors, difficulty)

@@ -1,23 +1,23 @@
 """Chooses a sampler from the training data."""
 
-import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from manifill._checks import check_choice, check_integer
-from manifill.samplers.base import parameters
+from manifill._warnings import ClassWarning, silenced
 from manifill.samplers.embedding import PCASampler
 from manifill.samplers.kde import KDESampler
 from manifill.samplers.local import LocalManifoldSampler, borrowed_share
-from manifill.samplers.model import Model
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group, LocalPopulation, Population
+from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
+from manifill.samplers.machinery.fit import Fit
+from manifill.samplers.machinery.plan import Plan
+from manifill.samplers.machinery.population import LocalPopulation, Population
 from manifill.samplers.smote import SMOTE
-from manifill.tables import Labels, Table, read_table
+from manifill.tables import Labels, Table, containers, read_table
 from manifill.tables.features import Features
 
 _LEAN = 0.65
@@ -99,12 +99,13 @@ class AutoSampler(OverSampler):
 
             check_choice(self.method, "method", THRESHOLDS)
 
-    def _plan(self, labels: Labels) -> dict[int, int]:
-        self.sampler_: OverSampler | None = None
-        self.reason_ = "No class was to be grown."
-        return super()._plan(labels)
+    def _plan(self, population: Population) -> Plan:
+        plan = super()._plan(population)
+        plan.attributes |= {"sampler_": None, "reason_": "No class was to be grown."}
+        return plan
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+    def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
+        labels, found = population.labels, fit.attributes
         if labels.multilabel and (population.columns.sparse or self._rule != "size"):
             raise ValueError(
                 "For multi-label y, AutoSampler needs dense X and rule='size'. Or use MLSMOTE."
@@ -112,25 +113,20 @@ class AutoSampler(OverSampler):
         if population.columns.sparse:
             choice: Choice = SMOTE(), "X is sparse, and only the SMOTE family keeps it so."
         else:
-            choice = self._by_size(labels)
+            choice = self._by_size(labels, found["sampling_strategy_"])
             if self._rule != "size":
                 table = cast(LocalPopulation, population).table
                 choose = self._by_cv if self._rule == "cv" else self._by_conformance
-                choice = choose(table, labels, choice, key % 2**32)
-        self._chosen, self.reason_ = choice
-        self.sampler_ = self._configured(self._chosen, self.random_state)
-        self._chosen._prepare(population, labels, key)
-
-    def _fit_class(self, group: Group) -> Model:
-        return self._chosen._fit_class(group)
+                choice = choose(table, labels, choice, fit.key % 2**32, found)
+        found |= {"sampler_": self._configured(choice[0], self.random_state), "reason_": choice[1]}
+        return choice[0]._class_fitter(population, fit)
 
     def _configured(self, sampler: OverSampler, random_state: Any) -> OverSampler:
         shared = ("sampling_strategy", "one_hot_groups", "n_jobs")
         settings = {name: getattr(self, name) for name in shared}
         return replace(sampler, random_state=random_state, **settings)
 
-    def _by_size(self, labels: Labels) -> Choice:
-        plan = self.sampling_strategy_
+    def _by_size(self, labels: Labels, plan: dict[Any, int]) -> Choice:
         grown = [label for label in plan if plan[label]] or list(plan)
         count_of = dict(zip(labels.classes, labels.counts, strict=True))
         fewest = min(count_of[label] for label in grown)
@@ -140,22 +136,24 @@ class AutoSampler(OverSampler):
             return LocalManifoldSampler(lean=_LEAN), reason
         return PCASampler(), f"{size}, enough to estimate its own principal components."
 
-    def _by_conformance(self, table: Table, labels: Labels, default: Choice, seed: int) -> Choice:
+    def _by_conformance(
+        self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]
+    ) -> Choice:
         from manifill.dimension import conformance
 
         try:
-            self.conformance_ = conformance(table.rows().numbers, self.method, random_state=seed)
+            result = conformance(table.rows().numbers, self.method, random_state=seed)
         except ValueError as error:
             return _smote(), f"The conformance is unknown: {error}"
-        found = " ".join([f"{self.conformance_._headline()}.", *self.conformance_.notes])
-        if self.conformance_.conforms:
-            return default[0], f"{found} {default[1]}"
-        return _smote(), found
+        found["conformance_"] = result
+        reason = " ".join([f"{result._headline()}.", *result.notes])
+        return (default[0], f"{reason} {default[1]}") if result.conforms else (_smote(), reason)
 
-    def _by_cv(self, table: Table, labels: Labels, default: Choice, seed: int) -> Choice:
-        from sklearn.model_selection import RepeatedStratifiedKFold, check_cv, cross_val_score
-
-        from manifill.classifier import ResampledClassifier
+    def _by_cv(
+        self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]
+    ) -> Choice:
+        from sklearn.metrics import check_scoring
+        from sklearn.model_selection import RepeatedStratifiedKFold, check_cv
 
         fewest = min(count for count in labels.counts if count)
         if fewest < 2:
@@ -170,25 +168,32 @@ class AutoSampler(OverSampler):
         estimator = _default_estimator() if self.estimator is None else self.estimator
         # The size rule's choice comes first, and so wins a tie.
         candidates = {repr(sampler): sampler for sampler in (default[0], *_candidates())}
-        self.scores_: dict[str, float] = {}
+        scorer, means = check_scoring(estimator, self.scoring), dict[str, float]()
         for name, sampler in candidates.items():
-            model = ResampledClassifier(estimator, self._configured(sampler, seed), calibrate=False)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Class ", UserWarning)  # true only of a fold
-                scores = cross_val_score(
-                    model, table.data, y, cv=splits, scoring=self.scoring, error_score="raise"
-                )
+            configured = self._configured(sampler, seed)
+            scores = np.array(
+                [_score(configured, estimator, scorer, table.data, y, *split) for split in splits]
+            )
             if np.isnan(scores).any():
                 raise ValueError(
                     f"scoring={self.scoring!r} gave NaN in {np.isnan(scores).sum()} of "
                     f"{len(splits)} folds. cv should put every class among each fold's test rows."
                 )
-            self.scores_[name] = float(scores.mean())
-        best = max(self.scores_, key=self.scores_.__getitem__)
+            means[name] = float(scores.mean())
+        found["scores_"] = means
+        best = max(means, key=means.__getitem__)
         return candidates[best], (
             f"It scored best of {len(candidates)} candidates over {len(splits)} folds: "
-            f"{self.scores_[best]:.3f}, against {self.scores_[repr(_smote())]:.3f} for SMOTE."
+            f"{means[best]:.3f}, against {means[repr(_smote())]:.3f} for SMOTE."
         )
+
+
+def _score(
+    sampler: OverSampler, estimator: Any, scorer: Any, X: Any, y: Any, train: Any, test: Any
+) -> float:
+    with silenced(ClassWarning):  # they would be true only of the fold
+        resampled = sampler.fit_resample(containers.take(X, train), y[train])
+    return float(scorer(clone(estimator).fit(*resampled), containers.take(X, test), y[test]))
 
 
 def _smote() -> SMOTE:

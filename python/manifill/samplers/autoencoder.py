@@ -15,14 +15,14 @@ import numpy as np
 from manifill._checks import check_choice, check_integer, check_number, import_extra
 from manifill._stored import record
 from manifill._types import Floats, Indices
-from manifill.samplers.base import parameters
+from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.components import Scatter, blas_threads_for
 from manifill.samplers.machinery.decoded import Decoded
 from manifill.samplers.machinery.manifold import ManifoldSampler, check_spread, given_or, nearest
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.network import ACTIVATIONS, Network, Training
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
-from manifill.samplers.population import Group
 
 _STARTS = ("noise", "between")
 _START_NEIGHBORS = 5
@@ -108,7 +108,7 @@ class DAESampler(ManifoldSampler):
         except (AssertionError, RuntimeError, TypeError) as error:
             raise ValueError(f"device={self.device!r} cannot be used: {error}") from error
 
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> Decoded:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Decoded:
         # A wide class is learnt within the span of its rows, where the best outputs lie anyway.
         is_wide = rows.shape[1] > max(len(rows), _MOST_COLUMNS_AS_GIVEN)
         with blas_threads_for(rows):
@@ -126,15 +126,15 @@ class DAESampler(ManifoldSampler):
             steps=self.steps or min(max(4 * len(rows), _FEWEST_STEPS), _MOST_STEPS),
             learning_rate=self.learning_rate,
             device=self.device,
-            key=group.key,
+            key=minority.key,
         ).run(points)
         if self.start == "between":
-            partners = nearest(points, _START_NEIGHBORS, None, group.n_jobs)
+            partners = nearest(points, _START_NEIGHBORS, None, minority.n_jobs)
             spread = given_or(self.spread, 0.0)
         else:
             partners = None
             spread = given_or(self.spread, max(2.2 * scarcity, self.training_noise))
-        return Decoded.of(Denoiser(network, points, partners, spread, axes, unit), units, group)
+        return Decoded.of(Denoiser(network, points, partners, spread, axes, unit), units, minority)
 
 
 @record("denoiser")

@@ -1,4 +1,8 @@
-"""Borderline-SMOTE (Han, Wang and Mao, 2005)."""
+"""Borderline-SMOTE (Han, Wang and Mao, 2005).
+
+As SMOTE, but only rows in danger are seeds: those of whose m nearest rows at least half, though not
+all, are of other classes.
+"""
 
 from typing import Any
 
@@ -7,18 +11,15 @@ from scipy import sparse
 
 from manifill._checks import check_choice, is_sparse
 from manifill._types import Indices, Mask
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.population import Group
-from manifill.samplers.segments import Segments
+from manifill.samplers.machinery.base import neighbor_count, neighbors_attribute, parameters
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.smote import SMOTE
-from manifill.tables import Labels, Table
 
 
-def danger_and_noise(group: Group, neighbors: Indices) -> tuple[Mask, Mask]:
+def danger_and_noise(minority: Minority, neighbors: Indices) -> tuple[Mask, Mask]:
     """A row is noise if all its neighbours are of other classes, else in danger if half are."""
-    others = group.are_others(neighbors).mean(axis=1)
+    others = minority.are_others(neighbors).mean(axis=1)
     return (others >= 0.5) & (others < 1), others == 1
 
 
@@ -28,7 +29,7 @@ class BorderlineSMOTE(SMOTE):
 
     Parameters
     ----------
-    sampling_strategy, random_state, k_neighbors, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     m_neighbors : int or neighbours object, default=10
         The neighbours, among all rows, that decide whether a row is in danger.
@@ -59,41 +60,37 @@ class BorderlineSMOTE(SMOTE):
     kind: str = "borderline-1"
 
     nn_m_ = neighbors_attribute("m_neighbors")
-    _searches_all_rows = True
+    _reported_by_class = ("in_danger_indices",)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         neighbor_count(self.m_neighbors, "m_neighbors")
         check_choice(self.kind, "kind", ("borderline-1", "borderline-2"))
 
-    def _accept(self, table: Table, labels: Labels) -> None:
-        super()._accept(table, labels)
-        self.in_danger_indices: dict[Any, Indices] = {}
-
-    def _fit_class(self, group: Group) -> Model:
-        m, metric = self._search(group, "m_neighbors")
-        around = group.neighbors_among_all(m, metric)
-        danger, noise = danger_and_noise(group, around)
+    def _fit_class(self, minority: Minority) -> Model:
+        m, distance = self._search(minority, "m_neighbors")
+        around = minority.neighbors_among_all(m, distance)
+        danger, noise = danger_and_noise(minority, around)
         if not danger.any():
             cause = "only noise, among other classes" if noise.all() else "no borderline rows"
-            return self._even_segments(group, f"has {cause}")
-        self.in_danger_indices[group.label] = group.positions[danger]
+            return self._even_segments(minority, f"has {cause}")
+        minority.report("in_danger_indices", minority.positions[danger])
         if self.kind == "borderline-1":
-            return self._segments(group, danger.astype(np.float64))
-        k, k_metric = self._search(group, "k_neighbors")
-        if k <= m and k_metric.finder is metric.finder:
-            return _towards_any_class(group, danger, around[danger, :k])
-        nearest = group.neighbors_among_all(k, k_metric, danger.nonzero()[0])
-        return _towards_any_class(group, danger, nearest)
+            return self._segments(minority, danger.astype(np.float64))
+        k, k_distance = self._search(minority, "k_neighbors")
+        if k <= m and k_distance.finder is distance.finder:
+            return _towards_any_class(minority, danger, around[danger, :k])
+        nearest = minority.neighbors_among_all(k, k_distance, danger.nonzero()[0])
+        return _towards_any_class(minority, danger, nearest)
 
 
-def _towards_any_class(group: Group, is_seed: Mask, nearest: Indices) -> Segments:
+def _towards_any_class(minority: Minority, is_seed: Mask, nearest: Indices) -> Segments:
     """`nearest` has a list of positions in the population for each seed."""
     positions, partners = np.unique(nearest.reshape(-1), return_inverse=True)
-    own = group.rows.numbers
+    own = minority.rows.numbers
     stack = sparse.vstack if is_sparse(own) else np.vstack
-    numbers = stack([own, group.population.rows(positions).numbers])
+    numbers = stack([own, minority.population.rows(positions).numbers])
     spans = np.full((len(is_seed), 2), nearest.shape[1])
     spans[:, 0] *= np.maximum(is_seed.cumsum() - 1, 0)
-    reach = np.where(group.are_others(nearest), 0.5, 1.0).reshape(-1)
+    reach = np.where(minority.are_others(nearest), 0.5, 1.0).reshape(-1)
     return Segments(numbers, partners + len(is_seed), spans, reach, is_seed.astype(np.float64))

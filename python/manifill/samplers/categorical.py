@@ -1,22 +1,25 @@
-"""SMOTE-NC and SMOTE-N (Chawla, Bowyer, Hall and Kegelmeyer, 2002, section 6)."""
+"""SMOTE-NC and SMOTE-N (Chawla, Bowyer, Hall and Kegelmeyer, 2002, section 6).
+
+Numbers are interpolated as by SMOTE. Each category is the commonest among the seed's neighbours.
+"""
 
 import math
-import warnings
 from dataclasses import field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from manifill._checks import check_choice, check_memory, is_sparse
 from manifill._types import Floats
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count
-from manifill.samplers.population import Group, Population
+from manifill._warnings import CostWarning, warn
+from manifill.samplers.machinery.base import Fitter, neighbor_count, parameters
+from manifill.samplers.machinery.fit import Fit
+from manifill.samplers.machinery.models import Model, VotedSegments
+from manifill.samplers.machinery.plan import Plan
+from manifill.samplers.machinery.population import Distance, LocalPopulation, Minority, Population
 from manifill.samplers.smote import SMOTE
-from manifill.samplers.votes import VotedSegments
-from manifill.tables import Labels, Roles, Rows, Table
-from manifill.tables.distance import Metric
+from manifill.tables import Labels, Roles, Rows
 
 _BYTES_PER_CELL = 16  # its code, a working copy, and a donor for a new row
 
@@ -30,7 +33,7 @@ class SMOTENC(SMOTE):
     categorical_features : "auto", or a list of names, positions or booleans
         The categorical columns. "auto" means those of a categorical, string or bool dtype.
         Columns that hold no numbers are categorical in any case.
-    sampling_strategy, random_state, k_neighbors, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     categorical_encoder : estimator or None, default=None
         Accepted from code written for imbalanced-learn, and not used: categories are never
@@ -61,29 +64,33 @@ class SMOTENC(SMOTE):
     categorical_features: Any = field(kw_only=False)
     categorical_encoder: Any = None
 
+    _reported_by_class = ("median_std_",)
+
     def _roles(self) -> Roles:
         if isinstance(self.categorical_features, str):
             check_choice(self.categorical_features, "categorical_features", ("auto",))
             return Roles(one_hot_groups=self.one_hot_groups, bools_are_categorical=True)
         return Roles(self.categorical_features, self.one_hot_groups)
 
-    def _accept(self, table: Table, labels: Labels) -> None:
-        super()._accept(table, labels)
-        columns = table.columns
+    def _plan(self, population: Population) -> Plan:
+        columns = population.columns
         if not columns.categorical:
             raise ValueError(
                 f"categorical_features={self.categorical_features!r} finds no categorical column "
                 "in X. List them, or use SMOTE."
             )
-        self.categorical_features_ = np.sort(np.concatenate(columns.categorical))
-        self.continuous_features_ = np.array(columns.numeric, np.int64)
-        self.n_features_ = self.n_features_in_
-        self.median_std_: dict[Any, float] = {}
+        plan = super()._plan(population)
+        plan.attributes |= {
+            "categorical_features_": np.sort(np.concatenate(columns.categorical)),
+            "continuous_features_": np.array(columns.numeric, np.int64),
+            "n_features_": len(columns.names),
+        }
+        return plan
 
-    def _fit_class(self, group: Group) -> Model:
-        k, metric = self._search(group, "k_neighbors")
-        self.median_std_[group.label] = metric.mismatch
-        return VotedSegments.to_neighbors(group.rows.numbers, group.neighbors(k, metric))
+    def _fit_class(self, minority: Minority) -> Model:
+        k, distance = self._search(minority, "k_neighbors")
+        minority.report("median_std_", distance.mismatch)
+        return VotedSegments.to_neighbors(minority.rows.numbers, minority.neighbors(k, distance))
 
 
 @parameters
@@ -99,8 +106,8 @@ class SMOTEN(SMOTE):
         Accepted from code written for imbalanced-learn, and not used.
     sampling_strategy, random_state, k_neighbors, one_hot_groups, n_jobs
         As for `SMOTE`.
-    standardize : bool, default=False
-        Has no effect, as the metric has no units.
+    standardize, metric
+        They have no effect, as the distance between levels is its own.
 
     Attributes
     ----------
@@ -124,27 +131,26 @@ class SMOTEN(SMOTE):
     def _roles(self) -> Roles:
         return Roles("all", self.one_hot_groups)
 
-    def _read(
-        self, X: Any, y: Any, roles: Roles | None = None, check: bool = True
-    ) -> tuple[Table, Labels]:
+    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
         if is_sparse(X):
             job = "SMOTEN holds a level for every cell of sparse X, zeros included"
             check_memory(math.prod(X.shape) * _BYTES_PER_CELL, f"{job}, which")
-            warnings.warn(f"{job}, so it needs as much memory as for dense X.", stacklevel=3)
-        return super()._read(X, y, roles, check)
+            warn(f"{job}, so it needs as much memory as for dense X.", CostWarning)
+        return super()._read(X, y, roles)
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+    def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         codes = population.rows(np.arange(population.n_rows)).codes
-        self._profiles = [_class_shares(column + 1, labels) for column in codes.T]
+        shares = [_class_shares(column + 1, population.labels) for column in codes.T]
+        return partial(self._vote_among_nearest, shares)
 
-    def _fit_class(self, group: Group) -> Model:
+    def _vote_among_nearest(self, shares: list[Floats], minority: Minority) -> Model:
         k, finder = neighbor_count(self.k_neighbors, "k_neighbors")
-        codes = group.rows.codes
-        profiles = np.hstack([of[at + 1] for of, at in zip(self._profiles, codes.T, strict=True)])
-        metric = Metric(finder=finder, n_jobs=group.n_jobs)
-        neighbors = metric.nearest(Rows(profiles, codes[:, :0]), min(k, len(codes) - 1))[1]
+        codes = minority.rows.codes
+        profiles = np.hstack([of[at + 1] for of, at in zip(shares, codes.T, strict=True)])
+        distance = Distance(finder=finder, n_jobs=minority.n_jobs)
+        neighbors = distance.nearest(Rows(profiles, codes[:, :0]), min(k, len(codes) - 1))[1]
         voters = np.column_stack([np.arange(len(codes)), neighbors])
-        return VotedSegments.to_neighbors(group.rows.numbers, voters)
+        return VotedSegments.to_neighbors(minority.rows.numbers, voters)
 
 
 def _class_shares(levels: Any, labels: Labels) -> Floats:

@@ -1,67 +1,49 @@
 """Samplers that remove rows: edited nearest neighbours (Wilson, 1972) and Tomek's links (1976)."""
 
-import warnings
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from manifill._checks import check_choice
 from manifill._types import Indices, Mask
-from manifill.samplers.base import Sampler, parameters
-from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.population import LocalPopulation, nearest_others
-from manifill.samplers.strategy import classes_to_clean
-from manifill.tables import Labels, Rows, Table
-from manifill.tables.distance import Metric
-from manifill.tables.table import blocks
+from manifill._warnings import ClassWarning, warn
+from manifill.samplers.machinery.base import (
+    Sampler,
+    Searching,
+    neighbor_count,
+    neighbors_attribute,
+    parameters,
+)
+from manifill.samplers.machinery.plan import Plan, classes_to_clean
+from manifill.samplers.machinery.population import LocalPopulation, Population
 
 
 @parameters
-class Cleaner(Sampler):
+class Cleaner(Searching, Sampler):
     """A subclass says which rows are out of place."""
-
-    standardize: bool = False
 
     _sampling_type: ClassVar[str] = "clean-sampling"
     _needs_whole_table: ClassVar[bool] = True
 
     @abstractmethod
-    def _misplaced(self, rows: Rows, classes: Indices, suspects: Indices, metric: Metric) -> Mask:
+    def _misplaced(self, population: LocalPopulation, suspects: Indices) -> Mask:
         """Whether each of the rows `suspects` should go."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Find the rows to keep, as `sample_indices_`."""
-        self._fit_table(*self._read(X, y))
-        return self
-
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Return the rows of X and y that are kept, in their order and their own containers."""
-        return self._clean(*self._read(X, y))
-
-    def _clean(self, table: Table, labels: Labels) -> tuple[Any, Any]:
-        kept = self._fit_table(table, labels)
-        return table.take(kept).data, labels.take(kept).data
-
-    def _fit_table(self, table: Table, labels: Labels) -> Indices:
+    def _plan(self, population: Population) -> Plan:
+        assert isinstance(population, LocalPopulation)
+        labels = population.labels
         numbers = classes_to_clean(self.sampling_strategy, labels)
         suspects = np.isin(labels.codes, numbers).nonzero()[0]
-        is_removed = np.zeros(table.n_rows, bool)
+        is_removed = np.zeros(population.n_rows, bool)
         if len(suspects):
-            metric = LocalPopulation(table, labels).metric_by(
-                self.standardize, None, lambda: table.statistics, table.n_jobs
-            )
-            rows, metric = _scaled_rows(table, metric), replace(metric, standard=None)
-            is_removed[suspects] = self._misplaced(rows, labels.codes, suspects, metric)
+            is_removed[suspects] = self._misplaced(population, suspects)
         removed = np.bincount(labels.codes[is_removed], minlength=len(labels.classes)).tolist()
-        self.sampling_strategy_ = {labels.classes[number]: removed[number] for number in numbers}
         for number in numbers:
             if removed[number] == labels.counts[number]:
                 name, label = type(self).__name__, labels.classes[number]
-                warnings.warn(f"Class {label!r} lost all its rows to {name}.", stacklevel=2)
-        self.sample_indices_ = kept = (~is_removed).nonzero()[0]
-        return kept
+                warn(f"Class {label!r} lost all its rows to {name}.", ClassWarning)
+        return Plan.keeping((~is_removed).nonzero()[0], {at: removed[at] for at in numbers}, labels)
 
 
 @parameters
@@ -78,7 +60,7 @@ class EditedNearestNeighbours(Cleaner):
     kind_sel : {"all", "mode"}, default="all"
         Keep a row if all its neighbours are of its class, or if that class is the commonest among
         them. A tie goes to the class that sorts first.
-    standardize, one_hot_groups, n_jobs
+    standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -107,9 +89,10 @@ class EditedNearestNeighbours(Cleaner):
         neighbor_count(self.n_neighbors, "n_neighbors")
         check_choice(self.kind_sel, "kind_sel", ("all", "mode"))
 
-    def _misplaced(self, rows: Rows, classes: Indices, suspects: Indices, metric: Metric) -> Mask:
-        k, metric.finder = neighbor_count(self.n_neighbors, "n_neighbors")
-        around = classes[nearest_others(rows, min(k, len(rows) - 1), suspects, metric)]
+    def _misplaced(self, population: LocalPopulation, suspects: Indices) -> Mask:
+        (k, distance), classes = self._search(population, "n_neighbors"), population.labels.codes
+        k = min(k, population.n_rows - 1)
+        around = classes[population.index(distance).query_own(k, suspects)[1]]
         verdicts = around if self.kind_sel == "all" else _commonest(around)
         return np.asarray((verdicts != classes[suspects, None]).any(axis=1))
 
@@ -122,7 +105,7 @@ class TomekLinks(Cleaner):
     ----------
     sampling_strategy : str or list, default="auto"
         The classes to clean, as for `EditedNearestNeighbours`. "all" removes both ends of a link.
-    standardize, one_hot_groups, n_jobs
+    standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -137,22 +120,12 @@ class TomekLinks(Cleaner):
     ([[0], [2], [6], [9]], [0, 0, 1, 1])
     """
 
-    def _misplaced(self, rows: Rows, classes: Indices, suspects: Indices, metric: Metric) -> Mask:
-        nearest = metric.nearest(rows, 1)[1][:, 0]
+    def _misplaced(self, population: LocalPopulation, suspects: Indices) -> Mask:
+        index = population.index(population.distance(self.standardize, self.metric))
+        nearest, classes = index.query_own(1)[1][:, 0], population.labels.codes
         partners = nearest[suspects]
         is_mutual: Mask = nearest[partners] == suspects
-        return is_mutual & np.not_equal(classes[partners], classes[suspects])
-
-
-def _scaled_rows(table: Table, metric: Metric) -> Rows:
-    """Dense ones are scaled a block at a time, so that a frame is not copied twice."""
-    if metric.standard is None or table.columns.sparse:
-        rows = table.rows()
-        return Rows(metric.scaled(rows.numbers), rows.codes)
-    numbers = np.empty((table.n_rows, len(table.columns.numeric)), table.columns.dtype)
-    for block in blocks(*numbers.shape):
-        numbers[block] = metric.scaled(table.rows(block).numbers)
-    return Rows(numbers, table.codes)
+        return np.asarray(is_mutual & (classes[partners] != classes[suspects]))
 
 
 def _commonest(classes: Indices) -> Indices:

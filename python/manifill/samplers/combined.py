@@ -6,8 +6,9 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from manifill._types import Seed
-from manifill.samplers.base import Sampler, parameters
 from manifill.samplers.cleaning import Cleaner, EditedNearestNeighbours, TomekLinks
+from manifill.samplers.machinery.base import Sampler, Searching, parameters
+from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.smote import SMOTE
 from manifill.tables import containers
 
@@ -15,12 +16,11 @@ _FROM_FIRST_STEP = ("sampling_strategy_", "n_features_in_", "feature_names_in_")
 
 
 @parameters
-class Combined(Sampler):
+class Combined(Searching, Sampler):
     """A subclass names its second step's parameter and default class."""
 
     random_state: Seed = None
     smote: Any = None
-    standardize: bool = False
 
     _sampling_type: ClassVar[str] = "over-sampling"
     _needs_whole_table: ClassVar[bool] = True
@@ -34,20 +34,20 @@ class Combined(Sampler):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the input rows that survive the cleaning, and then the new ones that do."""
-        self._forget()
         grower = self._step("smote", SMOTE, self.sampling_strategy)
         cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
         X, y = grower.fit_resample(X, y)
         X = containers.compacted(X)
         if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
             # Columns declared categorical to the first step are so for the second too.
-            X, y = cleaner._clean(*cleaner._read(X, y, grower._roles()))
+            X, y = cleaner._resample(cleaner._read(X, y, grower._roles()))
         else:
             X, y = cleaner.fit_resample(X, y)
         fitted = {name: getattr(grower, name) for name in _FROM_FIRST_STEP if hasattr(grower, name)}
-        self.__dict__.update(fitted, smote_=grower, **{f"{self._cleaner_parameter}_": cleaner})
+        fitted |= {"smote_": grower, f"{self._cleaner_parameter}_": cleaner}
         if hasattr(grower, "sample_indices_") and hasattr(cleaner, "sample_indices_"):
-            self.sample_indices_ = grower.sample_indices_[cleaner.sample_indices_]
+            fitted["sample_indices_"] = grower.sample_indices_[cleaner.sample_indices_]
+        Fit(0, fitted, self.n_jobs).assign_to(self)
         return X, y
 
     def _step(self, parameter: str, default: type[Sampler], strategy: Any) -> Any:
@@ -56,10 +56,8 @@ class Combined(Sampler):
         if given is not None and not hasattr(given, "fit_resample"):
             raise TypeError(f"{parameter} must be a sampler or None, not {given!r}.")
         step = default(sampling_strategy=strategy) if given is None else clone(given)
-        for name in ("random_state", "standardize", "one_hot_groups", "n_jobs"):
-            if hasattr(step, name) and (
-                getattr(step, name) is None or getattr(step, name) is False
-            ):
+        for name in ("random_state", "standardize", "metric", "one_hot_groups", "n_jobs"):
+            if getattr(step, name, False) is None:
                 setattr(step, name, getattr(self, name))
         return step
 
@@ -76,7 +74,7 @@ class SMOTEENN(Combined):
         The first step, which may be any sampler. None means `SMOTE`.
     enn : sampler or None, default=None
         The second. None means `EditedNearestNeighbours(sampling_strategy="all")`.
-    random_state, standardize, one_hot_groups, n_jobs
+    random_state, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`. They go to each step that has no setting of its own.
 
     Attributes
@@ -117,7 +115,7 @@ class SMOTETomek(Combined):
 
     Parameters
     ----------
-    sampling_strategy, smote, random_state, standardize, one_hot_groups, n_jobs
+    sampling_strategy, smote, random_state, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTEENN`.
     tomek : sampler or None, default=None
         The second step. None means `TomekLinks(sampling_strategy="all")`.

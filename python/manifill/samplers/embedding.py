@@ -16,15 +16,14 @@ from sklearn.base import clone
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._stored import record
 from manifill._types import Floats
-from manifill.samplers.base import parameters
+from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.components import Scatter, blas_threads_for
 from manifill.samplers.machinery.decoded import Decoded
 from manifill.samplers.machinery.manifold import ManifoldSampler, check_spread, given_or, kept_share
+from manifill.samplers.machinery.models import Draw
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.projection import Gaussians, Projection
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
-from manifill.samplers.population import Group, Population
-from manifill.tables import Labels
 
 _SHARE = 0.95
 # With more rows and columns than this, a full decomposition would take longer than all of SMOTE.
@@ -94,6 +93,8 @@ class PCASampler(_ScoreSampler):
 
     n_components: int | float | str = "auto"
 
+    _reported_by_class = ("n_components_",)
+
     @property
     def _counts_factors(self) -> bool:
         return isinstance(self.n_components, str) and self.n_components != "auto"
@@ -109,14 +110,13 @@ class PCASampler(_ScoreSampler):
         elif self.n_components != "auto":
             check_number(self.n_components, "n_components", high=1, above_low=True)
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
-        self.n_components_: dict[Any, int] = {}
-
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> Gaussians:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Gaussians:
         with blas_threads_for(rows):
-            wanted = self._factors(rows, group.key) if self._counts_factors else self.n_components
+            wanted = (
+                self._factors(rows, minority.key) if self._counts_factors else self.n_components
+            )
             projection = project(Scatter.of(rows), units, wanted, self.spread)
-            self.n_components_[group.label] = projection.n_components
+            minority.report("n_components_", projection.n_components)
             return projection.model(rows)
 
     def _factors(self, rows: Floats, key: int) -> int:
@@ -163,19 +163,19 @@ class EmbeddingSampler(_ScoreSampler):
                 f"not {self.embedding!r}."
             )
 
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> Decoded:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Decoded:
         embedding, spread = clone(self.embedding), _spread(self.spread, len(rows))
         for name, value in embedding.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
-                embedding.set_params(**{name: group.key % 2**32})
+                embedding.set_params(**{name: minority.key % 2**32})
         try:
             scores, kept = np.asarray(embedding.fit_transform(rows), float), kept_share(spread)
             centres = kept * scores + (1 - kept) * scores.mean(axis=0)
             inverse = Inverse(embedding, centres, spread * scores.std(axis=0, ddof=1))
-            return Decoded.of(inverse, units, group)
+            return Decoded.of(inverse, units, minority)
         except ValueError as error:
             raise ValueError(
-                f"embedding failed on class {group.label!r}, of {len(rows)} rows: {error}"
+                f"embedding failed on class {minority.label!r}, of {len(rows)} rows: {error}"
             ) from error
 
 

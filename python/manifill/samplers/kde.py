@@ -13,7 +13,7 @@ import numpy as np
 from manifill import _core
 from manifill._stored import record
 from manifill._types import Floats
-from manifill.samplers.base import parameters
+from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.manifold import (
     ManifoldModel,
     ManifoldSampler,
@@ -21,9 +21,9 @@ from manifill.samplers.machinery.manifold import (
     given_or,
     kept_share,
 )
+from manifill.samplers.machinery.models import Draw
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
-from manifill.samplers.population import Group
 
 
 @record("diagonal gaussians")
@@ -69,7 +69,9 @@ class KDESampler(ManifoldSampler):
         super()._check_parameters()
         check_spread(self.bandwidth, "bandwidth")
 
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> DiagonalGaussians:
+    def _fit_rows(
+        self, rows: Floats, units: StandardUnits, minority: Minority
+    ) -> DiagonalGaussians:
         columns = int(np.count_nonzero(units.deviations))
         silverman = (len(rows) * (columns + 2) / 4) ** (-1 / (columns + 4))
         bandwidth = given_or(self.bandwidth, silverman / math.hypot(1, silverman))

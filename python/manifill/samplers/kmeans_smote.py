@@ -1,6 +1,11 @@
-"""K-means SMOTE (Douzas, Bacao and Last, 2018)."""
+"""K-means SMOTE (Douzas, Bacao and Last, 2018).
+
+All rows are clustered, and SMOTE works within each cluster where the class is common. A cluster's
+share of the new rows follows its sparsity: (its rows' mean distance)^exponent / their number.
+"""
 
 import math
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -13,14 +18,13 @@ from sklearn.metrics import pairwise_distances_chunked
 from manifill._blas import one_blas_thread
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Indices
-from manifill.samplers.base import parameters
-from manifill.samplers.features import feature_matrix, steadied
-from manifill.samplers.model import Model
-from manifill.samplers.population import Group, Population
-from manifill.samplers.segments import Segments
-from manifill.samplers.shares import share_among
+from manifill.samplers.machinery.base import Fitter, parameters
+from manifill.samplers.machinery.fit import Fit
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.points import all_points, points_of
+from manifill.samplers.machinery.population import Minority, Population
+from manifill.samplers.machinery.shares import share_among
 from manifill.samplers.smote import SMOTE
-from manifill.tables import Labels
 
 _DEFAULT_CLUSTERS = 8
 _CHUNK_MEGABYTES = 2
@@ -32,7 +36,7 @@ class KMeansSMOTE(SMOTE):
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     k_neighbors : int or neighbours object, default=2
         The neighbours to choose among. A cluster is used only if it has more of the class's rows.
@@ -83,45 +87,45 @@ class KMeansSMOTE(SMOTE):
             else:
                 check_number(value, name, -math.inf)
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
+    def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         if hasattr(self.kmeans_estimator, "fit_predict"):
             clusterer = clone(self.kmeans_estimator)
         else:
             n_clusters = min(self.kmeans_estimator or _DEFAULT_CLUSTERS, population.n_rows)
             # An int seed gives the clusters that it gives in imbalanced-learn.
-            seed = int(self.random_state) if isinstance(self.random_state, Integral) else key
+            seed = int(self.random_state) if isinstance(self.random_state, Integral) else fit.key
             clusterer = MiniBatchKMeans(n_clusters, random_state=seed % 2**32)
-        found = clusterer.fit_predict(feature_matrix(population, self.standardize, self.n_jobs))
-        self.kmeans_estimator_ = clusterer
-        self._clusters = np.asarray(found)
+        points = all_points(population, self.standardize, self.metric)
+        cluster_of = np.asarray(clusterer.fit_predict(points))
         is_one = getattr(clusterer, "n_clusters", None) == 1
-        self.cluster_balance_threshold_ = -math.inf if is_one else self.cluster_balance_threshold
+        threshold = -math.inf if is_one else self.cluster_balance_threshold
+        fit.attributes |= {"kmeans_estimator_": clusterer, "cluster_balance_threshold_": threshold}
+        n_new = sum(fit.attributes["sampling_strategy_"].values())
+        return partial(self._fit_clusters, cluster_of, threshold, n_new)
 
-    def _fit_class(self, group: Group) -> Model:
-        k, metric = self._search(group, "k_neighbors")
-        clusters = self._usable_clusters(group, k)
-        if not clusters:
-            return self._even_segments(group, "has no usable k-means cluster")
-        # Rows outside these clusters are never seeds, so their lists are never read.
-        neighbors = np.zeros((len(group.rows), k), np.int64)
-        sparsities, steady = [], steadied(metric, group.population.statistics)
-        for cluster in clusters:
-            rows = group.rows[cluster]
-            neighbors[cluster] = cluster[metric.nearest(rows, k)[1]]
-            sparsities.append(self._log_sparsity(steady.embedded(rows)))
-        shares = share_among(clusters, softmax(sparsities), group)
-        return Segments.to_neighbors(group.rows.numbers, neighbors, shares)
-
-    def _usable_clusters(self, group: Group, k: int) -> list[Indices]:
-        threshold = self.cluster_balance_threshold_
+    def _fit_clusters(
+        self, cluster_of: Indices, threshold: Any, n_new: int, minority: Minority
+    ) -> Model:
+        k, distance = self._search(minority, "k_neighbors")
         if threshold == "auto":
-            threshold = (group.n_new or 1) / (sum(self.sampling_strategy_.values()) or 1) / 2
-        own = self._clusters[group.positions]
-        return [
+            threshold = (minority.n_new or 1) / (n_new or 1) / 2
+        own = cluster_of[minority.positions]
+        clusters = [
             np.flatnonzero(own == cluster)
             for cluster, count in zip(*np.unique(own, return_counts=True), strict=True)
-            if cluster >= 0 and count > k and count / np.sum(self._clusters == cluster) >= threshold
+            if cluster >= 0 and count > k and count / np.sum(cluster_of == cluster) >= threshold
         ]
+        if not clusters:
+            return self._even_segments(minority, "has no usable k-means cluster")
+        # Rows outside these clusters are never seeds, so their lists are never read.
+        neighbors = np.zeros((len(minority), k), np.int64)
+        sparsities, statistics = [], minority.population.statistics
+        for cluster in clusters:
+            rows = minority.rows[cluster]
+            neighbors[cluster] = cluster[distance.nearest(rows, k)[1]]
+            sparsities.append(self._log_sparsity(points_of(rows, distance, statistics)))
+        shares = share_among(clusters, softmax(sparsities), minority)
+        return Segments.to_neighbors(minority.rows.numbers, neighbors, shares)
 
     def _log_sparsity(self, features: Any) -> float:
         """In logarithms, as the power overflows in large clusters."""

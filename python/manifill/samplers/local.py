@@ -33,22 +33,22 @@ from manifill._checks import check_choice, check_integer, check_number
 from manifill._stored import record
 from manifill._types import Floats, Indices
 from manifill.neighbors.index import METRICS
-from manifill.samplers.base import parameters
+from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.manifold import (
     ManifoldModel,
     ManifoldSampler,
     check_spread,
     given_or,
 )
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.neighborhood_rows import (
     balance_steps,
     mean_squares,
     neighbor_lists,
     other_rows,
 )
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
-from manifill.samplers.population import Group
 
 _LONGEST_STEP, _ROUGHNESS = 0.8, 1.3
 _OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
@@ -134,8 +134,8 @@ class LocalManifoldSampler(ManifoldSampler):
         if self.metric is not None:
             check_choice(self.metric, "metric", METRICS)
 
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> LocalModel:
-        n_jobs = group.n_jobs
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> LocalModel:
+        n_jobs = minority.n_jobs
         own = neighbor_lists(rows, self.k_neighbors, None, units, self.metric, n_jobs)
         means = _core.list_means(rows, own, n_jobs)
         model = LocalModel(
@@ -153,7 +153,7 @@ class LocalManifoldSampler(ManifoldSampler):
         )
         if share := given_or(self.borrow, borrowed_share(len(rows))):
             count = min(_MOST_OTHERS, max(_FEWEST_OTHERS, _MOST_OTHERS * _ALL_BORROW // len(rows)))
-            if len(others := other_rows(group, units, count)) > 1:  # enough for a difference
+            if len(others := other_rows(minority, units, count)) > 1:  # enough for a difference
                 model = self._borrowing(model, others, share, n_jobs)
         sparse = units.mostly_at_bounds(rows)
         model.upward, model.downward = balance_steps(rows, own, means, sparse, n_jobs)

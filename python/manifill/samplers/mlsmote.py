@@ -1,14 +1,16 @@
-"""MLSMOTE (Charte, Rivera, del Jesus and Herrera, 2015)."""
+"""MLSMOTE (Charte, Rivera, del Jesus and Herrera, 2015).
+
+As SMOTE within each rare label's rows. A new row has the labels that most of its seed and the
+seed's neighbours have.
+"""
 
 from typing import ClassVar
 
 from manifill._checks import check_choice
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.population import Group, Population
+from manifill.samplers.machinery.base import Fitter, parameters
+from manifill.samplers.machinery.models import Model, VotedSegments
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.smote import SMOTE
-from manifill.samplers.votes import VotedSegments
-from manifill.tables import Labels
 
 
 @parameters
@@ -27,7 +29,7 @@ class MLSMOTE(SMOTE):
         their column numbers.
     label_rule : {"ranking", "union", "intersection"}, default="ranking"
         A new row has the labels of more than half, of any, or of all of its seed and neighbours.
-    random_state, k_neighbors, standardize, one_hot_groups, n_jobs
+    random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -53,18 +55,15 @@ class MLSMOTE(SMOTE):
         super()._check_parameters()
         check_choice(self.label_rule, "label_rule", ("ranking", "union", "intersection"))
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
-        self._flags = labels.codes if labels.multilabel else None
+    def _fit_class(self, minority: Minority) -> Model:
+        neighbors = minority.neighbors(*self._search(minority, "k_neighbors"))
+        return VotedSegments.to_neighbors(minority.rows.numbers, neighbors)
 
-    def _fit_class(self, group: Group) -> Model:
-        neighbors = group.neighbors(*self._search(group, "k_neighbors"))
-        return VotedSegments.to_neighbors(group.rows.numbers, neighbors)
-
-    def _model(self, group: Group) -> Model:
-        model = super()._model(group)
-        if self._flags is not None:
+    def _model(self, minority: Minority, fit_class: Fitter) -> Model:
+        model, labels = super()._model(minority, fit_class), minority.population.labels
+        if labels.multilabel:
             assert model.neighbors is not None
-            own, voters = self._flags[group.positions], model.neighbors.shape[1] + 1
+            own, voters = labels.codes[minority.positions], model.neighbors.shape[1] + 1
             fewest = {"ranking": voters // 2 + 1, "union": 1, "intersection": voters}
             model.flags = own + own[model.neighbors].sum(axis=1) >= fewest[self.label_rule]
         return model

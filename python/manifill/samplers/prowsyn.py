@@ -1,4 +1,9 @@
-"""ProWSyn (Barua, Islam and Murase, 2013)."""
+"""ProWSyn (Barua, Islam and Murase, 2013).
+
+Level 0 has the class's rows that are among the k nearest to any row of another class. Level 1 is
+found in the same way among those left, and so on. A row of level i is a seed in proportion to
+exp(-theta * i), and steps towards any other row of its level.
+"""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -7,18 +12,14 @@ import numpy as np
 
 from manifill._checks import check_integer, check_number
 from manifill._types import Indices
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
-from manifill.samplers.segments import Segments
-from manifill.samplers.shares import share_among
-from manifill.tables.distance import Metric
+from manifill.samplers.machinery.base import OverSampler, Searching, neighbor_count, parameters
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.population import Distance, Minority
+from manifill.samplers.machinery.shares import share_among
 
 
 @parameters
-class ProWSyn(OverSampler):
+class ProWSyn(Searching, OverSampler):
     """Peel a class into levels by nearness to the other classes, and interpolate within each.
 
     Nearer levels get more new rows. A partner is any other row of the seed's level, however far
@@ -26,7 +27,7 @@ class ProWSyn(OverSampler):
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     n_neighbors : int or neighbours object, default=5
         Each row of another class puts this many of its nearest remaining rows in the next level.
@@ -53,7 +54,6 @@ class ProWSyn(OverSampler):
     n_neighbors: Any = 5
     n_levels: int = 5
     theta: float = 1.0
-    standardize: bool = False
 
     _needs_whole_table: ClassVar[bool] = True
 
@@ -62,36 +62,37 @@ class ProWSyn(OverSampler):
         check_integer(self.n_levels, "n_levels")
         check_number(self.theta, "theta")
 
-    def _fit_class(self, group: Group) -> Model:
-        k, finder = neighbor_count(self.n_neighbors, "n_neighbors")
-        metric = group.metric(self.standardize, finder)
-        levels = list(self._levels(group, k, metric))
+    def _fit_class(self, minority: Minority) -> Model:
+        k, distance = self._search(minority, "n_neighbors")
+        levels = list(self._levels(minority, k, distance))
         weights = np.exp(-self.theta * np.arange(len(levels))) * [len(level) for level in levels]
-        partners, spans = _within_levels(levels, group, metric)
-        shares = share_among(levels, weights, group)
-        return Segments(group.rows.numbers, partners, spans, None, shares)
+        partners, spans = _within_levels(levels, minority, distance)
+        shares = share_among(levels, weights, minority)
+        return Segments(minority.rows.numbers, partners, spans, None, shares)
 
-    def _levels(self, group: Group, k: int, metric: Metric) -> Iterator[Indices]:
-        is_other = group.are_others(np.arange(group.population.n_rows))
-        others = group.population.rows(is_other.nonzero()[0])
-        left = np.arange(len(group.rows))
+    def _levels(self, minority: Minority, k: int, distance: Distance) -> Iterator[Indices]:
+        is_other = minority.are_others(np.arange(minority.population.n_rows))
+        others = minority.population.rows(is_other.nonzero()[0])
+        left = np.arange(len(minority))
         for _ in range(self.n_levels - 1):
             if len(left) <= k:
                 break
             is_near = np.zeros(len(left), bool)
-            is_near[metric.nearest(group.rows[left], k, others)[1]] = True
+            is_near[distance.nearest(minority.rows[left], k, others)[1]] = True
             yield left[is_near]
             left = left[~is_near]
         if len(left):
             yield left
 
 
-def _within_levels(levels: list[Indices], group: Group, metric: Metric) -> tuple[Indices, Indices]:
+def _within_levels(
+    levels: list[Indices], minority: Minority, distance: Distance
+) -> tuple[Indices, Indices]:
     """Each level is listed twice, so that all its other rows follow any one of them."""
-    rings, spans, first = [], np.empty((len(group.rows), 2), np.int64), 0
+    rings, spans, first = [], np.empty((len(minority), 2), np.int64), 0
     for level in levels:
         # A row alone in its level has its nearest neighbour instead.
-        rest = level if len(level) > 1 else group.neighbors(1, metric)[level[0]]
+        rest = level if len(level) > 1 else minority.neighbors(1, distance)[level[0]]
         rings += [level, rest]
         spans[level, 0] = first + 1 + np.arange(len(level))
         spans[level, 1] = max(1, len(level) - 1)

@@ -1,4 +1,9 @@
-"""Random oversampling, and its smoothed form ROSE (Menardi and Torelli, 2014)."""
+"""Random oversampling, and its smoothed form ROSE (Menardi and Torelli, 2014).
+
+    new = seed + shrinkage * bandwidth * deviation * z
+
+z is standard normal in each column. Silverman's bandwidth is (4 / ((d + 2) n))^(1 / (d + 4)).
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,16 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill._checks import check_number
+from manifill._stored import record
 from manifill._types import Floats, Indices
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Draw, Model
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
-from manifill.samplers.ranges import within_whole_ranges
-from manifill.tables import Labels, Roles, Statistics
+from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
+from manifill.samplers.machinery.models import Draw, Model
+from manifill.samplers.machinery.plan import Plan
+from manifill.samplers.machinery.population import Minority, Population
+from manifill.samplers.machinery.ranges import within_whole_ranges
+from manifill.tables import Roles
 from manifill.tables.table import blocks
 
 
+@record("copies")
 class Copies(Model):
     """Of a table read as whole rows, which has no numbers to draw."""
 
@@ -28,6 +35,7 @@ class Copies(Model):
         return np.broadcast_to(draw.seeds[:, None], (len(draw.seeds), codes.shape[1]))
 
 
+@record("blurred copies")
 @dataclass
 class BlurredCopies(Copies):
     numbers: Floats
@@ -88,24 +96,25 @@ class RandomOverSampler(OverSampler):
     def _roles(self) -> Roles:
         return Roles(whole_rows=True) if self.shrinkage is None else super()._roles()
 
-    def _plan(self, labels: Labels) -> dict[int, int]:
-        plan = super()._plan(labels)
-        self.shrinkage_ = self.shrinkage
-        if isinstance(self.shrinkage, Mapping):
-            if lacking := [at for at in self.sampling_strategy_ if at not in self.shrinkage]:
+    def _plan(self, population: Population) -> Plan:
+        plan, shrinkage = super()._plan(population), self.shrinkage
+        covered = plan.attributes["sampling_strategy_"]
+        if isinstance(shrinkage, Mapping):
+            if lacking := [label for label in covered if label not in shrinkage]:
                 raise ValueError(f"shrinkage has no factor for the classes {lacking}.")
-        elif self.shrinkage is not None:
-            self.shrinkage_ = dict.fromkeys(self.sampling_strategy_, self.shrinkage)
+        elif shrinkage is not None:
+            shrinkage = dict.fromkeys(covered, shrinkage)
+        plan.attributes["shrinkage_"] = shrinkage
         return plan
 
-    def _model(self, group: Group) -> Model:
-        return Copies() if self.shrinkage is None else super()._model(group)
+    def _model(self, minority: Minority, fit_class: Fitter) -> Model:
+        return Copies() if self.shrinkage is None else super()._model(minority, fit_class)
 
-    def _fit_class(self, group: Group) -> Model:
-        numbers = group.rows.numbers
-        rows, columns = group.population.n_rows, numbers.shape[1]
+    def _fit_class(self, minority: Minority) -> Model:
+        numbers = minority.rows.numbers
+        rows, columns = minority.population.n_rows, numbers.shape[1]
         bandwidth = (4 / ((columns + 2) * rows)) ** (1 / (columns + 4))
-        deviations = Statistics.of(numbers, group.n_jobs).deviation
-        model = BlurredCopies(numbers, self.shrinkage_[group.label] * bandwidth * deviations)
+        shrinkage = minority.reports["shrinkage_"][minority.label]
+        model = BlurredCopies(numbers, shrinkage * bandwidth * minority.statistics.deviation)
         model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's
-        return within_whole_ranges(model, group.population)
+        return within_whole_ranges(model, minority.population)

@@ -1,19 +1,27 @@
-"""SMOTE (Chawla, Bowyer, Hall and Kegelmeyer, 2002)."""
+"""SMOTE (Chawla, Bowyer, Hall and Kegelmeyer, 2002).
+
+    new = seed + u * (neighbour - seed)
+
+The seed is a row of the class, the neighbour one of its k nearest in the class, and u is uniform
+between 0 and 1.
+"""
 
 from typing import Any
 
 from manifill._types import Floats
-from manifill.samplers.base import parameters
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
-from manifill.samplers.segments import Segments
-from manifill.tables.distance import Metric
+from manifill.samplers.machinery.base import (
+    OverSampler,
+    Searching,
+    neighbor_count,
+    neighbors_attribute,
+    parameters,
+)
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.population import Minority
 
 
 @parameters
-class SMOTE(OverSampler):
+class SMOTE(Searching, OverSampler):
     """Add rows on the lines between a class's rows and their nearest neighbours in it.
 
     Parameters
@@ -26,8 +34,11 @@ class SMOTE(OverSampler):
         An int gives the same rows on any machine and any number of threads.
     k_neighbors : int or neighbours object, default=5
         The neighbours to choose among. A smaller class uses those that it has.
-    standardize : bool, default=False
+    standardize : bool, default=None
         Search neighbours on columns divided by their deviations. New rows keep the input's units.
+        None is False, unless `compare` or a combined sampler sets it.
+    metric : {"euclidean", "cosine"}, default=None
+        "cosine" searches by the angle between rows, as suits embeddings. None is "euclidean".
     one_hot_groups : list of lists of columns, default=None
         Groups of 0/1 columns that encode one category each; new rows get exactly one 1 in each.
     n_jobs : int, default=None
@@ -53,25 +64,20 @@ class SMOTE(OverSampler):
     """
 
     k_neighbors: Any = 5
-    standardize: bool = False
 
     nn_k_ = neighbors_attribute("k_neighbors")
 
     def _check_parameters(self) -> None:
         neighbor_count(self.k_neighbors, "k_neighbors")
 
-    def _fit_class(self, group: Group) -> Model:
-        return self._segments(group)
+    def _fit_class(self, minority: Minority) -> Model:
+        return self._segments(minority)
 
-    def _segments(self, group: Group, weights: Floats | None = None) -> Segments:
-        neighbors = group.neighbors(*self._search(group, "k_neighbors"), weights)
-        return Segments.to_neighbors(group.rows.numbers, neighbors, weights)
+    def _segments(self, minority: Minority, weights: Floats | None = None) -> Segments:
+        neighbors = minority.neighbors(*self._search(minority, "k_neighbors"), weights)
+        return Segments.to_neighbors(minority.rows.numbers, neighbors, weights)
 
-    def _search(self, group: Group, parameter: str) -> tuple[int, Metric]:
-        k, finder = neighbor_count(getattr(self, parameter), parameter)
-        return k, group.metric(self.standardize, finder)
-
-    def _even_segments(self, group: Group, cause: str) -> Segments:
+    def _even_segments(self, minority: Minority, cause: str) -> Segments:
         """Plain SMOTE, for a variant whose rule favours none of the class's rows."""
-        group.warn_of_even_seeds(cause)
-        return self._segments(group)
+        minority.warn_of_even_seeds(cause)
+        return self._segments(minority)

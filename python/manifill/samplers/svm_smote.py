@@ -1,22 +1,26 @@
-"""Borderline oversampling from support vectors (Nguyen, Cooper and Kamei, 2011)."""
+"""Borderline oversampling from support vectors (Nguyen, Cooper and Kamei, 2011).
 
+The seeds are the class's support vectors. One in danger steps towards a neighbour, as in SMOTE. A
+safe one steps away from it: new = seed + u * out_step * (seed - neighbour).
+"""
+
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
 from manifill._checks import check_number
-from manifill.samplers.base import parameters
 from manifill.samplers.borderline import danger_and_noise
-from manifill.samplers.features import feature_matrix
-from manifill.samplers.model import Model
-from manifill.samplers.neighborhoods import neighbor_count, neighbors_attribute
-from manifill.samplers.population import Group, Population
-from manifill.samplers.ranges import within_whole_ranges
-from manifill.samplers.shares import share_among
+from manifill.samplers.machinery.base import Fitter, neighbor_count, neighbors_attribute, parameters
+from manifill.samplers.machinery.fit import Fit
+from manifill.samplers.machinery.models import Model
+from manifill.samplers.machinery.points import all_points
+from manifill.samplers.machinery.population import Minority, Population
+from manifill.samplers.machinery.ranges import within_whole_ranges
+from manifill.samplers.machinery.shares import share_among
 from manifill.samplers.smote import SMOTE
 from manifill.svm import SVC
-from manifill.tables import Labels
 
 
 @parameters
@@ -28,7 +32,7 @@ class SVMSMOTE(SMOTE):
 
     Parameters
     ----------
-    sampling_strategy, random_state, k_neighbors, standardize, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.
     m_neighbors : int or neighbours object, default=10
         The neighbours, among all rows, that decide whether a row is in danger.
@@ -71,25 +75,26 @@ class SVMSMOTE(SMOTE):
         if self.svm_estimator is not None and not hasattr(self.svm_estimator, "fit"):
             raise TypeError(f"svm_estimator must be a classifier, not {self.svm_estimator!r}.")
 
-    def _prepare(self, population: Population, labels: Labels, key: int) -> None:
-        features = feature_matrix(population, self.standardize, self.n_jobs)
+    def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
+        points, labels = all_points(population, self.standardize, self.metric), population.labels
         svm = SVC(n_jobs=self.n_jobs) if self.svm_estimator is None else clone(self.svm_estimator)
-        svm.fit(features, np.array(labels.classes)[labels.codes])
+        svm.fit(points, np.array(labels.classes)[labels.codes])
         if not hasattr(svm, "support_"):
             raise TypeError(f"svm_estimator must have support_ once fitted, but {svm!r} has not.")
-        self.svm_estimator_ = svm
+        fit.attributes["svm_estimator_"] = svm
+        return partial(self._fit_support, svm.support_)
 
-    def _fit_class(self, group: Group) -> Model:
-        support = np.isin(group.positions, self.svm_estimator_.support_).nonzero()[0]
+    def _fit_support(self, all_support: Any, minority: Minority) -> Model:
+        support = np.isin(minority.positions, all_support).nonzero()[0]
         if not len(support):
-            return self._even_segments(group, "has no support vectors")
-        around = group.neighbors_among_all(*self._search(group, "m_neighbors"), of=support)
-        danger, noise = danger_and_noise(group, around)
+            return self._even_segments(minority, "has no support vectors")
+        around = minority.neighbors_among_all(*self._search(minority, "m_neighbors"), of=support)
+        danger, noise = danger_and_noise(minority, around)
         if noise.all():
-            return self._even_segments(group, "has only noise among its support vectors")
+            return self._even_segments(minority, "has only noise among its support vectors")
         safe = support[~danger & ~noise]
         kinds = [kind for kind in (support[danger], safe) if len(kind)]
-        model = self._segments(group, share_among(kinds, np.ones(len(kinds)), group))
+        model = self._segments(minority, share_among(kinds, np.ones(len(kinds)), minority))
         model.reach = np.ones(len(model.partners))
-        model.reach.reshape(len(group.rows), -1)[safe] = -self.out_step
-        return within_whole_ranges(model, group.population)
+        model.reach.reshape(len(minority), -1)[safe] = -self.out_step
+        return within_whole_ranges(model, minority.population)

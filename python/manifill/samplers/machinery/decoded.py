@@ -11,9 +11,9 @@ from manifill._blas import one_blas_thread
 from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.manifold import ManifoldModel
+from manifill.samplers.machinery.models import Draw
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
-from manifill.samplers.population import Group
 
 # From a draw to its rows in standard units, each of which depends only on its seed and number.
 Decoder: TypeAlias = Callable[[Draw], Floats]
@@ -39,13 +39,15 @@ class Decoded(ManifoldModel):
 
     @classmethod
     @one_blas_thread()
-    def of(cls, decoder: Decoder, units: StandardUnits, group: Group) -> Self:
+    def of(cls, decoder: Decoder, units: StandardUnits, minority: Minority) -> Self:
         columns = len(units.scale)
         count = max(_BLOCK_ROWS, min(_TRIAL_ROWS, _TRIAL_CELLS // columns))
-        seeds = _core.shuffled_cycles(group.key, len(group.rows), 0, count, group.n_jobs)
-        trial = np.ascontiguousarray(decoder(Draw(seeds, group.key, 0, group.n_jobs)), np.float32)
+        seeds = _core.shuffled_cycles(minority.key, len(minority), 0, count, minority.n_jobs)
+        trial = np.ascontiguousarray(
+            decoder(Draw(seeds, minority.key, 0, minority.n_jobs)), np.float32
+        )
         # Unseen rows lie farther from a small class's mean than its own rows do.
-        unseen = units.deviations * ((len(group.rows) + 1) / (len(group.rows) - 1)) ** 0.5
+        unseen = units.deviations * ((len(minority) + 1) / (len(minority) - 1)) ** 0.5
         stretch, shift = _stretch_and_shift(trial, units, unseen)
         return cls(units, decoder, units.scale * stretch, units.origin + units.scale * shift)
 

@@ -10,12 +10,10 @@ import numpy as np
 from manifill._checks import check_number
 from manifill._types import Floats, Indices, Mask
 from manifill.neighbors.index import Index
-from manifill.samplers.base import parameters
+from manifill.samplers.machinery.base import OverSampler, parameters
+from manifill.samplers.machinery.models import Draw, Model, Segments
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw, Model
-from manifill.samplers.oversampler import OverSampler
-from manifill.samplers.population import Group
-from manifill.samplers.segments import Segments
 from manifill.tables import Statistics
 
 
@@ -46,23 +44,23 @@ class ManifoldSampler(OverSampler):
     _accepts_multilabel: ClassVar[bool] = True
 
     @abstractmethod
-    def _fit_rows(self, rows: Floats, units: StandardUnits, group: Group) -> ManifoldModel:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> ManifoldModel:
         """Fit a class's rows, which are in standard units, complete, and not all alike."""
 
     def _check_parameters(self) -> None:
         if not isinstance(self.bounded, bool | np.bool_):
             raise TypeError(f"bounded must be True or False, not {self.bounded!r}.")
 
-    def _fit_class(self, group: Group) -> Model:
-        numbers = group.rows.numbers
-        own = Statistics.of(numbers, group.n_jobs)
-        units = StandardUnits.of(own, group.population, self.bounded)
+    def _fit_class(self, minority: Minority) -> Model:
+        numbers = minority.rows.numbers
+        own = Statistics.of(numbers, minority.n_jobs)
+        units = StandardUnits.of(own, minority.population, self.bounded)
         if not units.deviations.any():
             # Only categories or gaps tell these rows apart, so their numbers are copied.
             copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
             copies.neighbors = None
             return copies
-        model = self._fit_rows(units.standardise(numbers, group.n_jobs), units, group)
+        model = self._fit_rows(units.standardise(numbers, minority.n_jobs), units, minority)
         model.missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
         return model
 

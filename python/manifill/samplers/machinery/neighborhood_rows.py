@@ -5,17 +5,17 @@ import numpy as np
 from manifill import _core
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.manifold import nearest
+from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.population import Group
 
 
-def other_rows(group: Group, units: StandardUnits, count: int) -> Floats:
+def other_rows(minority: Minority, units: StandardUnits, count: int) -> Floats:
     """A random sample of the other classes, of up to `count` rows."""
-    population = group.population
-    n_drawn = min(population.n_rows, count + len(group.rows))
-    positions = _core.shuffled_cycles(group.key, population.n_rows, 0, n_drawn, 1)
-    positions = np.sort(positions[group.are_others(positions)][:count])
-    return units.standardise(population.rows(positions).numbers, group.n_jobs)
+    population = minority.population
+    n_drawn = min(population.n_rows, count + len(minority))
+    positions = _core.shuffled_cycles(minority.key, population.n_rows, 0, n_drawn, 1)
+    positions = np.sort(positions[minority.are_others(positions)][:count])
+    return units.standardise(population.rows(positions).numbers, minority.n_jobs)
 
 
 def neighbor_lists(

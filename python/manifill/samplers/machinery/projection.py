@@ -13,8 +13,8 @@ from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.components import Scatter, has_few_rows
 from manifill.samplers.machinery.manifold import ManifoldModel
+from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.samplers.model import Draw
 
 _SQUARES_IN_EIGH = 4
 

@@ -8,7 +8,7 @@ import numpy as np
 from manifill import _core
 from manifill._stored import record
 from manifill._types import Floats, Mask
-from manifill.samplers.population import Population
+from manifill.samplers.machinery.population import Population
 from manifill.tables import Statistics
 
 _LARGEST_FLOAT = np.finfo(np.float64).max

@@ -1,14 +1,42 @@
-"""Turns a sampling_strategy into the classes to change, and by how much."""
+"""Turns a sampling_strategy into a plan: the rows to keep, and how many each class gains."""
 
 import reprlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 from manifill._checks import check_choice, check_number
+from manifill._types import Indices
 from manifill.tables import Labels
 
 _NAMES = ("auto", "minority", "not minority", "not majority", "all")
+
+
+@dataclass
+class Plan:
+    added: dict[int, int]  # new rows by class number, for each class that the strategy covers
+    kept: Indices | None  # the input rows that stay, in the output's order; None for all
+    attributes: dict[str, Any]  # the fitted ones that are known already
+
+    @classmethod
+    def adding(cls, added: dict[int, int], labels: Labels) -> Self:
+        by_label = {labels.classes[number]: n_new for number, n_new in added.items()}
+        return cls(added, None, {"sampling_strategy_": by_label})
+
+    @classmethod
+    def keeping(cls, kept: Indices, strategy: dict[int, int], labels: Labels) -> Self:
+        """`strategy` is what `sampling_strategy_` reports, by class number."""
+        by_label = {labels.classes[number]: count for number, count in strategy.items()}
+        return cls({}, kept, {"sampling_strategy_": by_label, "sample_indices_": kept})
+
+    @property
+    def n_new(self) -> int:
+        return sum(self.added.values())
+
+    @property
+    def growing(self) -> list[int]:
+        return [number for number, n_new in self.added.items() if n_new]
 
 
 def rows_to_add(strategy: Any, labels: Labels) -> dict[int, int]:

@@ -4,18 +4,18 @@ import numpy as np
 
 from manifill import _core
 from manifill._types import Floats, Indices
-from manifill.samplers.population import Group
-from manifill.samplers.stream import allocate
+from manifill.samplers.machinery.fit import apportion
+from manifill.samplers.machinery.population import Minority
 
 
-def share_among(parts: list[Indices], weights: Floats, group: Group) -> Floats:
+def share_among(parts: list[Indices], weights: Floats, minority: Minority) -> Floats:
     """Give each part of the class's rows its share of the new rows, evenly spread within it.
 
     Rounding row by row would not do: when new rows are few, the part whose rows have the largest
     remainders would take them all.
     """
-    quotas = np.zeros(len(group.rows))
-    totals = allocate(weights, group.n_new or len(quotas), group.key)
+    quotas = np.zeros(len(minority))
+    totals = apportion(weights, minority.n_new or len(quotas), minority.key)
     for number, (part, total) in enumerate(zip(parts, totals, strict=True)):
-        quotas[part] = allocate(np.ones(len(part)), total, _core.derive(group.key, number))
+        quotas[part] = apportion(np.ones(len(part)), total, _core.derive(minority.key, number))
     return quotas

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from manifill._stored import record
 from manifill._types import Floats, Indices
-from manifill.samplers.model import Draw, Model, Rounding
-from manifill.samplers.population import Population
+from manifill.samplers.machinery.models import Draw, Model, Rounding
+from manifill.samplers.machinery.population import Population
 
 
 def within_whole_ranges(model: Model, population: Population) -> Model:
@@ -20,6 +21,7 @@ def within_whole_ranges(model: Model, population: Population) -> Model:
     return Clipped(model, low, high, model.weights, model.neighbors)
 
 
+@record("clipped")
 @dataclass
 class Clipped(Model):
     model: Model

@@ -1,13 +1,14 @@
-"""What a sampler's fit of one class must offer."""
+"""What the fit of one class offers, and the SMOTE family's form of it: line segments."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.tables.table import buffered_blocks
 
@@ -40,7 +41,7 @@ class Draw:
 
 
 class Model(ABC):
-    """The fit of one class. It pickles, and holds every row that it needs."""
+    """The fit of one class. It holds every row that it needs, and is a `record`."""
 
     # How often each of the class's rows is a seed; None for equally often.
     weights: Floats | None = None
@@ -89,3 +90,51 @@ class Model(ABC):
             # Rows with gaps are near many others; as donors they would spread their gaps.
             donors = np.where((missing[donors] != missing[draw.seeds]).any(1), draw.seeds, donors)
         return np.broadcast_to(donors[:, None], (len(donors), codes.shape[1]))
+
+
+@record("segments")
+@dataclass
+class Segments(Model):
+    """A new row lies a uniform fraction of the way from its seed to one of the seed's partners."""
+
+    numbers: Any  # the class's rows, then any others that serve as partners
+    partners: Indices  # the candidates of all seeds, as rows of `numbers`
+    spans: Indices  # for each seed: its first candidate, and how many it has (at least one)
+    reach: Floats | None = None  # for each candidate, the largest fraction; negative steps away
+    weights: Floats | None = None
+    neighbors: Indices | None = None
+
+    @classmethod
+    def to_neighbors(cls, numbers: Any, neighbors: Indices, weights: Floats | None = None) -> Self:
+        count, k = neighbors.shape
+        spans = np.empty((count, 2), np.int64)
+        spans[:, 0], spans[:, 1] = np.arange(0, count * k, k), k
+        return cls(numbers, neighbors.reshape(-1), spans, None, weights, neighbors)
+
+    def draw(self, draw: Draw, out: Floats) -> None:
+        self.write(draw, None, [out])
+
+    def write(self, draw: Draw, limits: Limits | None, targets: list[NDArray[Any]]) -> None:
+        _core.interpolate(self.numbers, *self._steps(draw), limits, targets, draw.n_jobs)
+
+    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
+        rows = self.numbers
+        values, columns, starts = _core.interpolate_sparse(
+            rows.data, rows.indices, rows.indptr, *self._steps(draw), rounding, draw.n_jobs
+        )
+        new = type(rows)((len(draw.seeds), rows.shape[1]), dtype=rows.dtype)
+        # The constructor would copy these, to trim them and to unify their types.
+        new.data, new.indices, new.indptr = values[: starts[-1]], columns[: starts[-1]], starts
+        return new
+
+    def _steps(self, draw: Draw) -> tuple[Indices, Indices, Indices, Floats | None, int, int]:
+        return draw.seeds, self.partners, self.spans, self.reach, draw.key, draw.start
+
+
+@record("voted segments")
+class VotedSegments(Segments):
+    """Each category is the commonest among the seed's neighbours. Ties fall at random."""
+
+    def donors(self, draw: Draw, codes: NDArray[np.int32]) -> Indices:
+        assert self.neighbors is not None
+        return _core.vote(codes, self.neighbors, draw.seeds, draw.key, draw.start, draw.n_jobs)

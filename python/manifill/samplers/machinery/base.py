@@ -1,0 +1,312 @@
+"""The way from a table to its resampled copy: read, plan, fit, allocate, draw.
+
+A sampler's steps return what they find, and never write to the sampler. Its `Fit` is assigned once
+all of them have succeeded, so a refused call leaves the earlier fit as it was.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import repeat
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from manifill._checks import check_choice, check_integer, check_jobs, is_sparse, resolve_key
+from manifill._stored import Stored
+from manifill._types import Indices, Seed
+from manifill._warnings import ColumnWarning, warn
+from manifill.neighbors.index import METRICS
+from manifill.samplers.machinery.fit import Fit, check_room
+from manifill.samplers.machinery.models import Model, Segments
+from manifill.samplers.machinery.plan import Plan, rows_to_add
+from manifill.samplers.machinery.population import (
+    DONOR_NEIGHBORS,
+    Distance,
+    LocalPopulation,
+    Minority,
+    Population,
+)
+from manifill.samplers.machinery.tags import sampler_tags
+from manifill.tables import Roles, Table, containers, read_labelled
+from manifill.tables.levels import look_like_measurements
+from manifill.tables.mixed import MixedTable
+
+_Class = TypeVar("_Class")
+Fitter = Callable[[Minority], Model]
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def parameters(cls: type[_Class]) -> type[_Class]:
+    """Write the __init__ that scikit-learn asks for, from annotated and inherited parameters."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@parameters
+class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
+    """A subclass writes `_plan` to remove rows, and `_fit_class` to add them.
+
+    It has no `transform`: pipelines would call that on test rows.
+    """
+
+    sampling_strategy: Any = "auto"
+    one_hot_groups: Any = None
+    n_jobs: int | None = None
+
+    _accepts_sparse: ClassVar[bool] = True
+    _accepts_multilabel: ClassVar[bool] = False
+    _needs_whole_table: ClassVar[bool] = False  # in one process's memory
+    _reported_by_class: ClassVar[tuple[str, ...]] = ()  # the dicts that `Minority.report` fills
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Set the fitted attributes. An oversampler is then ready for `sample`."""
+        population = self._read(X, y)
+        fit = self._fit(population, self._plan(population))
+        fit.keep_rows(population)
+        fit.assign_to(self)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return X and y in their own containers: the rows kept, then each class's new rows."""
+        return self._resample(self._read(X, y))
+
+    def _resample(self, population: LocalPopulation) -> tuple[Any, Any]:
+        plan = self._plan(population)
+        check_room(population.table, population.n_rows + plan.n_new, "sampling_strategy")
+        fit = self._fit(population, plan, plan.growing)
+        resampled = fit.resample(population, plan)
+        if len(plan.growing) < len(plan.added):
+            fit.postponed = partial(_with_idle_classes, clone(self), population.copy(), plan)
+        fit.assign_to(self)
+        return resampled
+
+    @property
+    def sample_indices_(self) -> Indices:
+        """For each row from `fit_resample`, the input row that it is or grew from."""
+        fitted = self.__dict__
+        if "sample_indices_" not in fitted:  # few callers ask, and it is as long as the output
+            if "_fitted" not in fitted or fitted["_fitted"].kept is None:
+                raise AttributeError("sample_indices_ is set by fit_resample.")
+            fitted["sample_indices_"] = fitted["_fitted"].sources()
+        return np.asarray(fitted["sample_indices_"])
+
+    def _check_parameters(self) -> None:
+        """Raise for a bad parameter of the sampler's own, before any work."""
+
+    def _roles(self) -> Roles:
+        """Which columns are to be read as categories, beyond those whose dtype says so."""
+        return Roles(one_hot_groups=self.one_hot_groups)
+
+    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
+        check_parameters(self)
+        roles, n_jobs = roles or self._roles(), check_jobs(self.n_jobs)
+        table, labels = read_labelled(X, y, roles, n_jobs)
+        if table.columns.sparse and not self._accepts_sparse and _is_sparse_in_name_only(X):
+            table = MixedTable(containers.frame_of(X), roles, n_jobs, None)
+            table.index = labels.index
+            table.check()
+        population = LocalPopulation(table, labels)
+        self._accept(population)
+        _warn_of_unread_numbers(table)
+        return population
+
+    def _accept(self, population: Population) -> None:
+        """Refuse a table that this sampler cannot take."""
+        name, labels = type(self).__name__, population.labels
+        if population.columns.sparse and not self._accepts_sparse:
+            raise TypeError(
+                f"{name} would have to make sparse X dense. Pass X.toarray() if that fits in "
+                "memory, or use the SMOTE family, which keeps it sparse."
+            )
+        if labels.multilabel and not self._accepts_multilabel:
+            raise ValueError(
+                f"Multilabel and multioutput targets are not supported by {name}: some rows of y "
+                "have no label or several. Use MLSMOTE or a manifold sampler."
+            )
+        if not any(labels.counts) or len(labels.classes) < 2:
+            present = [labels.classes[at] for at, count in enumerate(labels.counts) if count]
+            raise ValueError(f"y needs more than 1 class, but has only {present}.")
+
+    def _plan(self, population: Population) -> Plan:
+        """Which rows are kept, and how many each class gains."""
+        labels = population.labels
+        return Plan.adding(rows_to_add(self.sampling_strategy, labels), labels)
+
+    def _fit(
+        self,
+        population: Population,
+        plan: Plan,
+        classes: list[int] | None = None,
+        key: int | None = None,
+    ) -> Fit:
+        """Fit a model to each of the plan's classes, or to some of them."""
+        names = population.columns.names
+        attributes: dict[str, Any] = {name: {} for name in self._reported_by_class}
+        attributes |= plan.attributes | {"n_features_in_": len(names)}
+        if isinstance(names[0], str) and all(map(isinstance, names, repeat(str))):
+            attributes["feature_names_in_"] = np.array(names, dtype=object)
+        classes = list(plan.added) if classes is None else classes
+        if key is None:
+            key = resolve_key(getattr(self, "random_state", 0)) if plan.added else 0
+        fit = Fit(key, attributes, population.n_jobs)
+        if classes:
+            fit_class = self._class_fitter(population, fit)
+            for number in population.gather(classes):
+                minority = Minority.of(population, number, plan.added[number], key, attributes)
+                fit.add(minority, self._model(minority, fit_class))
+        return fit
+
+    def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
+        """The place for work that the classes share. It may add to `fit.attributes`."""
+        return self._fit_class
+
+    def _fit_class(self, minority: Minority) -> Model:
+        """Fit a class that has at least two different rows."""
+        raise NotImplementedError
+
+    def _model(self, minority: Minority, fit_class: Fitter) -> Model:
+        if minority.is_uniform():
+            cause = "one row" if len(minority) == 1 else "only identical rows"
+            minority.warn(f"has {cause}, so its new rows are copies.")
+            return Segments.to_neighbors(minority.rows.numbers, np.arange(len(minority))[:, None])
+        model = fit_class(minority)
+        if model.neighbors is None and minority.population.columns.categorical:
+            model.neighbors = minority.neighbors(DONOR_NEIGHBORS, minority.distance(True))
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        stored = object.__new__(type(self))
+        stored.__dict__.update(self.__dict__)
+        if (fit := self.__dict__.get("_fitted")) and fit.postponed:
+            stored.__dict__["_fitted"] = fit.postponed(fit, False)
+        return Stored.__getstate__(stored)
+
+    def __sklearn_tags__(self) -> Tags:
+        return sampler_tags(self._accepts_sparse)
+
+
+@parameters
+class OverSampler(Sampler):
+    """A subclass adds its parameters and `_fit_class`."""
+
+    random_state: Seed = None
+
+    _sampling_type: ClassVar[str] = "over-sampling"
+
+    def sample(self, n: int, label: Any = None, start: int = 0) -> tuple[Any, Any]:
+        """Return rows `start` to `start + n` of an endless stream of new rows, and their labels.
+
+        The stream is that of class `label`, or else shared among the classes in the proportions
+        of `sampling_strategy`. A class's stream begins with the rows that `fit_resample` adds.
+        """
+        if "_fitted" not in self.__dict__:
+            check_is_fitted(self, "_fitted")
+        fit: Fit = self.__dict__["_fitted"]
+        if fit.postponed and not fit.has_stream(label):
+            fit = self.__dict__["_fitted"] = fit.postponed(fit, True)
+        return fit.sample(check_integer(n, "n", 0), label, check_integer(start, "start", 0))
+
+
+@parameters
+class Searching:
+    """The parameters of a sampler that searches for neighbours. None leaves them to a wrapper."""
+
+    standardize: bool | None = None
+    metric: str | None = None
+
+    def _search(self, among: Minority | Population, parameter: str) -> tuple[int, Distance]:
+        """The number of neighbours that a parameter asks for, and the distance to find them by."""
+        k, finder = neighbor_count(getattr(self, parameter), parameter)
+        return k, among.distance(self.standardize, self.metric, finder)
+
+
+def neighbor_count(value: Any, name: str) -> tuple[int, Any]:
+    """Read a count, or a neighbours object whose n_neighbors counts the row itself."""
+    if hasattr(value, "kneighbors"):
+        return check_integer(value.n_neighbors, f"{name}.n_neighbors", 2) - 1, value
+    return check_integer(value, name), None
+
+
+def neighbors_attribute(parameter: str) -> property:
+    """imbalanced-learn's `nn_` attributes. Our search needs no such object, so they are lazy."""
+
+    def build(sampler: Any) -> Any:
+        from sklearn.neighbors import NearestNeighbors
+
+        check_is_fitted(sampler)
+        k, finder = neighbor_count(getattr(sampler, parameter), parameter)
+        return NearestNeighbors(n_neighbors=k + 1) if finder is None else clone(finder)
+
+    return property(build, doc=f"An unfitted neighbours object equivalent to `{parameter}`.")
+
+
+def check_parameters(sampler: Sampler) -> None:
+    check_jobs(sampler.n_jobs)
+    if (standardize := getattr(sampler, "standardize", None)) not in (None, True, False):
+        raise TypeError(f"standardize must be True or False, not {standardize!r}.")
+    if (metric := getattr(sampler, "metric", None)) is not None:
+        check_choice(metric, "metric", METRICS)
+    sampler._check_parameters()
+
+
+def fit_population(sampler: Sampler, population: Population) -> tuple[Plan, Fit]:
+    """The first steps of `fit_resample`, for a caller that stores the rows and draws by itself."""
+    sampler._accept(population)
+    plan = sampler._plan(population)
+    return plan, sampler._fit(population, plan, plan.growing)
+
+
+def without_rows(sampler: Any) -> Any:
+    """A copy of a fitted sampler that keeps its parameters and reports, but cannot draw."""
+    if not isinstance(sampler, Sampler):
+        return clone(sampler, safe=False)
+    bare = object.__new__(type(sampler))
+    for name, value in vars(sampler).items():
+        if name == "_fitted":
+            bare.__dict__[name] = value.without_rows()
+        elif name.endswith("_") and hasattr(value, "fit_resample"):
+            bare.__dict__[name] = without_rows(value)
+        elif not (name.endswith("_") and hasattr(value, "fit")):  # such as an SVM, with its rows
+            bare.__dict__[name] = value
+    return bare
+
+
+def _with_idle_classes(
+    sampler: Sampler, population: LocalPopulation, plan: Plan, fit: Fit, with_majority: bool
+) -> Fit:
+    """`fit_resample` postpones the classes that need no rows, as one may be the huge majority.
+
+    They are fitted when they are first sampled, or pickled. A pickle leaves out the majority.
+    """
+    counts = population.labels.counts
+    idle = [number for number, n_new in plan.added.items() if not n_new]
+    if not with_majority and counts.count(max(counts)) == 1:
+        idle = [number for number in idle if counts[number] < max(counts)]
+    added = sampler._fit(population, plan, idle, fit.key)
+    streams = dict(sorted((fit.streams | added.streams).items()))
+    members = dict(sorted((fit.members | added.members).items()))
+    whole = replace(fit, streams=streams, members=members, postponed=None)
+    whole.keep_rows(population)
+    return whole
+
+
+def _is_sparse_in_name_only(X: Any) -> bool:
+    """Whether X is a pandas frame whose dense form would cost no more."""
+    return not is_sparse(X) and bool(X.sparse.density >= 0.5)
+
+
+def _warn_of_unread_numbers(table: Table) -> None:
+    """One stray cell makes a reader store a whole column of numbers as text."""
+    names = table.columns.names
+    declared = {group[0] for group in table.roles.declared(names)} if table.levels else set()
+    for group, levels in zip(table.columns.categorical, table.levels, strict=False):
+        if group[0] not in declared and look_like_measurements(levels, table.n_rows):
+            warn(
+                f"Column {names[group[0]]!r} looks numeric, but its dtype makes it categorical: "
+                "its values are copied, and never near each other. If they are measurements, "
+                "convert them to floats.",
+                ColumnWarning,
+            )

@@ -1,0 +1,261 @@
+"""A sampler's fit: for each class an endless stream of new rows, any stretch of which can be drawn.
+
+What is drawn depends only on the key, the class and the new row's number. So `fit_resample`,
+`sample`, training batches and Dask's workers all get the same rows, in any order.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manifill import _core
+from manifill._checks import check_memory
+from manifill._stored import record
+from manifill._types import Floats, Indices, Mask
+from manifill.samplers.machinery.models import Draw, Model
+from manifill.samplers.machinery.plan import Plan
+from manifill.samplers.machinery.population import LocalPopulation, Minority
+from manifill.tables import Labels, Table
+
+# Each use of randomness has a key of its own, derived from the class's. Fitting has 0.
+_SEEDS, _NUMBERS, _ROUNDING, _DONORS, _TIES = range(1, 6)
+_SLOTS_LISTED_PER_SEARCH = 8  # listing this many slots' seeds costs about one binary search
+_BOOKKEEPING_BYTES_PER_ROW = 24  # its label, its seed and its entry in sample_indices_
+_LAST_ROW_NUMBER = 2**62
+_NO_ROWS = np.empty(0, np.int64)
+
+
+@record("stream")
+@dataclass
+class Stream:
+    """The new rows of one class. Each grows from a seed, which is one of the class's rows."""
+
+    model: Model
+    codes: NDArray[np.int32]  # of the class's rows
+    limits: Floats | None  # as Columns.limits
+    n_new: int  # rows that the plan adds
+    key: int
+    ends: Indices | None = None  # if seeds have weights: the running total of their turns
+
+    def seeds(self, start: int, stop: int, n_jobs: int | None) -> Indices:
+        """For new rows `start` to `stop`. Each cycle gives every seed its turns, shuffled."""
+        cycle = len(self.codes) if self.ends is None else int(self.ends[-1])
+        key = _core.derive(self.key, _SEEDS)
+        slots = _core.shuffled_cycles(key, cycle, start, stop - start, n_jobs)
+        if self.ends is None:
+            return slots
+        if _SLOTS_LISTED_PER_SEARCH * len(slots) < cycle:
+            return self.ends.searchsorted(slots, side="right")
+        return np.arange(len(self.ends)).repeat(np.diff(self.ends, prepend=0)).take(slots)
+
+
+@dataclass
+class Batch:
+    """A stretch of a stream, as the new rows that a table takes."""
+
+    stream: Stream
+    start: int
+    seeds: Indices
+    positions: Indices  # of the class's rows in that table
+    n_jobs: int | None
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
+        stream, limits = self.stream, None
+        if stream.limits is not None:
+            limits = stream.limits, _core.derive(stream.key, _ROUNDING)
+        stream.model.write(self._draw(_NUMBERS, offset, len(targets[0])), limits, targets)
+
+    def sparse(self) -> Any:
+        stream, rounding = self.stream, None
+        if stream.limits is not None and stream.limits.size:
+            low, high, whole = stream.limits[:, 0].tolist()  # a sparse table has one dtype
+            rounding = low, high, bool(whole), _core.derive(stream.key, _ROUNDING)
+        return stream.model.draw_sparse(self._draw(_NUMBERS, 0, len(self)), rounding)
+
+    def donors(self) -> Indices:
+        draw = self._draw(_DONORS, 0, len(self))
+        return self.positions[self.stream.model.donors(draw, self.stream.codes)]
+
+    def _draw(self, purpose: int, offset: int, count: int) -> Draw:
+        key = _core.derive(self.stream.key, purpose)
+        return Draw(self.seeds[offset : offset + count], key, self.start + offset, self.n_jobs)
+
+
+@record("fit")
+@dataclass
+class Fit:
+    """All that fitting learns. Classes are known by their numbers."""
+
+    key: int
+    attributes: dict[str, Any]  # the sampler's fitted ones
+    n_jobs: int | None
+    streams: dict[int, Stream] = field(default_factory=dict)
+    members: dict[int, Indices] = field(default_factory=dict)  # positions in the input
+    # For `sample`: the members' categories and labels, class after class, in their containers.
+    table: Table | None = None
+    labels: Labels | None = None
+    # For `sample_indices_`: the input rows that `resample` kept, or their number if it kept all.
+    kept: Indices | int | None = None
+    # Returns a fit that has the classes which `resample` had no need of, if there are any.
+    postponed: Callable[[Self, bool], Self] | None = None
+
+    def add(self, minority: Minority, model: Model) -> None:
+        key, limits = self.key_of(minority.number), minority.population.columns.limits
+        stream = Stream(model, minority.rows.codes, limits, minority.n_new, key)
+        if model.weights is not None:
+            turns = minority.n_new or len(minority)
+            stream.ends = apportion(model.weights, turns, _core.derive(key, _TIES)).cumsum()
+        self.streams[minority.number], self.members[minority.number] = stream, minority.positions
+
+    def key_of(self, number: int) -> int:
+        return _core.derive(self.key, number)
+
+    def assign_to(self, sampler: Any) -> None:
+        """Replace the sampler's fitted attributes."""
+        for name in [name for name in vars(sampler) if name.endswith("_")]:
+            del vars(sampler)[name]
+        vars(sampler).update(self.attributes, _fitted=replace(self, attributes={}))
+
+    def keep_rows(self, population: LocalPopulation) -> None:
+        """Copy what `sample` needs. The numbers are in the models already."""
+        if self.streams:
+            members = np.concatenate(list(self.members.values()))
+            self.labels = population.labels.examples(members)
+            self.table = population.table.take(
+                members if population.columns.categorical else _NO_ROWS
+            )
+
+    def without_rows(self) -> Self:
+        """Enough for `sources`, and no more."""
+        streams = {
+            number: replace(stream, model=None, codes=stream.codes[:, :0].copy())  # type: ignore[arg-type]
+            for number, stream in self.streams.items()
+        }
+        return replace(self, streams=streams, table=None, labels=None, postponed=None)
+
+    def resample(self, population: LocalPopulation, plan: Plan) -> tuple[Any, Any]:
+        """The rows that the plan keeps, followed by those that it adds."""
+        table, labels = population.table, population.labels
+        population.drop_index()
+        self.keep_rows(population)
+        self.kept = table.n_rows if plan.kept is None else plan.kept
+        if plan.kept is not None:
+            return table.take(plan.kept).data, labels.take(plan.kept).data
+        X_new = table.grown(self._planned())
+        if labels.values is not None:
+            runs = [(self.members[at][0], stream.n_new) for at, stream in self.streams.items()]
+            return X_new, labels.followed_by(runs)
+        flags = _flags(self._planned()) if labels.multilabel else None
+        return X_new, labels.grown(self.sources(), flags)
+
+    def sources(self) -> Indices:
+        """For each row from `resample`, the input row that it is or grew from."""
+        assert self.kept is not None
+        kept = np.arange(self.kept) if isinstance(self.kept, int) else self.kept
+        return np.concatenate([kept, *(batch.positions[batch.seeds] for batch in self._planned())])
+
+    def has_stream(self, label: Any) -> bool:
+        """For that class, or for any if it is None."""
+        return bool(self.streams) and (label is None or label in self._numbers_by_label())
+
+    def sample(self, n: int, label: Any, start: int) -> tuple[Any, Any]:
+        if self.table is None or self.labels is None:
+            from sklearn.exceptions import NotFittedError  # Dask's workers do without scikit-learn
+
+            raise NotFittedError(
+                "This sampler holds no rows to draw from: its sampling_strategy grew no class, or "
+                "it was fitted on Dask or inside a classifier. Call its fit."
+            )
+        if not self.has_stream(label):
+            raise ValueError(
+                f"label {label!r} is not among the classes that sampling_strategy had fitted: "
+                f"{list(self._numbers_by_label())}."
+            )
+        check_room(self.table, n, "n")
+        if start + n > _LAST_ROW_NUMBER:
+            raise ValueError(f"start + n must be at most 2**62, not {start + n}.")
+        numbers = list(self.streams) if label is None else [self._numbers_by_label()[label]]
+        shares = [self.streams[number].n_new for number in numbers]
+        stretches, order = _merged(shares if any(shares) else [1] * len(shares), start, start + n)
+        sizes = [len(members) for members in self.members.values()]
+        ends = dict(zip(self.members, np.cumsum(sizes).tolist(), strict=True))
+        batches = [
+            self._batch(at, rows, np.arange(ends[at] - len(self.members[at]), ends[at]))
+            for at, rows in zip(numbers, stretches, strict=True)
+            if rows
+        ]
+        sources = np.concatenate([_NO_ROWS, *(batch.positions[batch.seeds] for batch in batches)])
+        flags = _flags(batches)
+        if order is not None:
+            sources, flags = sources[order], None if flags is None else flags[order]
+        return self.table.new_rows(batches, order), self.labels.new_rows(sources, flags)
+
+    def _numbers_by_label(self) -> dict[Any, int]:
+        assert self.labels is not None
+        return {self.labels.classes[number]: number for number in self.streams}
+
+    def _planned(self) -> list[Batch]:
+        return [
+            self._batch(number, range(stream.n_new), self.members[number])
+            for number, stream in self.streams.items()
+        ]
+
+    def _batch(self, number: int, rows: range, positions: Indices) -> Batch:
+        stream = self.streams[number]
+        seeds = stream.seeds(rows.start, rows.stop, self.n_jobs)
+        return Batch(stream, rows.start, seeds, positions, self.n_jobs)
+
+
+def check_room(table: Table, n_rows: int, parameter: str) -> None:
+    n_bytes = n_rows * int(table.bytes_per_row() + _BOOKKEEPING_BYTES_PER_ROW)
+    check_memory(n_bytes, f"{parameter} asks for {n_rows:,} rows, which")
+
+
+def apportion(weights: Floats, total: int, key: int) -> Indices:
+    """Share `total` in proportion to `weights`, by largest remainder; ties fall at random."""
+    quotas = weights * (total / weights.sum())
+    counts: Indices = quotas.astype(np.int64)
+    shuffled = _core.shuffled_cycles(key, len(weights), 0, len(weights), 1)
+    ranked = shuffled[np.argsort((counts - quotas)[shuffled], kind="stable")]
+    counts[ranked[: total - counts.sum()]] += 1
+    return counts
+
+
+def interleave(shares: Sequence[int], start: int, slots: Indices) -> list[tuple[range, Indices]]:
+    """Deal `slots` to the rows from `start` on of streams merged evenly in proportion to `shares`.
+
+    Returns the stretch of each stream, and the slots of its rows. Of its first t rows, the merged
+    stream gives t * share // total to the first stream, and passes the others on to be shared in
+    the same way by the rest.
+    """
+    dealt, total = [], sum(shares)
+    for share in shares[:-1]:
+        first, remainder = divmod(start * share, max(total, 1))
+        own, slots = _core.deal_slots(slots, share, max(total, 1), remainder)
+        dealt.append((range(first, first + len(own)), own))
+        start, total = start - first, total - share
+    return [*dealt, (range(start, start + len(slots)), slots)]
+
+
+def _merged(shares: list[int], start: int, stop: int) -> tuple[Sequence[range], Indices | None]:
+    """Each stream's stretch, and the order in which their rows, laid end to end, appear."""
+    if len(shares) == 1:
+        return [range(start, stop)], None
+    places = np.arange(stop - start)
+    stretches, slots = zip(*interleave(shares, start, places), strict=True)
+    order = np.empty_like(places)
+    order[np.concatenate(slots)] = places
+    return stretches, order
+
+
+def _flags(batches: list[Batch]) -> Mask | None:
+    parts = [
+        flags[batch.seeds] for batch in batches if (flags := batch.stream.model.flags) is not None
+    ]
+    return np.concatenate(parts) if parts else None
