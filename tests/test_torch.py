@@ -1,11 +1,14 @@
+import copy
+import pickle
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Subset, TensorDataset
 
 from manifill import MLSMOTE, SMOTE, LocalManifoldSampler, TomekLinks
 from manifill.torch import BalancedBatches
@@ -102,12 +105,52 @@ def test_ranks_get_disjoint_rows_and_equal_numbers_of_batches():
         assert row_set(np.vstack(parts)) < row_set(epoch_of(whole)[0])
 
 
-def test_the_rank_comes_from_the_process_group(monkeypatch):
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda of: pickle.loads(pickle.dumps(of))])
+def test_a_copy_moves_on_to_new_epochs_under_forked_workers(duplicate):
+    X, y = classes(101, 20)
+    alone = BalancedBatches(SMOTE(), X, y, 16)
+    loader = DataLoader(duplicate(alone), None, num_workers=2, multiprocessing_context="fork")
+    for _ in range(2):
+        assert row_set(epoch_of(loader)[0]) == row_set(epoch_of(alone)[0])
+
+
+def test_a_dataset_stands_for_its_rows_and_labels():
+    X, y = map(torch.as_tensor, classes(60, 12))
+    pairs, expected = TensorDataset(X, y), epoch_of(BalancedBatches(SMOTE(), X, y))[0]
+    for given in [pairs], [Subset(pairs, range(72))], [TensorDataset(X), y]:
+        assert_array_equal(epoch_of(BalancedBatches(SMOTE(), *given))[0], expected)
+    with pytest.raises(TypeError, match="a row and its label"):
+        BalancedBatches(SMOTE(), TensorDataset(X))
+
+
+def train_as_rank(rank, dataset, folder):
+    torch.distributed.init_process_group("gloo", f"file://{folder}/group", rank=rank, world_size=2)
+    loader = DataLoader(dataset, None, num_workers=1, multiprocessing_context="fork")
+    np.save(folder / f"{rank}.npy", [epoch_of(loader)[0] for _ in range(2)])
+    torch.distributed.destroy_process_group()
+
+
+def test_ranks_that_inherit_one_dataset_get_their_own_rows_of_each_epoch(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+    X, y = classes(60, 12)
+    dataset = BalancedBatches(SMOTE(), X, y)
+    torch.multiprocessing.start_processes(
+        train_as_rank, (dataset, tmp_path), 2, start_method="fork"
+    )
+    for rank in range(2):
+        told = BalancedBatches(SMOTE(), X, y, rank=rank, world_size=2)
+        assert_array_equal(np.load(tmp_path / f"{rank}.npy"), [epoch_of(told)[0] for _ in range(2)])
+
+
+def test_a_spawned_worker_keeps_the_rank_of_its_process_group(monkeypatch):
+    X, y = classes(60, 12)
+    dataset = BalancedBatches(SMOTE(), X, y)
     for name, value in [("is_initialized", True), ("get_rank", 1), ("get_world_size", 4)]:
         monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
-    X, y = classes(60, 12)
+    sent = pickle.dumps(dataset)
+    monkeypatch.undo()
     told = BalancedBatches(SMOTE(), X, y, rank=1, world_size=4)
-    assert_array_equal(epoch_of(BalancedBatches(SMOTE(), X, y))[0], epoch_of(told)[0])
+    assert_array_equal(epoch_of(pickle.loads(sent))[0], epoch_of(told)[0])
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 else:
     torch = import_extra("torch", "torch", "manifill.torch")
 
-_MOST_WORKERS = 1024
+_MOST_WORKERS, _MOST_RANKS_ON_A_MACHINE = 512, 64
 _Batch = tuple["torch.Tensor", "torch.Tensor"]
 
 
 @dataclass
-class _Class:
+class _ClassStream:
     """An endless stream of one class: its real rows, reshuffled each epoch, among new ones."""
 
     label: Any
@@ -44,17 +44,17 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
     ----------
     sampler : a sampler with `sample`
         A copy is fitted once, on X's rows flattened.
-    X : tensor or array of shape (rows, ...)
+    X : tensor or array of shape (rows, ...), or a dataset of (row, label) pairs
         Batches keep its trailing shape and dtype. It is read in place, so leave it unchanged.
-    y : tensor or array of numbers
-        Class numbers, one-hot rows or multi-label flags.
+    y : tensor or array of numbers, default=None
+        Class numbers, one-hot rows or multi-label flags. None takes them from the dataset.
     batch_size : int, default=64
     drop_last : bool, default=False
         Leave out an epoch's last batch if it is short.
     seed : int, default=0
         For the order of the real rows, and for the sampler if it has no `random_state`.
     rank, world_size : int, default=None
-        This process's share of each epoch. By default, as `torch.distributed` says.
+        This process's share of each epoch. By default, as `torch.distributed` says at each pass.
 
     Examples
     --------
@@ -72,7 +72,7 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         self,
         sampler: Any,
         X: Any,
-        y: Any,
+        y: Any = None,
         batch_size: int = 64,
         *,
         drop_last: bool = False,
@@ -83,7 +83,10 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         if not hasattr(sampler, "sample"):
             raise TypeError(f"sampler must draw rows with `sample`; {sampler!r} cannot.")
         self.batch_size = check_integer(batch_size, "batch_size")
-        self.rank, self.world_size = _place_in_job(rank, world_size)
+        self.drop_last, self._given_place = drop_last, _checked_place(rank, world_size)
+        self._inherited_place = 0, 1
+        if isinstance(X, torch.utils.data.Dataset):
+            X, y = _tensors_of(X, y)
         key = resolve_key(check_integer(seed, "seed", 0))
         (values, self._X_dtype), (self._y, self._y_dtype) = _as_array(X, "X"), _as_array(y, "y")
         self._row_shape = values.shape[1:]
@@ -94,33 +97,61 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         plan = self.sampler.fit(self._X, self._y).sampling_strategy_
         self._classes = _classes_of(self._y, plan, key)
         self._shares = [len(each.members) + each.n_new for each in self._classes]
-        # Ranks get equal shares, since one that ran out of batches would leave the others waiting.
-        self._n_rows = sum(self._shares) // self.world_size
-        if drop_last:
-            self._n_rows -= self._n_rows % self.batch_size
-        # Workers get copies of the dataset, so the count of epochs is in shared memory. Each
-        # worker advances its own entries, and no lock is needed.
-        self._epochs = torch.zeros(_MOST_WORKERS, dtype=torch.int64)
+        # Workers get copies of the dataset, so the count of epochs is in shared memory, which
+        # ranks started from one process share too. Each advances its own entries, without a lock.
+        self._epochs = torch.zeros(_MOST_RANKS_ON_A_MACHINE, _MOST_WORKERS, dtype=torch.int32)
         self._epochs.share_memory_()  # type: ignore[no-untyped-call]
+
+    @property
+    def rank(self) -> int:
+        return self._place()[0]
+
+    @property
+    def world_size(self) -> int:
+        return self._place()[1]
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass that epoch, to resume or repeat training."""
-        self._epochs.fill_(check_integer(epoch, "epoch", 0))
+        own = self._epochs if self.world_size == 1 else self._own_epochs()
+        own.fill_(check_integer(epoch, "epoch", 0))
 
     def __len__(self) -> int:
-        return -(-self._n_rows // self.batch_size)
+        return -(-self._rows_per_epoch() // self.batch_size)
 
     def __iter__(self) -> Iterator[_Batch]:
         info = torch.utils.data.get_worker_info()
         worker, n_workers = (0, 1) if info is None else (info.id, info.num_workers)
-        epoch = int(self._epochs[worker])
-        self._epochs[worker::n_workers] = epoch + 1
-        origin = epoch * sum(self._shares) + self.rank * self._n_rows
+        epoch, n_rows = int(self._own_epochs()[worker]), self._rows_per_epoch()
+        self._own_epochs()[worker::n_workers] = epoch + 1
+        origin = epoch * sum(self._shares) + self.rank * n_rows
         start, stop = (
-            origin + min(self._n_rows, len(self) * share // n_workers * self.batch_size)
+            origin + min(n_rows, len(self) * share // n_workers * self.batch_size)
             for share in (worker, worker + 1)
         )
         return self._batches(start, stop)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A spawned worker is in no process group, so it has to be told its rank's place.
+        return vars(self) | {"_inherited_place": self._place()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._epochs.share_memory_()  # type: ignore[no-untyped-call]
+
+    def _place(self) -> tuple[int, int]:
+        if self._given_place:
+            return self._given_place
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return torch.distributed.get_rank(), torch.distributed.get_world_size()
+        return self._inherited_place
+
+    def _own_epochs(self) -> "torch.Tensor":
+        return self._epochs[self.rank % _MOST_RANKS_ON_A_MACHINE]
+
+    def _rows_per_epoch(self) -> int:
+        # Ranks get equal shares, since one that ran out of batches would leave the others waiting.
+        n_rows = sum(self._shares) // self.world_size
+        return n_rows - n_rows % self.batch_size if self.drop_last else n_rows
 
     def _batches(self, start: int, stop: int) -> Iterator[_Batch]:
         # A call to the sampler has a fixed cost, which a block of many batches shares.
@@ -156,21 +187,29 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         return X, y
 
 
-def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int) -> list[_Class]:
+def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int) -> list[_ClassStream]:
     labels = read_labels(y, len(y))
     if labels.multilabel:  # Labels overlap, so all rows count as one class.
-        return [_Class(None, np.arange(len(y)), sum(plan.values()), key)]
+        return [_ClassStream(None, np.arange(len(y)), sum(plan.values()), key)]
     return [
-        _Class(label, labels.members(number), plan.get(label, 0), _core.derive(key, number))
+        _ClassStream(label, labels.members(number), plan.get(label, 0), _core.derive(key, number))
         for number, label in enumerate(labels.classes)
     ]
 
 
-def _place_in_job(rank: int | None, world_size: int | None) -> tuple[int, int]:
+def _tensors_of(dataset: Any, y: Any) -> tuple[Any, Any]:
+    if isinstance(dataset, torch.utils.data.TensorDataset):
+        parts = dataset.tensors
+    else:
+        parts = torch.utils.data.default_collate([dataset[at] for at in range(len(dataset))])
+    if not isinstance(parts, list | tuple) or len(parts) not in (2, 1 + (y is None)):
+        raise TypeError("As a dataset, X must give pairs of a row and its label.")
+    return parts[0], parts[1] if y is None else y
+
+
+def _checked_place(rank: int | None, world_size: int | None) -> tuple[int, int] | None:
     if rank is None and world_size is None:
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            return torch.distributed.get_rank(), torch.distributed.get_world_size()
-        return 0, 1
+        return None
     rank, world_size = check_integer(rank, "rank", 0), check_integer(world_size, "world_size")
     if rank >= world_size:
         raise ValueError(f"rank must be below world_size, but is {rank} of {world_size}.")

@@ -44,7 +44,6 @@ _NAMES = {
     "manifill.tables.statistics": "Statistics",
     "manifill.tables.table": "Columns",
     "manifill.tables.whole": "WholeRowTable",
-    "manifill.torch": "_Class",
 }
 
 
