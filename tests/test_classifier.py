@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
@@ -19,6 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from manifill import SMOTE, SMOTEENN, ResampledClassifier
 from support.family import overlapping
+from support.samplers import SINGLE_LABEL, make
 
 ESTIMATORS = [LogisticRegression(), RandomForestClassifier(30, random_state=0), LinearSVC()]
 
@@ -212,6 +216,24 @@ def test_coefficients_and_importances_are_the_estimators():
     assert_array_equal(linear.coef_, linear.estimator_.coef_)
     assert_array_equal(forest.feature_importances_, forest.estimator_.feature_importances_)
     assert not any(hasattr(model, "coef_") for model in (forest, resampled()))
+    assert RFE(linear, n_features_to_select=1).fit(X, y).support_.sum() == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [*SINGLE_LABEL, "imbalanced-learn"])
+def test_it_holds_no_training_rows_or_text(name):
+    X, y = overlapping(80, 20)
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1]})
+    if name == "imbalanced-learn":
+        sampler = over_sampling.SMOTE()
+    else:
+        sampler, frame["mail"] = make(name), [f"user{row}@example.org" for row in range(100)]
+    numbers = make_column_transformer(("passthrough", ["a", "b"]))
+    model = ResampledClassifier(make_pipeline(numbers, LogisticRegression()), sampler, cv=2)
+    stored = pickle.dumps(model.fit(frame, y))
+    assert b"example.org" not in stored
+    assert not any(value.tobytes() in stored for value in X[:, :2].ravel())
+    assert_array_equal(pickle.loads(stored).predict_proba(frame), model.predict_proba(frame))
 
 
 def test_a_refused_fit_leaves_the_earlier_one():

@@ -37,6 +37,7 @@ from manifill._estimators import (
 from manifill._stored import Stored
 from manifill._types import Indices
 from manifill._warnings import ClassWarning, silenced, warn
+from manifill.samplers.machinery.base import without_rows
 from manifill.tables import Labels, Roles, Table, read_labelled
 from manifill.tables.metadata import follow, follow_sampler, read_groups, read_weights
 
@@ -62,7 +63,9 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     Attributes
     ----------
     estimator_, sampler_
-        The fitted copies.
+        The fitted copies. The sampler keeps its reports but no rows, so it cannot draw more.
+    coef_, feature_importances_
+        The estimator's, if it has them.
     classes_ : ndarray
         The labels.
     threshold_ : float or ndarray
@@ -112,8 +115,9 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         group_codes = read_groups(groups, X, table.n_rows)
         params = self._estimator_params(params, sample_weight=weights, groups=groups)
         data = _Training(table, labels, column_or_1d(y, warn=True), params)
-        self.sampler_, self.estimator_ = clone(self.sampler), clone(self.estimator)
-        _fit_pair(self.sampler_, self.estimator_, table.data, data.y, params)
+        sampler, self.estimator_ = clone(self.sampler), clone(self.estimator)
+        _fit_pair(sampler, self.estimator_, table.data, data.y, params)
+        self.sampler_ = without_rows(sampler)
         self.classes_ = self.estimator_.classes_
         thresholds = np.full(len(self.classes_), 1 / len(self.classes_))
         if self.calibrate:

@@ -23,7 +23,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from manifill import SMOTE, SMOTENC, SVC, compare
+from manifill import SMOTE, SMOTEENN, SMOTENC, SVC, compare
 from manifill.evaluation.running import collected_warnings
 from support.comparing import NOTHING, THRESHOLD, WEIGHTS, Broken, SpySampler, blobs, column
 
@@ -157,6 +157,20 @@ def test_units_and_offsets_change_nothing():
     plain = compare(X, y, cv=2, random_state=0)
     moved = compare(X * [1e6, 1, 1e-6, 1] + [0, 1e9, 0, 0], y, cv=2, random_state=0)
     pd.testing.assert_frame_equal(plain.scores, moved.scores, atol=0.005)
+
+
+@pytest.mark.parametrize("standardize", [None, False])
+@pytest.mark.parametrize("is_combined", [False, True])
+def test_only_an_unset_standardize_is_filled_in(standardize, is_combined):
+    def scores(units):
+        sampler = SMOTE(standardize=standardize)
+        if is_combined:
+            sampler = SMOTEENN(smote=SMOTE(), standardize=standardize)
+        comparison = compare(X * units, y, {"own": sampler}, cv=2, random_state=0)
+        return column(comparison, "own", "roc_auc")
+
+    X, y = blobs()
+    assert np.allclose(scores(1), scores([1, 1, 1024, 1]), atol=1e-4) == (standardize is None)
 
 
 def test_a_seed_gives_the_same_scores_on_threads_and_on_dask():

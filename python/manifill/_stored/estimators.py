@@ -10,10 +10,19 @@ def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
     if "SVC" in kinds and "_whiten" in attributes:
         origin, axes = attributes["_whiten"].arguments
         attributes["_whiten"] = as_record("whitener", origin=origin, axes=axes)
-    if "ResampledClassifier" in kinds and "_calibration" in attributes:
-        attributes["_calibration"] = as_record("calibration", **vars(attributes["_calibration"]))
+    if "ResampledClassifier" in kinds:
+        _migrate_resampled_classifier(attributes)
     if "Comparison" in kinds:
         _migrate_comparison(attributes)
+
+
+def _migrate_resampled_classifier(attributes: dict[str, Any]) -> None:
+    from manifill.samplers.machinery.base import without_rows
+
+    if "sampler_" in attributes:
+        attributes["sampler_"] = without_rows(attributes["sampler_"])
+    if "_calibration" in attributes:
+        attributes["_calibration"] = as_record("calibration", **vars(attributes["_calibration"]))
 
 
 def _migrate_comparison(attributes: dict[str, Any]) -> None:

@@ -26,8 +26,7 @@ def compare(
     if report is not None:
         _check_report(report)
     with draft_of(report, source.path) if report else nullcontext() as draft:
-        # `compare` scales each fold's columns itself.
-        samplers = [make_sampler(name, None, standardize=False) for name in sampler_names]
+        samplers = [make_sampler(name, None) for name in sampler_names]
         if group is None:
             table, groups = read_table(source), None
         else:

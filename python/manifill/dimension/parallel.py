@@ -74,10 +74,7 @@ def _quantiles(
         return statistic(root)
 
     draws = _of_noise(of_covariance, data, _QUANTILE_DRAWS, seed, threads)
-    # np.quantile would load numpy.ma, which takes as long as a small table's whole analysis.
-    place = _QUANTILE * (_QUANTILE_DRAWS - 1)
-    low, high = np.sort(draws, axis=0)[int(place) :][:2]
-    return np.asarray(low + (high - low) * (place % 1))
+    return np.asarray(np.quantile(draws, _QUANTILE, axis=0))
 
 
 def _count_above(observed: Floats, thresholds: Floats, rank: int) -> int:

@@ -112,8 +112,7 @@ def compare(
     key = resolve_key(random_state)
     estimator = _read_estimator(estimator, key % _SEED_LIMIT)
     named, smote = read_samplers(samplers)
-    settings = {"standardize": True} if preprocess else {}
-    named = {name: configured(named[name], key % _SEED_LIMIT, **settings) for name in named}
+    named = {name: configured(named[name], key % _SEED_LIMIT, preprocess) for name in named}
     data = Data.read(X, y, groups)
     splits = plan_splits(data, cv, np.random.default_rng(key))
     most = _most_class_rows(max_rows, estimator, data)
@@ -153,8 +152,7 @@ def _read_estimator(estimator: Any, seed: int) -> Any:
         )
     if get_tags(estimator).input_tags.pairwise:
         raise ValueError("estimator must take rows, not a precomputed matrix: new rows have none.")
-    # A score for each pair of three classes could not be told from one for each class.
-    return configured(estimator, seed, decision_function_shape="ovr")
+    return configured(estimator, seed)
 
 
 def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
