@@ -1,7 +1,7 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.hpp"
-#include "kernels/matrix.hpp"
+#include "kernels/gram.hpp"
 
 namespace manifill {
 namespace {
@@ -13,8 +13,12 @@ void kernel_matrix(const Array<Input>& X, const std::optional<Array<Input>>& Y, 
   const Matrix<T> values = output_matrix(out);
   require(X.size() > 0 && right.rows > 0 && left.columns == right.columns, "X and Y do not match.");
   require(values.rows == left.rows && values.columns == right.rows, "out has the wrong shape.");
-  without_gil(n_jobs,
-              [&](Team& team) { fill_kernel_matrix(left, right, kernel, !Y, values, team); });
+  without_gil(n_jobs, [&](Team& team) {
+    const auto gram =
+        dispatch([&](auto set) { return make_gram<set, T>(left, right, kernel, team); });
+    const auto rows = positions_in({0, left.rows}), columns = positions_in({0, right.rows});
+    fill_matrix(*gram, span_of(rows), span_of(columns), !Y, values, team);
+  });
 }
 
 template <class T, class Input>

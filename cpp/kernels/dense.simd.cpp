@@ -1,9 +1,18 @@
 // Kernel values of dense rows.
 #include "infra/buffer.hpp"
-#include "kernels/direct.hpp"
+#include "infra/simd/lanes.hpp"
+#include "kernels/finish.hpp"
 
 namespace manifill {
 namespace {
+
+template <class Input>
+double scaled_squared_distance(const Input* a, const Input* b, Index count, double scale) {
+  return sum_of_products(count, [&](const auto& read) {
+    const Vector<double> gap = (read(a) - read(b)) * scale;
+    return std::array{gap, gap};
+  });
+}
 
 // Distances do not depend on the origin, and any point amid the data keeps their errors small.
 template <class Input>
@@ -182,8 +191,6 @@ class DenseGram final : public SourceGram<T> {
 template <InstructionSet, class T, class Input>
 std::unique_ptr<SourceGram<T>> make_gram(Matrix<const Input> left, Matrix<const Input> right,
                                          Kernel kernel, Team& team) {
-  if (std::min(left.rows, right.rows) <= kMostRowsForDirect)
-    return std::make_unique<DirectGram<T, Input>>(left, right, kernel);
   return std::make_unique<DenseGram<T, Input>>(left, right, kernel, team);
 }
 
