@@ -1,7 +1,6 @@
 """A classifier that resamples its own training rows."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -9,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -25,7 +23,6 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from manifill._calibration import Calibration
 from manifill._checks import check_integer
 from manifill._estimators import (
     check_scores_are_by_class,
@@ -36,7 +33,9 @@ from manifill._estimators import (
 )
 from manifill._stored import Stored
 from manifill._types import Indices
-from manifill._warnings import ClassWarning, silenced, warn
+from manifill._warnings import ClassWarning, silenced
+from manifill.decisions.calibration import Calibration
+from manifill.decisions.folds import Split, given_splits, is_count, own_splits, with_every_class
 from manifill.samplers.machinery.base import without_rows
 from manifill.tables import Labels, Roles, Table, read_labelled
 from manifill.tables.metadata import follow, follow_sampler, read_groups, read_weights
@@ -236,35 +235,14 @@ def _fit_pair(sampler: Any, estimator: Any, X: Any, y: Any, params: dict[str, An
     estimator.fit(X_new, y_new, **follow_sampler(params, len(y), sampler))
 
 
-def _folds(cv: Any, labels: Labels, groups: Any) -> Iterator[tuple[Indices, Indices]]:
-    """Every training part holds every class, even one too small to be held out."""
-    classes, reused = labels.codes, set()
-    for train, test in _splits(cv, labels, groups):
-        lacking = np.setdiff1d(classes, classes[train])
-        reused.update(lacking.tolist())
-        yield np.union1d(train, np.isin(classes, lacking).nonzero()[0]), test
-    if reused:
-        warn(
-            f"Classes {[labels.classes[number] for number in sorted(reused)]} have too few rows or "
-            "groups to hold any out, so their probabilities are calibrated on training rows.",
-            ClassWarning,
-        )
-
-
-def _splits(cv: Any, labels: Labels, groups: Any) -> list[tuple[Indices, Indices]]:
-    classes = labels.codes
-    if isinstance(cv, Integral):
-        n_groups = len(classes if groups is None else np.unique(groups))
-        n_folds = min(int(cv), max(labels.counts), n_groups)
-        if n_folds < 2:
-            return [(np.arange(0), np.arange(len(classes)))]
-        splitter = StratifiedKFold(n_folds) if groups is None else StratifiedGroupKFold(n_folds)
-        # It would warn of a class with fewer rows than folds, which `_folds` provides for.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            cv = list(splitter.split(classes, classes, groups))
-    splits = check_cv(cv).split(classes[:, None], classes, groups)
-    rows = np.arange(len(classes))  # a split may be given as masks
-    return [(rows[train], rows[test]) for train, test in splits if len(test)]
+def _folds(cv: Any, labels: Labels, groups: Indices | None) -> list[Split]:
+    codes = labels.codes
+    if cv is None or is_count(cv):
+        splits = own_splits(5 if cv is None else cv, codes, groups, None)
+    else:
+        # Groups may be meant for the estimator alone, so a splitter is not held to them.
+        splits = given_splits(cv, codes[:, None], codes, groups, None)
+    return with_every_class(splits, codes, labels.classes)
 
 
 def _takes_groups(estimator: Any) -> bool:

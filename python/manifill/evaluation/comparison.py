@@ -10,11 +10,12 @@ import numpy as np
 
 from manifill._checks import check_choice
 from manifill._stored import Stored
+from manifill.decisions.metrics import METRICS, with_other_kind
+from manifill.decisions.summary import Summary
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.intervals import Results
 from manifill.evaluation.methods import CONTROLS
-from manifill.evaluation.metrics import METRICS, with_other_kind
-from manifill.evaluation.summary import Summary, score_grids
+from manifill.evaluation.summary import score_grids
 from manifill.evaluation.verdict import Verdict, judge
 
 if TYPE_CHECKING:
@@ -102,7 +103,9 @@ class Comparison(Stored):
         """Return the verdict, the tables and the notes as a string that notebooks show as HTML."""
         failures = [f"No scores for {method}: {cause}" for method, cause in self.failures.items()]
         grids = score_grids(self._results, self.metric, self._smote)
-        return Summary.of(self._verdict, grids, failures + self.notes)
+        return Summary.of(
+            self._verdict.headline, self._verdict.reasons, grids, failures + self.notes
+        )
 
     def plot(self, metric: str | None = None, figure: "FigureBase | None" = None) -> "FigureBase":
         """Draw each fold's scores, and the differences from the best control with their intervals.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill._types import Floats, Indices
+from manifill.decisions.folds import rarest_of, thinned
 from manifill.tables import Table, read_labelled
 from manifill.tables.metadata import read_groups
 
@@ -50,8 +51,7 @@ class Data:
 
     @property
     def rarest(self) -> int:
-        """The class with the fewest rows; of equals, the last, as 1 is the positive of 0 and 1."""
-        return len(self.counts) - 1 - int(self.counts[::-1].argmin())
+        return rarest_of(self.counts)
 
     @property
     def unit(self) -> str:
@@ -88,9 +88,7 @@ class Data:
         if most_minority is not None:
             minorities = np.arange(len(counts)) != self.counts.argmax()
             kept[minorities] = kept[minorities].clip(max=most_minority)
-        if (kept < counts).any():
-            rows = rng.permutation(rows)
-            codes = self.codes[rows]
-            rows = np.sort(np.concatenate([rows[codes == at][:n] for at, n in enumerate(kept)]))
+        places, weights = thinned(self.codes[rows], kept, rng)
+        rows = rows[places]
         codes, groups = self.codes[rows], None if self.groups is None else self.groups[rows]
-        return Part(self.table.take(rows), codes, groups, (counts / kept)[codes])
+        return Part(self.table.take(rows), codes, groups, weights)

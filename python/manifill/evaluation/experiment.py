@@ -12,12 +12,12 @@ from sklearn.utils import get_tags
 from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
 from manifill._types import Floats, Seed
 from manifill._warnings import CostWarning, warn
+from manifill.decisions.metrics import METRICS
 from manifill.evaluation.comparison import Comparison, frame_library
 from manifill.evaluation.data import Data
 from manifill.evaluation.fold import Fold, Setup
 from manifill.evaluation.intervals import Results
 from manifill.evaluation.methods import CONTROLS, class_weight_keys, configured, read_samplers
-from manifill.evaluation.metrics import METRICS
 from manifill.evaluation.running import run_all
 from manifill.evaluation.splits import Splits, plan_splits
 from manifill.tables.features import MOST_LEVELS

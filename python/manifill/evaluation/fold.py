@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from manifill.decisions.folds import stratified, units_by_class
+from manifill.decisions.metrics import measure
+from manifill.decisions.rules import Metric
+from manifill.decisions.thresholds import Scored
 from manifill.evaluation.data import Part
 from manifill.evaluation.inputs import Inputs
 from manifill.evaluation.learners import Learner, Prediction, Predictor
 from manifill.evaluation.methods import NOTHING, THRESHOLD, WEIGHTS
-from manifill.evaluation.metrics import measure
 from manifill.evaluation.solvers import Solvers
-from manifill.evaluation.splits import stratified, units_by_class
-from manifill.evaluation.threshold import best_offsets
 
 # A class of few rows cannot spare a third of them: its held-out scores would be too low.
 _INNER_FOLDS, _INNER_FOLDS_FOR_FEW, _FEW = 3, 5, 30
@@ -115,7 +116,8 @@ class Fold:
             for scored, scorer in scorers:
                 held_out[scored] = scorer().scores
             scores = weighted()().scores
-            offsets = best_offsets(held_out, train.codes, train.weights, setup.metric, setup.rarest)
+            rows = Scored(held_out, train.codes, train.weights, setup.classes, setup.rarest)
+            offsets = Metric(setup.metric).offsets(rows)
             return Prediction(scores, (scores + offsets).argmax(axis=1))
 
         return predict

@@ -9,8 +9,8 @@ from scipy.special import ndtri, stdtrit
 
 from manifill._stored import record
 from manifill._types import Floats
+from manifill.decisions.metrics import METRICS
 from manifill.evaluation.methods import CONTROLS
-from manifill.evaluation.metrics import METRICS
 
 CONFIDENCE = 0.95
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from manifill.decisions.metrics import TITLES
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.intervals import Results
 from manifill.evaluation.methods import CONTROLS
-from manifill.evaluation.metrics import TITLES
 from manifill.plot import scatter
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC
 from manifill.tables import read_table

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import manifill
 from manifill._checks import import_extra
 from manifill._files import draft_of
+from manifill.decisions.metrics import with_other_kind
 from manifill.dimension import THRESHOLDS, Conformance, conformance_all
 from manifill.evaluation.fold import Fold
-from manifill.evaluation.metrics import with_other_kind
 from manifill.evaluation.plots import draw_new_rows, size_of
 from manifill.evaluation.running import collected_warnings
 from manifill.plot import scree

@@ -1,17 +1,13 @@
 """Chooses the training and test rows of each fold."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from manifill._checks import check_integer
-from manifill._types import Indices
+from manifill.decisions.folds import Split, given_splits, is_count, stratified, units_by_class
 from manifill.evaluation.data import Data
-
-Split = tuple[Indices, Indices]
 
 _FOLDS = 5
 _MOST_ROWS_FOR_THREE_REPEATS = 5_000
@@ -40,36 +36,9 @@ class Splits:
         return float(np.mean(variances))
 
 
-def units_by_class(codes: Indices, groups: Indices | None) -> Indices:
-    """The rows of each class, or the groups that hold it: the most folds that it can be in."""
-    if groups is None:
-        return np.bincount(codes)
-    n_classes = codes.max() + 1
-    return np.bincount(np.unique(groups * n_classes + codes) % n_classes)
-
-
-def stratified(
-    codes: Indices, groups: Indices | None, n_folds: int, rng: np.random.Generator
-) -> Iterator[Split]:
-    if groups is None:
-        # Rows are dealt like cards, class after class. StratifiedKFold takes as long as a fit.
-        shuffled = rng.permutation(len(codes))
-        folds = np.empty_like(shuffled)
-        folds[shuffled[codes[shuffled].argsort(kind="stable")]] = np.arange(len(codes)) % n_folds
-        for fold in range(n_folds):
-            yield (folds != fold).nonzero()[0], (folds == fold).nonzero()[0]
-    else:
-        from sklearn.model_selection import StratifiedGroupKFold  # slow to load
-
-        splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=rng.integers(2**32))
-        yield from splitter.split(codes, codes, groups)
-
-
 def plan_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
-    if cv is None or isinstance(cv, Integral | float):
-        splits = _own_splits(data, cv, rng)
-    else:
-        splits = _given_splits(data, cv)
+    is_own = cv is None or is_count(cv)
+    splits = _own_splits(data, cv, rng) if is_own else _given_splits(data, cv)
     # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
     distinct = {tuple(np.sort(side).tobytes() for side in pair): pair for pair in splits.pairs}
     splits.pairs, n_planned = list(distinct.values()), len(distinct)
@@ -106,19 +75,8 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
 
 
 def _given_splits(data: Data, cv: Any) -> Splits:
-    from sklearn.model_selection import check_cv
-
-    rows = np.arange(len(data.codes))
-    pairs = []
-    for split in check_cv(cv).split(data.table.data, data.classes[data.codes], data.given_groups):
-        try:
-            train, test = (rows[np.asarray(side)] for side in split)
-        except (IndexError, ValueError) as error:
-            raise ValueError(f"cv must give pairs of row positions: {error}") from None
-        units = rows if data.groups is None else data.groups
-        if np.isin(units[test], units[train]).any():
-            raise ValueError(f"cv puts a {data.unit} among both training and test rows.")
-        pairs.append((train, test))
+    y = data.classes[data.codes]
+    pairs = given_splits(cv, data.table.data, y, data.given_groups, data.groups)
     return Splits(pairs, type(cv).__name__ if hasattr(cv, "split") else "the given splits")
 
 

@@ -1,68 +1,10 @@
-"""The verdict and the tables, as text for a terminal and as HTML for a notebook or a page."""
+"""The tables of a comparison's summary."""
 
-import textwrap
-from collections.abc import Sequence
-from html import escape
-from typing import NamedTuple, Self
-
+from manifill.decisions.metrics import METRICS, TITLES, with_other_kind
+from manifill.decisions.summary import Grid
 from manifill.evaluation.intervals import CONFIDENCE, Results
-from manifill.evaluation.metrics import METRICS, TITLES, with_other_kind
-from manifill.evaluation.verdict import Verdict
 
-_WIDTH = 80
 _HEADINGS = ("ROC AUC", "avg prec", "bal acc", "G-mean", "F1", "recall")
-
-
-class Grid(NamedTuple):
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    def text(self) -> str:
-        lines = [self.header, *self.rows]
-        first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
-            for name, *cells in lines
-        ]
-        return "\n".join([textwrap.fill(self.caption, _WIDTH), *aligned])
-
-    def html(self) -> str:
-        header = f"<tr>{_tagged('th', self.header)}</tr>"
-        rows = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in self.rows)
-        caption = _tagged("p", [self.caption])
-        return f"{caption}<table><thead>{header}</thead><tbody>{rows}</tbody></table>"
-
-
-def _tagged(tag: str, texts: Sequence[str]) -> str:
-    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-
-class Summary(str):
-    """Text that shows itself without quotes at a prompt, and as tables in a notebook."""
-
-    _html: str
-
-    @classmethod
-    def of(cls, verdict: Verdict, grids: Sequence[Grid], remarks: Sequence[str]) -> Self:
-        reasons = " ".join(verdict.reasons)
-        opening = f"{verdict.headline}\n{textwrap.fill(reasons, _WIDTH)}".rstrip()
-        closing = "\n".join(
-            textwrap.fill(remark, _WIDTH, initial_indent="- ", subsequent_indent="  ")
-            for remark in remarks
-        )
-        summary = cls("\n\n".join([opening, *(grid.text() for grid in grids), closing]))
-        summary._html = (
-            f"<p>{_tagged('strong', [verdict.headline])} {escape(reasons)}</p>"
-            f"{''.join(grid.html() for grid in grids)}<ul>{_tagged('li', remarks)}</ul>"
-        )
-        return summary
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return self._html
 
 
 def score_grids(results: Results, metric: str, smote: str) -> list[Grid]:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from manifill.decisions.metrics import RANKING_METRICS, TITLES
 from manifill.evaluation.intervals import Results
 from manifill.evaluation.methods import NOTHING
-from manifill.evaluation.metrics import RANKING_METRICS, TITLES
 
 # A gain that a user would be sorry to miss.
 _WORTH_HAVING = 0.02

@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 from imblearn.metrics import geometric_mean_score
 from sklearn import metrics
 
-from manifill.evaluation.metrics import measure
-from manifill.evaluation.threshold import best_offsets
+from manifill.decisions.metrics import measure
+from manifill.decisions.rules import read_rule
+from manifill.decisions.thresholds import Scored
+
+
+def best_offsets(scores, codes, weights, metric, rarest):
+    scored = Scored(scores, codes, weights, np.arange(scores.shape[1]), rarest)
+    return read_rule(metric, "metric").offsets(scored)
 
 
 def tied_scores(seed, n_classes, levels, n_rows=60):
