@@ -1,7 +1,7 @@
 #include "bindings/blocks.hpp"
-#include "bindings/steps.hpp"
 #include "synthesis/interleave.hpp"
 #include "synthesis/interpolate.hpp"
+#include "synthesis/interpolate_sparse.hpp"
 #include "synthesis/rounding.hpp"
 #include "synthesis/shuffle.hpp"
 
@@ -43,6 +43,15 @@ std::pair<Array<Index>, Array<Index>> dealt(const Array<Index>& slots, Index sha
   return {own, others};
 }
 
+// The indices inside the arrays are trusted: they come from our own searches.
+Steps steps_of(const Array<Index>& seeds, const Array<Index>& partners, const Array<Index>& spans,
+               const std::optional<Array<double>>& reach, Key key, Index start) {
+  require(matrix(spans).columns == 2, "spans must have two columns.");
+  require(!reach || reach->size() == partners.size(), "Each partner needs a reach.");
+  const Span<const double> reaches = reach ? span(*reach) : Span<const double>{};
+  return {span(seeds), span(partners), matrix(spans), reaches, key, start};
+}
+
 template <class T>
 Rounding<T> rounding_of(const Array<T>& limits, Key key, Index columns) {
   const Matrix<const T> bounds = matrix(limits);
@@ -68,6 +77,33 @@ void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Arr
   });
 }
 
+// Returns data, indices and indptr. The first two may have room to spare.
+template <class T>
+std::tuple<Array<T>, Array<Index>, Array<Index>> interpolated_sparse(
+    const Array<T>& row_values, const Array<Index>& row_columns, const Array<Index>& row_starts,
+    const Array<Index>& seeds, const Array<Index>& partners, const Array<Index>& spans,
+    const std::optional<Array<double>>& reach, Key key, Index start,
+    const std::optional<std::tuple<double, double, bool, Key>>& rounding, Jobs n_jobs) {
+  const Index n_rows = row_starts.size() - 1;
+  require(
+      n_rows >= 0 && row_starts.data()[n_rows] <= std::min(row_values.size(), row_columns.size()),
+      "Expected the arrays of a CSR matrix.");
+  const SparseRows<T> rows{row_starts.data(), row_columns.data(), row_values.data(), n_rows, 0};
+  const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
+  std::optional<SparseLimits> limits;
+  if (rounding)
+    limits = std::apply([](auto... parts) { return SparseLimits{parts...}; }, *rounding);
+  Array<Index> starts(seeds.size() + 1);
+  reserve_new_rows(rows, steps, starts.mutable_data());
+  Array<Index> columns(starts.data()[seeds.size()]);
+  Array<T> values(columns.size());
+  const SparseOutput<T> out{starts.mutable_data(), columns.mutable_data(), values.mutable_data()};
+  without_gil(n_jobs, [&](Team& team) {
+    dispatch([&](auto set) { interpolate_sparse<set>(rows, steps, limits, out, team); });
+  });
+  return {values, columns, starts};
+}
+
 template <class T>
 void round_in_place(Array<T>& values, const Array<T>& limits, Key key, Index start, Jobs n_jobs) {
   const Matrix<T> target = output_matrix(values);
@@ -84,6 +120,9 @@ template <class T>
 void bind_for(py::module_& module) {
   module.def("interpolate", &interpolate_into<T>, "rows"_a.noconvert(), "seeds"_a, "partners"_a,
              "spans"_a, "reach"_a, "key"_a, "start"_a, "rounding"_a, "targets"_a, "n_jobs"_a);
+  module.def("interpolate_sparse", &interpolated_sparse<T>, "values"_a.noconvert(), "columns"_a,
+             "starts"_a, "seeds"_a, "partners"_a, "spans"_a, "reach"_a, "key"_a, "start"_a,
+             "rounding"_a, "n_jobs"_a);
   module.def("round_and_limit", &round_in_place<T>, "values"_a.noconvert(), "limits"_a.noconvert(),
              "key"_a, "start"_a, "n_jobs"_a);
 }

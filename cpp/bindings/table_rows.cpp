@@ -1,6 +1,5 @@
-// Searches among, and interpolation between, rows that are not plain dense numbers.
+// Searches among rows that are not plain dense numbers.
 #include "bindings/bindings.hpp"
-#include "bindings/steps.hpp"
 #include "tables/nearest.hpp"
 #include "tables/sparse.hpp"
 
@@ -71,37 +70,11 @@ Found nearest_sparse(const Csr<double>& rows, const Codes& row_codes,
   });
 }
 
-// Returns data, indices and indptr. The first two may have room to spare.
-template <class T>
-std::tuple<Array<T>, Array<Index>, Array<Index>> interpolated(
-    const Array<T>& row_values, const Array<Index>& row_columns, const Array<Index>& row_starts,
-    const Array<Index>& seeds, const Array<Index>& partners, const Array<Index>& spans,
-    const std::optional<Array<double>>& reach, Key key, Index start,
-    const std::optional<std::tuple<double, double, bool, Key>>& rounding, Jobs n_jobs) {
-  const SparseRows<T> rows = sparse_rows<T>({row_values, row_columns, row_starts, 0});
-  const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
-  std::optional<SparseLimits> limits;
-  if (rounding)
-    limits = std::apply([](auto... parts) { return SparseLimits{parts...}; }, *rounding);
-  Array<Index> starts(seeds.size() + 1);
-  reserve_new_rows(rows, steps, starts.mutable_data());
-  Array<Index> columns(starts.data()[seeds.size()]);
-  Array<T> values(columns.size());
-  const SparseOutput<T> out{starts.mutable_data(), columns.mutable_data(), values.mutable_data()};
-  without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { interpolate_sparse<set>(rows, steps, limits, out, team); });
-  });
-  return {values, columns, starts};
-}
-
 template <class T>
 void bind_for(py::module_& module) {
   module.def("nearest_mixed", &nearest_mixed<T>, "rows"_a.noconvert(), "row_codes"_a,
              "queries"_a.noconvert(), "query_codes"_a, "mismatch"_a, "is_self"_a, "k"_a,
              "shortlisted"_a, "floors"_a, "unseen_codes"_a, "n_jobs"_a);
-  module.def("interpolate_sparse", &interpolated<T>, "values"_a.noconvert(), "columns"_a,
-             "starts"_a, "seeds"_a, "partners"_a, "spans"_a, "reach"_a, "key"_a, "start"_a,
-             "rounding"_a, "n_jobs"_a);
 }
 
 const Bindings bindings([](py::module_& module) {

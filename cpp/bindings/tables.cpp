@@ -6,24 +6,16 @@
 namespace manifill {
 namespace {
 
-template <class T>
-std::pair<bool, bool> missing_and_infinite(const Array<T>& values, Jobs n_jobs) {
-  const Block line = block_of<T>({values.data(), values.size(), 1});
-  const Findings found = without_gil(n_jobs, [&](Team& team) { return scan_blocks({line}, team); });
-  return {found & kMissing, found & kInfinite};
-}
-
 void copy_into(const Arrays& sources, const Arrays& targets,
-               const std::optional<Array<Index>>& positions, Index start, Jobs n_jobs) {
+               const std::optional<Array<Index>>& positions, Jobs n_jobs) {
   const SideBySide from(sources), to = output_columns(targets);
   require(from.count == to.count, "The sources and the targets need the same columns.");
   if (to.count == 0) return;
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
-  const Index available = from.blocks[0].rows - start, wanted = to.blocks[0].rows;
-  require(start >= 0 && (positions ? chosen.size == wanted : wanted <= available) &&
-              all_below(chosen, available),
+  const Index available = from.blocks[0].rows, wanted = to.blocks[0].rows;
+  require((positions ? chosen.size : available) == wanted && all_below(chosen, available),
           "The rows to copy are out of range.");
-  without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, start, to.blocks, team); });
+  without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, to.blocks, team); });
 }
 
 void place(const py::array& source, const std::optional<Array<Index>>& positions,
@@ -42,22 +34,11 @@ void place(const py::array& source, const std::optional<Array<Index>>& positions
 }
 
 // Whether any value is missing, infinite, or an integer that may be too large for a float.
-using Flags = std::tuple<bool, bool, bool>;
-
-Flags flags_of(Findings found) { return {found & kMissing, found & kInfinite, found & kHuge}; }
-
-Flags scan(const Arrays& arrays, Jobs n_jobs) {
+std::tuple<bool, bool, bool> scan(const Arrays& arrays, Jobs n_jobs) {
   const SideBySide columns(arrays);
-  return flags_of(
-      without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); }));
-}
-
-Flags scan_into(const Arrays& sources, const Arrays& targets, Jobs n_jobs) {
-  const SideBySide from(sources), to = output_columns(targets);
-  require(from.count == to.count && (to.count == 0 || to.blocks[0].rows <= from.blocks[0].rows),
-          "The sources must cover the targets.");
-  return flags_of(
-      without_gil(n_jobs, [&](Team& team) { return copy_and_scan(from.blocks, to.blocks, team); }));
+  const ScanFlags found =
+      without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); });
+  return {found & kMissing, found & kInfinite, found & kHuge};
 }
 
 void touch(const Arrays& arrays, Jobs n_jobs) {
@@ -76,21 +57,12 @@ std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
   return {codes, Array<Index>(firsts.size(), firsts.data())};
 }
 
-template <class T>
-void bind_for(py::module_& module) {
-  module.def("missing_and_infinite", &missing_and_infinite<T>, "values"_a.noconvert(), "n_jobs"_a);
-}
-
 const Bindings bindings([](py::module_& module) {
-  module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "start"_a,
-             "n_jobs"_a);
+  module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "n_jobs"_a);
   module.def("place_rows", &place, "source"_a, "positions"_a, "target"_a, "slots"_a, "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
-  module.def("copy_and_scan", &scan_into, "sources"_a, "targets"_a, "n_jobs"_a);
   module.def("touch_columns", &touch, "arrays"_a, "n_jobs"_a);
   module.def("distinct", &distinct, "values"_a);
-  bind_for<double>(module);
-  bind_for<float>(module);
 });
 
 }  // namespace

@@ -30,7 +30,8 @@ MANIFILL_INLINE Bits bits_of(Key row_key, Index first) {
 
 // As round_at_random, and then the limits.
 template <class T>
-MANIFILL_INLINE Chunk<T> settled(const T* row, Index first, Matrix<const T> limits, Bits bits) {
+MANIFILL_INLINE Chunk<T> rounded_chunk(const T* row, Index first, Matrix<const T> limits,
+                                       Bits bits) {
   Chunk<T> chunk;
   for (int part = 0; part < chunk.kParts; ++part) {
     const Index at = first + part * kLanes<T>;
@@ -48,7 +49,7 @@ MANIFILL_INLINE Chunk<T> settled(const T* row, Index first, Matrix<const T> limi
 }
 
 template <class T>
-void settle_narrow_row(T* row, Matrix<const T> limits, Key row_key) {
+void round_narrow_row(T* row, Matrix<const T> limits, Key row_key) {
   for (Index at = 0; at < limits.columns; ++at) {
     const T value = limits.row(2)[at] != 0 ? round_at_random(row[at], row_key, at) : row[at];
     row[at] = minimum(limits.row(1)[at], maximum(limits.row(0)[at], value));
@@ -63,7 +64,7 @@ void round_and_limit(Matrix<T> values, const Rounding<T>& rounding, Index start)
   const Index last = limits.columns - kChunk;
   if (last < 0) {
     for (Index at = 0; at < values.rows; ++at) {
-      settle_narrow_row(values.row(at), limits, derive(key, start + at));
+      round_narrow_row(values.row(at), limits, derive(key, start + at));
     }
     return;
   }
@@ -74,12 +75,13 @@ void round_and_limit(Matrix<T> values, const Rounding<T>& rounding, Index start)
     T* row = values.row(at);
     const Key row_key = std::exchange(next_key, derive(key, start + at + 1));
     const Bits tail_bits = std::exchange(bits, bits_of(row_key, 0));
-    const Chunk<T> tail = settled(row, last, limits, tail_bits);  // overlaps the chunk before it
+    const Chunk<T> tail =
+        rounded_chunk(row, last, limits, tail_bits);  // overlaps the chunk before it
     for (Index first = 0; first == 0 || first < last; first += kChunk) {
       const bool is_last = first + kChunk >= last;
       const Bits own = bits;
       bits = bits_of(is_last ? next_key : row_key, is_last ? last : first + kChunk);
-      settled(row, first, limits, own).store_at(row + first);
+      rounded_chunk(row, first, limits, own).store_at(row + first);
     }
     tail.store_at(row + last);
   }

@@ -165,43 +165,38 @@ void for_each_piece(const std::vector<Strip>& strips, Index height, Team& team,
 
 bool is_scanned(const Block& block) { return block.kind == 'f' || block.cell_bytes == 8; }
 
-Findings scan_adjacent(const Block& block, const char* cells, Index count, char* copy) {
+ScanFlags scan_adjacent(const Block& block, const char* cells, Index count) {
   return dispatch([&](auto set) {
-    if (block.kind == 'i') return scan_line<set, std::int64_t>(cells, count, copy);
-    if (block.kind == 'u') return scan_line<set, std::uint64_t>(cells, count, copy);
-    if (block.cell_bytes == 4) return scan_line<set, float>(cells, count, copy);
-    return scan_line<set, double>(cells, count, copy);
+    if (block.kind == 'i') return scan_line<set, std::int64_t>(cells, count);
+    if (block.kind == 'u') return scan_line<set, std::uint64_t>(cells, count);
+    if (block.cell_bytes == 4) return scan_line<set, float>(cells, count);
+    return scan_line<set, double>(cells, count);
   });
 }
 
-Findings scan_block(Block block) {
+ScanFlags scan_block(Block block) {
   if (block.is_row_major()) {
-    return scan_adjacent(block, block.data, block.rows * block.columns, nullptr);
+    return scan_adjacent(block, block.data, block.rows * block.columns);
   }
   if (!lies_by_row(block)) {
     std::swap(block.rows, block.columns);
     std::swap(block.row_step, block.column_step);
   }
   const auto pack = block.cell_bytes == 4 ? convert_line<float, float> : convert_line<Index, Index>;
-  Findings found = 0;
+  ScanFlags found = 0;
   for (Index row = 0; row < block.rows; ++row) {
     if (block.column_step == block.cell_bytes) {
-      found |= scan_adjacent(block, block.cell(row, 0), block.columns, nullptr);
+      found |= scan_adjacent(block, block.cell(row, 0), block.columns);
       continue;
     }
     for (Index first = 0; first < block.columns; first += kTransposedRows) {
       char packed[kTransposedRows * sizeof(double)];
       const Index count = std::min(kTransposedRows, block.columns - first);
       pack(block.cell(row, first), block.column_step, packed, block.cell_bytes, count);
-      found |= scan_adjacent(block, packed, count, nullptr);
+      found |= scan_adjacent(block, packed, count);
     }
   }
   return found;
-}
-
-// Atomic operations are slow, and nearly always there is nothing to add.
-void add(std::atomic<Findings>& all, Findings found) {
-  if (found) all |= found;
 }
 
 }  // namespace
@@ -232,11 +227,11 @@ Index tile_rows(const Blocks& blocks) {
   return divide_up(kCellsPerTile, blocks[0].columns);
 }
 
-void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
-               const Blocks& targets, Team& team) {
+void copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
+               Team& team) {
   for_each_piece(strips_of(sources, targets), std::max(tile_rows(sources), tile_rows(targets)),
                  team, [&](const Strip& strip, Piece piece) {
-                   const Index first = start + (positions.data ? 0 : piece.row);
+                   const Index first = positions.data ? 0 : piece.row;
                    strip.copy(strip.source.part(first, piece.rows, piece.column, piece.columns),
                               positions.data ? &positions[piece.row] : nullptr,
                               piece.of(strip.target));
@@ -258,7 +253,7 @@ void place_rows(const Block& source, Span<const Index> positions, const Block& t
   });
 }
 
-Findings scan_blocks(const Blocks& blocks, Team& team) {
+ScanFlags scan_blocks(const Blocks& blocks, Team& team) {
   std::vector<Strip> strips;
   Index width = 0;
   for (const Block& block : blocks) {
@@ -266,27 +261,12 @@ Findings scan_blocks(const Blocks& blocks, Team& team) {
     strips.push_back({block, block, nullptr});
     width += block.columns;
   }
-  std::atomic<Findings> found{0};
-  for_each_piece(
-      strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
-      [&](const Strip& strip, Piece piece) { add(found, scan_block(piece.of(strip.source))); });
-  return found;
-}
-
-Findings copy_and_scan(const Blocks& sources, const Blocks& targets, Team& team) {
-  std::atomic<Findings> found{0};
-  for_each_piece(
-      strips_of(sources, targets), std::max(tile_rows(sources), tile_rows(targets)), team,
-      [&](const Strip& strip, Piece piece) {
-        const Block source = piece.of(strip.source), target = piece.of(strip.target);
-        const bool alike = source.kind == target.kind && source.cell_bytes == target.cell_bytes;
-        if (is_scanned(source) && alike && source.is_row_major() && target.is_row_major()) {
-          return add(found,
-                     scan_adjacent(source, source.data, piece.rows * piece.columns, target.data));
-        }
-        strip.copy(source, nullptr, target);
-        if (is_scanned(target)) add(found, scan_block(target));
-      });
+  std::atomic<ScanFlags> found{0};
+  for_each_piece(strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
+                 [&](const Strip& strip, Piece piece) {
+                   // Atomic operations are slow, and nearly always there is nothing to add.
+                   if (const ScanFlags flags = scan_block(piece.of(strip.source))) found |= flags;
+                 });
   return found;
 }
 

@@ -51,20 +51,16 @@ std::vector<Strip> strips_of(const Blocks& sources, const Blocks& targets);
 // How many rows to copy to or from these blocks at a time, so that they stay in the cache.
 Index tile_rows(const Blocks& blocks);
 
-// Fills the targets with the sources' rows `positions`, or if there are none, with their rows from
-// `start` on.
-void copy_rows(const Blocks& sources, Span<const Index> positions, Index start,
-               const Blocks& targets, Team& team);
+// Fills the targets with the sources' rows `positions`, or if there are none, with all of them.
+void copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
+               Team& team);
 
 // Copies the source's rows `positions`, or if there are none its first rows, to the target's rows
 // `slots`. Both are row-major, and the cells are of any one type.
 void place_rows(const Block& source, Span<const Index> positions, const Block& target,
                 Span<const Index> slots, Team& team);
 
-Findings scan_blocks(const Blocks& blocks, Team& team);
-
-// Fills the targets with the sources' first rows, and scans those while they are at hand.
-Findings copy_and_scan(const Blocks& sources, const Blocks& targets, Team& team);
+ScanFlags scan_blocks(const Blocks& blocks, Team& team);
 
 // Faults in the pages of columns that are about to be filled row by row, spoiling their values.
 // Otherwise all threads would reach each huge page together, and each would clear it.

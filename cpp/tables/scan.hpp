@@ -7,14 +7,13 @@
 namespace manifill {
 
 // A set of these flags.
-using Findings = unsigned;
+using ScanFlags = unsigned;
 
-constexpr Findings kMissing = 1, kInfinite = 2;
-constexpr Findings kHuge = 4;  // an integer too large for a float64 to tell from the next
+constexpr ScanFlags kMissing = 1, kInfinite = 2;
+constexpr ScanFlags kHuge = 4;  // an integer too large for a float64 to tell from the next
 
-// Scans adjacent floats or 64-bit integers, and copies them too unless `copy` is null. Neither side
-// need be aligned.
+// Scans adjacent floats or 64-bit integers, which need not be aligned.
 template <InstructionSet, class T>
-Findings scan_line(const char* cells, Index count, char* copy);
+ScanFlags scan_line(const char* cells, Index count);
 
 }  // namespace manifill

@@ -18,7 +18,7 @@ class FloatScan {
     infinite_ |= (cells - cells != 0) ^ (cells != cells);
   }
 
-  Findings findings() const {
+  ScanFlags flags() const {
     return (lane_bits(missing_) ? kMissing : 0) | (lane_bits(infinite_) ? kInfinite : 0);
   }
 
@@ -33,7 +33,7 @@ class IntegerScan {
 
   void add(Cells cells) { bits_ |= cells + kShift; }
 
-  Findings findings() const { return lane_bits(bits_ >= kExact + kShift) ? kHuge : 0; }
+  ScanFlags flags() const { return lane_bits(bits_ >= kExact + kShift) ? kHuge : 0; }
 
  private:
   static constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
@@ -44,13 +44,12 @@ class IntegerScan {
 }  // namespace
 
 template <InstructionSet, class T>
-Findings scan_line(const char* cells, Index count, char* copy) {
+ScanFlags scan_line(const char* cells, Index count) {
   std::conditional_t<std::is_integral_v<T>, IntegerScan<T>, FloatScan<T>> scan;
   const auto visit = [&](Index at, Index length) {
     typename decltype(scan)::Cells values{};
     std::memcpy(&values, cells + at, length);
     scan.add(values);
-    if (copy) std::memcpy(copy + at, &values, length);
   };
   const Index bytes = count * sizeof(T);
   if (bytes < kVectorBytes) {
@@ -59,12 +58,12 @@ Findings scan_line(const char* cells, Index count, char* copy) {
     for (Index at = 0; at < bytes - kVectorBytes; at += kVectorBytes) visit(at, kVectorBytes);
     visit(bytes - kVectorBytes, kVectorBytes);  // overlaps the vector before it
   }
-  return scan.findings();
+  return scan.flags();
 }
 
-template Findings scan_line<kCompiledSet, float>(const char*, Index, char*);
-template Findings scan_line<kCompiledSet, double>(const char*, Index, char*);
-template Findings scan_line<kCompiledSet, std::int64_t>(const char*, Index, char*);
-template Findings scan_line<kCompiledSet, std::uint64_t>(const char*, Index, char*);
+template ScanFlags scan_line<kCompiledSet, float>(const char*, Index);
+template ScanFlags scan_line<kCompiledSet, double>(const char*, Index);
+template ScanFlags scan_line<kCompiledSet, std::int64_t>(const char*, Index);
+template ScanFlags scan_line<kCompiledSet, std::uint64_t>(const char*, Index);
 
 }  // namespace manifill

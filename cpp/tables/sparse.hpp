@@ -1,10 +1,9 @@
-// Rows in compressed sparse form, and the SMOTE family's interpolation between them.
+// Rows in compressed sparse form.
 #pragma once
 
-#include <optional>
+#include <algorithm>
 
-#include "infra/threads.hpp"
-#include "synthesis/interpolate.hpp"
+#include "infra/views.hpp"
 
 namespace manifill {
 
@@ -39,35 +38,5 @@ inline void merge_rows(const SparseRows<T>& a, Index a_row, const SparseRows<T>&
   for (; at_a < end_a; ++at_a) visit(a.columns[at_a], a.values[at_a], T{0});
   for (; at_b < end_b; ++at_b) visit(b.columns[at_b], T{0}, b.values[at_b]);
 }
-
-// As round_and_limit, for columns that are all alike.
-struct SparseLimits {
-  double low, high;
-  bool whole;
-  Key key;
-};
-
-template <class T>
-struct SparseOutput {
-  Index* starts;
-  Index* columns;
-  T* values;
-};
-
-// Writes where each new row would start if its parents had no column in common.
-template <class T>
-void reserve_new_rows(const SparseRows<T>& rows, const Steps& steps, Index* starts) {
-  starts[0] = 0;
-  for (Index row = 0; row < steps.seeds.size; ++row) {
-    const Step step = steps[row];
-    starts[row + 1] = starts[row] + rows.length(step.seed) + rows.length(step.partner);
-  }
-}
-
-// Writes the values that the dense interpolation and rounding give, except zeros. out.starts comes
-// from reserve_new_rows, and ends up as the true starts.
-template <InstructionSet, class T>
-void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
-                        const std::optional<SparseLimits>& limits, SparseOutput<T> out, Team& team);
 
 }  // namespace manifill

@@ -107,9 +107,8 @@ def check_finite(
     allow_missing: bool = False,
     n_jobs: int | None = None,
 ) -> bool:
-    """Check a contiguous float32 or float64 matrix, and say whether it has missing values."""
-    flat = values if values.flags.c_contiguous else values.T
-    missing, infinite = _core.missing_and_infinite(flat, n_jobs)
+    """Check a float32 or float64 matrix, and say whether it has missing values."""
+    missing, infinite, _ = _core.scan_blocks([values], n_jobs)
     if infinite or (missing and not allow_missing):
         what, is_bad = ("infinity", np.isinf) if infinite else ("NaN", np.isnan)
         row, column = np.unravel_index(is_bad(values).argmax(), values.shape)
@@ -144,7 +143,7 @@ def _as_floats(X: Any, name: str, dtype: DTypeLike | None, n_jobs: int | None) -
         return values
     floats = np.empty(values.shape, dtype)
     try:
-        copy_rows(values, floats, n_jobs)
+        copy_rows([values], [floats], n_jobs)
     except (TypeError, ValueError):
         names = column_names(X)
         for position, column in enumerate(values.T):

@@ -12,8 +12,8 @@ from manifill import _core
 from manifill._checks import check_integer, check_jobs, import_extra, is_sparse, resolve_key
 from manifill._types import Indices
 from manifill.samplers.machinery.fit import interleave
+from manifill.tables.columns import BLOCK_CELLS
 from manifill.tables.labels import read_labels
-from manifill.tables.table import BLOCK_CELLS
 
 if TYPE_CHECKING:
     import torch

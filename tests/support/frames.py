@@ -29,7 +29,7 @@ _VALUES = {
     "date": _mapped(lambda seed: date(2020, 1, 1) + timedelta(seed)),
     "span": _mapped(lambda seed: timedelta(hours=seed)),
     "decimal": _mapped(lambda seed: Decimal(seed) / 4),
-    "list": _mapped(lambda seed: [seed, 1]),
+    "list": _mapped(lambda seed: [seed] * (seed % 3)),
     "struct": _mapped(lambda seed: {"a": seed}),
     "null": lambda seeds: [None] * len(seeds),
 }

@@ -46,15 +46,13 @@ def test_one_odd_cell_is_found_and_copied(
     values.flat[place % values.size] = cell
     given, out = LAYOUTS[source](values), LAYOUTS[target](np.zeros_like(values))
     assert _core.scan_blocks([given], None) == expected
-    assert _core.copy_and_scan([given[:, :1], given[:, 1:]], [out], None) == expected
+    _core.copy_rows([given[:, :1], given[:, 1:]], [out], None, None)
     assert_array_equal(out, values)
 
 
-# A small class has its table checked while it is copied, and a large one beforehand.
-@pytest.mark.parametrize("minority", [10, 140])
 @pytest.mark.parametrize("container", [np.array, np.asfortranarray, pd.DataFrame, pl.DataFrame])
-def test_every_row_is_checked_whatever_the_size_of_the_class(container, minority):
-    X, y = np.random.default_rng(0).random((300, 9)), np.arange(300) < minority
+def test_every_row_is_checked(container):
+    X, y = np.random.default_rng(0).random((300, 9)), np.arange(300) < 10
     X[2, 4] = np.nan
     sampler = SMOTE(random_state=0)
     grown = np.asarray(sampler.fit_resample(container(X), y)[0])

@@ -270,7 +270,7 @@ def test_floats_are_written_once(container):
 def test_whole_rows_are_not_checked(container):
     values = np.where(X > 1, np.inf, X)
     taken = read_table(container(values), Roles(whole_rows=True)).take(np.array([9, 2, 9]))
-    np.testing.assert_array_equal(np.asarray(taken.grown([])), values[[9, 2, 9]])
+    np.testing.assert_array_equal(np.asarray(taken.allocate(None, 0).finish()), values[[9, 2, 9]])
 
 
 @pytest.mark.parametrize(
@@ -311,7 +311,7 @@ import sys, numpy as np
 from manifill.tables import read_labelled
 def grow(X, y):
     table, labels = read_labelled(X, y)
-    table.take(np.arange(2)).grown([]), labels.grown(np.arange(3))
+    table.keep(np.arange(2)).allocate(None, 0).finish(), labels.output(np.arange(3))
 grow(np.eye(3, dtype=int), ["a", "b", "a"])
 assert not {"narwhals", "pandas", "polars", "pyarrow"} & set(sys.modules)
 import polars as pl

@@ -4,9 +4,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_diabetes
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
 
-from manifill import SMOTE
-from manifill.tables import read_labelled
+from manifill import SMOTE, SVC, TomekLinks
+from manifill.tables import NO_ROWS, read_labelled
 from manifill.tables.labels import read_labels
 from support.inputs import imbalanced
 
@@ -107,7 +110,7 @@ def test_levels_that_no_row_has_are_no_classes():
     for y in (pd.Series(pd.Categorical(WORDS, levels)), pl.Series(WORDS, dtype=pl.Enum(levels))):
         labels = read_labels(y, 250)
         assert (labels.classes, labels.counts) == (["rare", "usual"], [50, 200])
-        assert labels.grown(np.arange(250)).dtype == y.dtype
+        assert labels.output(None).dtype == y.dtype
 
 
 @pytest.mark.parametrize("container", COLUMNS)
@@ -153,10 +156,8 @@ def test_new_rows_can_have_label_sets_of_their_own(container):
     )
     labels, flags = read_labels(make(np.array(old)), 3), np.array(new, bool)
     assert labels.multilabel
-    assert_identical(labels.grown(np.array([0, 1, 2, 0, 0]), flags), make(np.array(old + new)))
-    assert_identical(
-        labels.take(np.array([0])).new_rows(np.zeros(2, int), flags), make(np.array(new))
-    )
+    assert_identical(labels.output(None, flags=flags), make(np.array(old + new)))
+    assert_identical(labels.keep(np.array([0])).output(NO_ROWS, flags=flags), make(np.array(new)))
 
 
 @pytest.mark.parametrize("kind", [*INDEXES, *WIDENED])
@@ -181,11 +182,66 @@ def test_indexes_that_differ_are_refused():
     assert len(SMOTE().fit_resample(data, y.loc[data.index])[0]) == 400
 
 
+@pytest.mark.parametrize("lost", ["X", "y"])
+@pytest.mark.parametrize("kind", ["range", "text", "dates", "multi"])
+def test_rows_whose_labels_were_lost_are_paired_by_position(lost, kind):
+    whole = pd.DataFrame(X, INDEXES[kind]), pd.Series(Y, INDEXES[kind])
+    data, _, y, _ = train_test_split(*whole, random_state=0)
+    if lost == "X":
+        data = pd.DataFrame(StandardScaler().fit_transform(data))
+    else:
+        y = y.reset_index(drop=True)
+    for sampler in SMOTE(random_state=0), TomekLinks():
+        found = sampler.fit_resample(data, y)
+        for out, expected in zip(found, sampler.fit_resample(data.values, y.values), strict=True):
+            np.testing.assert_array_equal(out, expected)
+        pd.testing.assert_index_equal(found[0].index, found[1].index)
+        assert found[0].index[0] in data.index
+    np.testing.assert_array_equal(
+        SVC().fit(data, y).predict(X), SVC().fit(data, y.values).predict(X)
+    )
+
+
+def test_two_meaningful_indexes_that_differ_are_refused():
+    with pytest.raises(ValueError, match="different indexes"):
+        SMOTE().fit_resample(pd.DataFrame(X, INDEXES["range"]), pd.Series(Y, INDEXES["stepped"]))
+
+
+def prices(n_rows):
+    return (np.random.default_rng(0).lognormal(12, 0.5, n_rows) // 100 * 100).astype(int)
+
+
+@pytest.mark.parametrize("container", ["list", "array", "objects", "nullable", "polars"])
+@pytest.mark.parametrize(
+    "y", [prices(506) / 7, prices(506), prices(20_000), load_diabetes().target], ids=len
+)
+def test_measurements_are_refused_with_one_error(container, y):
+    rows, y = np.zeros((len(y), 1)), COLUMNS[container](y.tolist())
+    for fit in SMOTE().fit_resample, TomekLinks().fit_resample, SVC().fit:
+        with pytest.raises(ValueError, match="regression is not supported"):
+            fit(rows, y)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.arange(1000).repeat(108),
+        np.arange(1000).repeat(1 + 300 // np.arange(1, 1001)),  # a long tail of single rows
+        (np.arange(100) * 77).repeat(1 + 3000 // np.arange(1, 101) ** 2),  # with codes far apart
+        np.array([10, 200, 3000, 3000]),
+        prices(506).astype(str),
+    ],
+    ids=len,
+)
+def test_many_classes_are_no_measurements(y):
+    assert read_labelled(np.zeros((len(y), 1)), y)[1].classes == np.unique(y).tolist()
+
+
 def test_taken_rows_keep_their_labels_and_sampled_rows_are_numbered():
     index, positions = INDEXES["text"], np.array([249, 0, 7])
     data, y = pd.DataFrame(X, index).assign(word=WORDS), pd.Series(np.arange(250) // 110, index)
     table, labels = read_labelled(data, y)
     pd.testing.assert_frame_equal(table.take(positions).data, data.iloc[positions])
-    pd.testing.assert_series_equal(labels.take(positions).data, y.iloc[positions])
+    pd.testing.assert_series_equal(labels.output(positions), y.iloc[positions])
     for out in SMOTE(sampling_strategy={1: 150, 2: 150}).fit(data, y).sample(9):
         pd.testing.assert_index_equal(out.index, pd.RangeIndex(9))

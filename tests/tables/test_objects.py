@@ -1,6 +1,5 @@
 """Arrays and lists of Python objects: reading them, and making the output's objects."""
 
-import gc
 import pickle
 import sys
 
@@ -69,17 +68,6 @@ def test_a_large_output_has_the_floats_of_an_array_and_leaks_nothing(row_type):
     new = grown[-1][0]
     del grown
     assert (sys.getrefcount(kept), sys.getrefcount(new)) == (references, 2)
-
-
-def test_the_collector_is_left_as_it_was():
-    smote(X.tolist())
-    assert gc.isenabled()
-    gc.disable()
-    try:
-        smote(X.tolist())
-        assert not gc.isenabled()
-    finally:
-        gc.enable()
 
 
 def test_array_rows_among_lists_are_copied_too():

@@ -5,6 +5,8 @@ from decimal import Decimal
 from numbers import Real
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +30,10 @@ def check_round_trip(X, names):
     grown, _ = sampler.fit_resample(X, Y)
     more, _ = pickle.loads(pickle.dumps(sampler)).sample(14)
     assert type(grown) is type(more) is type(X)
-    assert dtypes(grown) == dtypes(more) == dtypes(X)
+    assert dtypes(grown) == dtypes(X)
+    for kind, sampled in zip(dtypes(X), dtypes(more), strict=True):
+        has_categories = isinstance(kind, pd.CategoricalDtype | pl.Enum)
+        assert type(sampled) is type(kind) if has_categories else sampled == kind
     numeric = read_table(X).columns.numeric
     for position, name in enumerate(names):
         old, out = cells(X, name), cells(grown, name)
@@ -39,7 +44,9 @@ def check_round_trip(X, names):
             assert [cell is None for cell in out[30:]] == [seed is None for seed in seeds]
         present = [cell for cell in old[22:] if cell is not None]
         for cell in out[30:]:
-            if position in numeric and cell is not None:
+            if position in numeric and isinstance(cell, list):  # They chanced to be of one length.
+                assert len(cell) == len(present[0])
+            elif position in numeric and cell is not None:
                 assert isinstance(cell, Real | Decimal | np.bool_)
                 assert min(present) <= cell <= max(present)
             else:

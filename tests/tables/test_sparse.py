@@ -29,7 +29,7 @@ def test_the_format_comes_back(form, family):
     X = getattr(sparse, f"{form}_{family}")(counts())
     sampler = SMOTE(random_state=0)
     grown, more = sampler.fit_resample(X, Y)[0], sampler.sample(9)[0]
-    copied = read_table(X, Roles(whole_rows=True)).grown([])
+    copied = read_table(X, Roles(whole_rows=True)).allocate(None, 0).finish()
     assert {type(out) for out in (grown, more, copied, read_table(X).take(Y[:3]).data)} == {type(X)}
     np.testing.assert_array_equal(grown.toarray(), smote(counts()), strict=True)
     dense = SMOTE(random_state=0).fit(counts(), Y).sample(9)[0]

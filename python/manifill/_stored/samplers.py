@@ -4,6 +4,7 @@ from typing import Any
 
 from manifill._stored.manifold import manifold_model
 from manifill._stored.retired import as_record
+from manifill._stored.tables import kept_labels, kept_table
 
 # Work that fitting left behind, some of it as long as the table.
 _SCRATCH = ("_chosen", "_clusters", "_profiles", "_flags", "_sklearn_version")
@@ -31,8 +32,8 @@ def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
             n_jobs=table.n_jobs,
             streams={number: _stream(stream) for number, stream in streams.items()},
             members=members,
-            table=table if streams else None,
-            labels=labels if streams else None,
+            table=kept_table(table) if streams else None,
+            labels=kept_labels(labels) if streams else None,
             kept=n_rows,
             postponed=None,
         )

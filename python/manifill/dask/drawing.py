@@ -10,7 +10,7 @@ from manifill._types import Indices
 from manifill.dask.parts import Part
 from manifill.dask.tasks import Lazy
 from manifill.samplers.machinery.fit import Batch, Stream
-from manifill.tables import Table, containers
+from manifill.tables import NO_ROWS, Table, containers
 
 _COPIES_OF_ROWS = 2  # as they came, and in the model
 
@@ -34,7 +34,9 @@ class Kit:
 
     def new_X(self, rows: range) -> Any:
         own, n_jobs = np.arange(len(self.part)), self.table.n_jobs
-        return self.table.new_rows([Batch(self.stream, rows.start, self.seeds(rows), own, n_jobs)])
+        out = self.table.allocate(NO_ROWS, len(rows))
+        out.draw(Batch(self.stream, rows.start, self.seeds(rows), own, n_jobs))
+        return out.finish()
 
     def new_y(self, rows: range) -> Any:
         return containers.repeat(self.part.y, self.seeds(rows))

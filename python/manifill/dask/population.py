@@ -127,9 +127,7 @@ def members_in(part: Part, wanted: set[Any], weight: float) -> Part:
 
 
 def _located(part: Part, span: range, wanted: set[Any]) -> tuple[Indices, Part]:
-    of_X, of_y = containers.index_of(part.X), containers.index_of(part.y)
-    if of_X and of_y:
-        of_X.check_same(of_y)
+    containers.check_paired(part.X, part.y, "y")
     chosen = rows_of(part, wanted).nonzero()[0]
     return chosen + span.start, part.take(chosen)
 

@@ -12,7 +12,7 @@ import numpy as np
 from manifill._types import Mask
 from manifill.dask.parts import Part
 from manifill.tables import Encoding, Labels, Roles, Statistics, Table, containers, read_table
-from manifill.tables.labels import read_labels
+from manifill.tables.labels import check_classes, read_labels
 
 
 @dataclass
@@ -79,6 +79,7 @@ def merged_labels(tallies: Sequence[Tally], data: Any = None) -> Labels:
     for part in tallies:
         counts.update(part.counts)
     classes = read_labels(np.fromiter(counts, object), len(counts)).classes
+    check_classes(classes, [counts[label] for label in classes])
     shape = (0, len(classes)) if any(part.multilabel for part in tallies) else (0,)
     return Labels(data, classes, [counts[label] for label in classes], np.empty(shape, bool))
 

@@ -10,7 +10,6 @@ from manifill.samplers.cleaning import Cleaner, EditedNearestNeighbours, TomekLi
 from manifill.samplers.machinery.base import Sampler, Searching, parameters
 from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.smote import SMOTE
-from manifill.tables import containers
 
 _FROM_FIRST_STEP = ("sampling_strategy_", "n_features_in_", "feature_names_in_")
 
@@ -37,7 +36,6 @@ class Combined(Searching, Sampler):
         grower = self._step("smote", SMOTE, self.sampling_strategy)
         cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
         X, y = grower.fit_resample(X, y)
-        X = containers.compacted(X)
         if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
             # Columns declared categorical to the first step are so for the second too.
             X, y = cleaner._resample(cleaner._read(X, y, grower._roles()))

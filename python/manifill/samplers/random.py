@@ -21,7 +21,7 @@ from manifill.samplers.machinery.plan import Plan
 from manifill.samplers.machinery.population import Minority, Population
 from manifill.samplers.machinery.ranges import within_whole_ranges
 from manifill.tables import Roles
-from manifill.tables.table import blocks
+from manifill.tables.columns import blocks
 
 
 @record("copies")

@@ -10,8 +10,8 @@ from sklearn.utils.validation import column_or_1d
 from manifill._checks import as_float_matrix, check_number
 from manifill._types import Floats, Indices
 from manifill.tables import read_table
-from manifill.tables.containers import index_of
-from manifill.tables.labels import read_labels
+from manifill.tables.containers import check_paired
+from manifill.tables.labels import check_classes, read_labels
 
 Rows: TypeAlias = Any  # a float64 array or a canonical CSR array
 
@@ -36,8 +36,8 @@ def check_kernel_matrix(values: Floats) -> None:
 def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
     """Return the sorted labels, in y's dtype, and each row's position among them."""
     labels = read_labels(y, n_rows)
-    if (of_y := index_of(y)) and (of_X := index_of(X)):
-        of_X.check_same(of_y)
+    check_classes(labels.classes, labels.counts)
+    check_paired(X, y, "y")
     values = np.asarray(y)
     if values.ndim != 1:
         values = column_or_1d(values, warn=True)

@@ -17,7 +17,7 @@ class Encoding:
     has_missing: bool
     storages: list[str | None] | None = None  # as Frame.storages; None if the container says all
     levels: list[Any] = field(default_factory=list)  # by categorical group
-    # These two are by numeric column.
+    # These two go by a number's place in the row.
     ranges: dict[int, tuple[int, int]] = field(default_factory=dict)  # of 64-bit integers
     nullable: frozenset[int] = frozenset()  # those whose gaps are nulls rather than NaN
 
@@ -47,10 +47,11 @@ def _common_storages(parts: Sequence[Encoding]) -> list[str | None] | None:
         parts[0].names, *(part.storages or () for part in parts), strict=True
     ):
         distinct = set(storages)
-        if len(distinct) > 1 and None in distinct:
+        shapes = {storage and np.dtype(storage).shape for storage in distinct}
+        if len(distinct) > 1 and shapes != {()}:
             raise ValueError(
-                f"Column {name!r} holds numbers in some partitions but not in others. "
-                "Give it a numeric or a string dtype."
+                f"Column {name!r} holds numbers in some partitions but not in others, or lists "
+                "of different kinds. Give it a numeric or a string dtype."
             )
         common.append(storages[0] if len(distinct) == 1 else np.result_type(*distinct).str)
     return common

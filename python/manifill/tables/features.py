@@ -12,9 +12,8 @@ from manifill import _core
 from manifill._checks import is_sparse
 from manifill._types import Floats
 from manifill.tables.levels import Codes
-from manifill.tables.reading import read_table
 from manifill.tables.statistics import Statistics
-from manifill.tables.table import Table
+from manifill.tables.table import Table, read_table
 
 MOST_LEVELS = 32
 _LARGEST_FEATURE = 1e15  # its square fits in float32, which trees and networks use

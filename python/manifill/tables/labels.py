@@ -1,28 +1,34 @@
 """Reads y into classes, and gives it back in its own container."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill import _core
+from manifill._copying import copy_rows
+from manifill._stored import record
 from manifill._types import Indices, Mask
 from manifill.tables import containers
-from manifill.tables.containers.frame import Frame, Run
+from manifill.tables.columns import NO_ROWS
+from manifill.tables.containers import Frame
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
-from manifill.tables.mixed import MixedTable
-from manifill.tables.reading import open_table, read_table
 from manifill.tables.roles import Roles
-from manifill.tables.table import Table
+from manifill.tables.table import DenseTable, Table, read_table
 
 _LARGEST_COUNTED_LABEL = 1 << 16
 _PYTHON_TYPES = {"b": bool, "i": int, "u": int, "f": float}
 _PLAIN = "biufSU"  # kinds of dtype whose equal labels are alike
+# Whole numbers are measurements if they have more than so many values, with fewer than so many
+# rows each on average, and at least this share of the values occur only once.
+_FEW_CLASSES, _ROWS_OF_A_CLASS, _SHARE_OF_SINGLES = 30, 10, 0.2
+_SPAN_OF_CODES = 1.5  # k classes that were numbered from 0 stay below this times k, even in a fold
 
 
+@record("labels")
 @dataclass
 class Labels:
     """The class of each row. Classes are numbered in the sorted order of their labels."""
@@ -31,10 +37,7 @@ class Labels:
     classes: list[Any]  # the labels; for a one-hot or multi-label y, its column numbers
     counts: list[int]
     codes: NDArray[Any]  # a class number for each row; if multi-label, a flag for each class
-    index: Any = None  # of a pandas X that y shares
-    # If y is a column that NumPy holds as it is: its values, and what makes such a y of others.
-    values: NDArray[Any] | None = None
-    wrap: Any = None
+    index: Any = None  # the RowIndex for the output of a pandas y
 
     @property
     def multilabel(self) -> bool:
@@ -46,51 +49,46 @@ class Labels:
     def members(self, number: int) -> Indices:
         return self.belongs(number).nonzero()[0]
 
-    def take(self, positions: Indices) -> "Labels":
-        """A copy of some rows' labels. Classes and counts stay those of the whole."""
-        data = containers.take(self.data, positions)
+    def keep(self, positions: Indices) -> "Labels":
+        """What a fit needs to label new rows like these. Classes and counts stay the whole's."""
+        data = containers.repeat(self.data, positions)
         return Labels(data, self.classes, self.counts, self.codes[positions])
 
-    def examples(self, positions: Indices) -> "Labels":
-        """As `take`, but good only for `new_rows`."""
-        if self.values is None:
-            data = containers.repeat(self.data, positions)
-            return Labels(data, self.classes, self.counts, self.codes[positions])
-        codes, values = self.codes.take(positions), self.values.take(positions)
-        return Labels(None, self.classes, self.counts, codes, None, values, self.wrap)
+    def output(
+        self,
+        kept: Indices | None,
+        sources: Indices = NO_ROWS,
+        flags: Mask | None = None,
+        repeats: Sequence[int] | None = None,
+    ) -> Any:
+        """The user's container for the rows `kept`, or for all rows, and then for new ones.
 
-    def followed_by(self, runs: list[tuple[int, int]]) -> Any:
-        """As `grown` with `values`, for runs of (the row to copy, how often)."""
-        assert self.values is not None
-        first = len(self.values)
-        out = np.empty(first + sum([count for _, count in runs]), self.values.dtype)
-        out[:first] = self.values
-        for row, count in runs:
-            out[first : first + count] = self.values[row]
-            first += count
-        return self._indexed(self.wrap(out))
-
-    def grown(self, sources: Indices, flags: Mask | None = None) -> Any:
-        """The user's container for these rows and new ones; `sources` covers both.
-
-        `flags` gives the new rows of a multi-label y label sets of their own.
+        A new row has the label of its row in `sources`, each of which stands for `repeats` rows if
+        that is given. Or else `flags` gives the new rows of a multi-label y labels of their own.
         """
-        if flags is None:
-            out = containers.repeat(self.data, sources)
-        else:
-            out = read_table(self.data).grown([_Flags(flags)])
-        return self._indexed(out)
+        n_new = len(sources) if repeats is None else sum(repeats)
+        if flags is not None:
+            begun = read_table(self.data).allocate(kept, n_new := len(flags))
+            begun.draw(_Flags(flags))
+            out = begun.finish()
+        elif repeats is None or (out := self._filled(kept, sources, repeats)) is None:
+            old = np.arange(len(self.codes)) if kept is None else kept
+            new = sources if repeats is None else sources.repeat(repeats)
+            out = containers.repeat(self.data, np.concatenate([old, new]))
+        return containers.labelled(out, self.index, kept, n_new)
 
-    def new_rows(self, sources: Indices, flags: Mask | None = None) -> Any:
-        """The user's container for new rows alone, labelled like `sources` or by `flags`."""
-        if self.values is not None:
-            return self.wrap(self.values.take(sources))
-        if flags is None:
-            return containers.repeat(self.data, sources)
-        return read_table(self.data).new_rows([_Flags(flags)])
-
-    def _indexed(self, grown: Any) -> Any:
-        return containers.indexed(grown, self.index or containers.index_of(self.data))
+    def _filled(self, kept: Indices | None, sources: Indices, repeats: Sequence[int]) -> Any:
+        """The output by filling stretches, which is quicker; None unless NumPy holds y as it is."""
+        library = containers.library_of(self.data)
+        values = library.column_of(self.data)
+        is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in _PLAIN
+        if not is_plain or (wrap := library.wrapper_of(self.data)) is None:
+            return None
+        pairs = zip(values[sources], repeats, strict=True)
+        new = [np.broadcast_to(label, count) for label, count in pairs]
+        return wrap(
+            np.concatenate([values if kept is None else values[kept], *new], dtype=values.dtype)
+        )
 
 
 @dataclass
@@ -104,7 +102,7 @@ class _Flags:
 
     def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
         flags = self.flags[offset : offset + len(targets[0])].astype(np.float32)
-        _core.copy_rows([flags], targets, None, 0, None)
+        copy_rows([flags], targets, None)
 
     def sparse(self) -> Any:
         from scipy.sparse import csr_array
@@ -122,53 +120,63 @@ def read_labelled(
     n_jobs: int | None = None,
     encoding: Encoding | None = None,
 ) -> tuple[Table, Labels]:
-    table, labels = open_labelled(X, y, roles, n_jobs, encoding)
-    table.check()
-    return table, labels
-
-
-def open_labelled(
-    X: Any, y: Any, roles: Roles | None, n_jobs: int | None, encoding: Encoding | None = None
-) -> tuple[Table, Labels]:
-    """As `read_labelled`, but the table's `check` is left to the caller."""
-    table = open_table(X, roles, n_jobs, encoding)
+    table = read_table(X, roles, n_jobs, encoding)
     labels = read_labels(y, table.n_rows)
-    of_X, of_y = containers.index_of(X), containers.index_of(y)
-    if of_X and of_y:
-        of_X.check_same(of_y)
-        table.index = labels.index = of_X
+    check_classes(labels.classes, labels.counts)
+    if labels.index is not None and (of_X := containers.index_of(X)):
+        of_X.check_paired(labels.index, "y")
+        labels.index = of_X  # or joining the outputs would pair their rows wrongly
     return table, labels
 
 
 def read_labels(y: Any, n_rows: int) -> Labels:
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
-    library = containers.library_of(y)
-    values = library.column_of(y)
-    if type(values) is np.ndarray and values.shape == (n_rows,) and values.dtype.kind in _PLAIN:
-        wrap = library.wrapper_of(y) if n_rows else None
-        if wrap is not None:
-            return Labels(y, *_encode(values), None, values, wrap)
+    return Labels(y, *_classes(y, n_rows), containers.index_of(y))
+
+
+def check_classes(classes: Sequence[Any], counts: Sequence[int]) -> None:
+    """Refuse a target of whole-number measurements, such as prices. It needs the whole of y."""
+    k = len(classes)
+    if (
+        _FEW_CLASSES < k > sum(counts) / _ROWS_OF_A_CLASS
+        and list(counts).count(1) >= _SHARE_OF_SINGLES * k
+        and all(isinstance(label, Number) for label in classes)
+        and not -1 <= classes[0] <= classes[-1] < _SPAN_OF_CODES * k
+    ):
+        raise _regression_error(f"{k:,} different numbers in {sum(counts):,} rows")
+
+
+def _regression_error(found: str) -> ValueError:
+    # The first words are those that scikit-learn's estimator checks look for.
+    return ValueError(
+        f"Unknown label type: continuous. y has {found}, so it holds measurements, and regression "
+        "is not supported. Cut the values into classes, or if they are classes, pass them as text."
+    )
+
+
+def _classes(y: Any, n_rows: int) -> tuple[list[Any], list[int], NDArray[Any]]:
+    values = containers.library_of(y).column_of(y)
     shape = (values.n_rows, len(values.names)) if isinstance(values, Frame) else values.shape
     if len(shape) not in (1, 2) or shape[0] != n_rows or 0 in shape:
         raise ValueError(f"y has shape {getattr(y, 'shape', shape)}, but X has {n_rows} rows.")
     if len(shape) == 2 and shape[1] > 1:
-        return _from_indicators(y, values)
+        return _from_indicators(values)
     if isinstance(values, Frame):
         storage = values.storages()[0]
-        if storage is None:
-            return Labels(y, *_sorted_classes(values.levels(0)))
-        [(values, nulls)] = values.numbers(Run(0, 1, np.dtype(storage)))
+        if storage is None or np.dtype(storage).shape:
+            return _sorted_classes(values.levels(0))
+        [(values, nulls)] = values.numbers((0, 1, np.dtype(storage)))
     else:
         nulls = None if type(values) is np.ndarray else np.ma.getmaskarray(values)
     if nulls is not None:
         _refuse_missing(nulls)
-    return Labels(y, *_encode(np.asarray(values).reshape(-1)))
+    return _encode(np.asarray(values).reshape(-1))
 
 
-def _from_indicators(y: Any, values: Any) -> Labels:
+def _from_indicators(values: Any) -> tuple[list[Any], list[int], NDArray[Any]]:
     if isinstance(values, Frame):
-        table = MixedTable(values, Roles(), None, None)
+        table = DenseTable(values, Roles(), None, None)
         values = np.full(1, np.nan) if table.columns.categorical else table.rows().numbers
     values = np.asarray(
         np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values
@@ -179,17 +187,15 @@ def _from_indicators(y: Any, values: Any) -> Labels:
             "A y of several columns must hold only the numbers 0 and 1: one column for each class."
         )
     if (flags.sum(axis=1) == 1).all():
-        return Labels(y, *_encode(flags.argmax(axis=1)))
-    return Labels(y, list(range(flags.shape[1])), flags.sum(axis=0).tolist(), flags)
+        return _encode(flags.argmax(axis=1))
+    return list(range(flags.shape[1])), flags.sum(axis=0).tolist(), flags
 
 
 def _encode(values: NDArray[Any]) -> tuple[list[Any], list[int], NDArray[Any]]:
     if values.dtype.kind in "fc":
         _refuse_missing(values != values)
         if not (np.isfinite(values) & (values == values.round())).all():
-            raise ValueError(
-                "Unknown label type: continuous. y must hold classes, not measurements."
-            )
+            raise _regression_error("numbers that are not whole")
     if values.dtype.kind in "biuf":
         low, high = int(values[values.argmin()]), int(values[values.argmax()])  # quicker than min
         if -_LARGEST_COUNTED_LABEL < low <= high < _LARGEST_COUNTED_LABEL:

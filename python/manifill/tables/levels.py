@@ -1,6 +1,5 @@
 """Turns the values of a categorical column into codes."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -13,9 +12,6 @@ from manifill._types import Mask
 Codes: TypeAlias = NDArray[np.int32]  # -1 is missing
 # The codes, and the value of each code in anything that numpy.asarray reads.
 Coded: TypeAlias = tuple[Codes, Any]
-
-_LEVELS_SAMPLED = 20
-_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 
 
 def encode(values: NDArray[Any], missing: Mask | None = None) -> Coded:
@@ -59,14 +55,6 @@ def unite(all_levels: Sequence[Any]) -> NDArray[Any]:
 def is_missing(value: Any) -> bool:
     same = value == value  # pandas' NA answers with itself
     return value is None or not isinstance(same, bool | np.bool_) or not same
-
-
-def look_like_measurements(levels: Any, n_rows: int) -> bool:
-    """Whether levels are many, and mostly spell numbers with a fraction."""
-    if len(levels) <= max(_LEVELS_SAMPLED, n_rows // 10):
-        return False
-    sample = np.asarray(levels[:_LEVELS_SAMPLED]).tolist()
-    return 2 * sum(bool(_FRACTION.fullmatch(str(level))) for level in sample) > len(sample)
 
 
 def _numbered(parts: list[NDArray[Any]]) -> tuple[Codes, NDArray[Any]]:

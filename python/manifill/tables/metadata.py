@@ -6,7 +6,7 @@ import numpy as np
 
 from manifill._checks import is_sparse
 from manifill._types import Floats, Indices
-from manifill.tables.containers import index_of
+from manifill.tables.containers import check_paired
 from manifill.tables.levels import encode
 
 
@@ -59,11 +59,7 @@ def follow_sampler(params: dict[str, Any], n_rows: int, sampler: Any) -> dict[st
 
 
 def _per_row(values: Any, name: str, X: Any, n_rows: int) -> Any:
-    if (own := index_of(values)) and (of_X := index_of(X)) and not of_X.index.equals(own.index):
-        raise ValueError(
-            f"X and {name} have different indexes, so their rows may not belong together. "
-            f"Pass {name}.loc[X.index], or {name}.to_numpy() to pair them by position."
-        )
+    check_paired(X, values, name)
     values = np.asarray(values)
     if values.shape != (n_rows,):
         raise ValueError(f"{name} has shape {values.shape}, but X has {n_rows} rows.")

@@ -19,15 +19,10 @@ class Roles:
     one_hot_groups: Any = None  # lists of names or positions
     bools_are_categorical: bool = False
     whole_rows: bool = False  # rows are only copied: all columns are one group, and none is read
-
-    def are_default(self) -> bool:
-        """Whether a matrix of floats is all numeric."""
-        return self.categorical is None and self.one_hot_groups is None and not self.whole_rows
+    needs_dense: bool = False  # so a sparse pandas frame that is mostly stored is read as dense
 
     def declared(self, names: Sequence[Any]) -> list[list[int]]:
         """The positions of the declared columns, a list for each column or one-hot group."""
-        if self.categorical is None and self.one_hot_groups is None:
-            return []
         groups = [
             _positions(group, names, "one_hot_groups")
             for group in (() if self.one_hot_groups is None else self.one_hot_groups)

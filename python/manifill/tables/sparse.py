@@ -1,8 +1,7 @@
 """Sparse tables. Nothing here is ever as large as rows times columns."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,13 +10,12 @@ from manifill import _core
 from manifill._copying import copy_rows
 from manifill._types import Indices
 from manifill.tables import containers
-from manifill.tables.blocks import rows_of
+from manifill.tables.columns import Columns, NewRows
+from manifill.tables.containers import Output
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
-from manifill.tables.numbers import float_dtype, limits_of
 from manifill.tables.roles import Roles, not_one_hot
-from manifill.tables.statistics import Statistics
-from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of
+from manifill.tables.table import Rows, Table, float_dtype, limits_of
 
 _BYTES_PER_INDEX = 4
 
@@ -31,8 +29,9 @@ class SparseTable(Table):
         n_jobs: int | None,
         encoding: Encoding | None,
     ) -> None:
-        self.data, self.n_rows, self.roles, self.n_jobs = data, data.shape[0], roles, n_jobs
-        self._matrix = matrix = containers.library_of(data).sparse_rows(data)
+        self.n_rows, self.roles, self.n_jobs = data.shape[0], roles, n_jobs
+        self._hold(data)
+        matrix = self._matrix
         self._check_values(names)
         groups = sorted(roles.declared(names))
         numeric: Sequence[int] = range(len(names))
@@ -42,44 +41,25 @@ class SparseTable(Table):
         if matrix.dtype != dtype:
             bounds = np.array(limits_of(matrix.dtype), dtype)
             limits = np.broadcast_to(bounds[:, None], (3, len(numeric)))
-        self.columns = Columns(names, numeric, groups, dtype, limits, sparse=True)
-        self.has_missing = False
-        by_column = matrix.tocsc() if groups else None
-        self._keep_codes([_coded(by_column, group, names) for group in groups], encoding)
         # A new row may store the columns of both its parents.
-        self._bytes_per_row = (
-            2 * matrix.nnz / max(1, self.n_rows) * (matrix.dtype.itemsize + _BYTES_PER_INDEX)
-        )
+        stored = 2 * matrix.nnz / max(1, self.n_rows)
+        row_bytes = stored * (matrix.dtype.itemsize + _BYTES_PER_INDEX)
+        self.columns = Columns(names, numeric, groups, dtype, limits, row_bytes, sparse=True)
+        by_column = matrix.tocsc() if groups else None
+        self._set_codes([_coded(by_column, group, names) for group in groups], encoding)
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         is_all = isinstance(positions, slice) and positions == slice(None)
         numbers = self._matrix if is_all else self._matrix[positions]
         if self.columns.categorical:
             numbers = numbers[:, self.columns.numeric].sorted_indices()
-        return Rows(numbers.astype(self.columns.dtype, copy=False), rows_of(self.codes, positions))
+        return Rows(numbers.astype(self.columns.dtype, copy=False), self.codes[positions])
 
-    def take(self, positions: Indices) -> Self:
-        matrix = self._matrix[positions]
-        data = self._like_input(matrix)
-        if containers.index_of(data):
-            data.index = self.data.index.take(positions)
-        return self._taken(positions, data=data, _matrix=matrix)
+    def allocate(self, kept: Indices | None, n_new: int) -> Output:
+        return SparseOutput(self.data, self._matrix, self.columns, kept, n_new, self.n_jobs)
 
-    def grown(self, parts: Sequence[NewRows]) -> Any:
-        return self._indexed(
-            self._like_input(self._stacked([self._matrix, *map(self._drawn, parts)]))
-        )
-
-    def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
-        matrix = self._stacked([self._matrix[:0], *map(self._drawn, parts)])
-        return self._like_input(matrix if order is None else matrix[order])
-
-    def bytes_per_row(self) -> float:
-        return float(self._bytes_per_row)
-
-    @cached_property
-    def statistics(self) -> Statistics:
-        return Statistics.of(self.rows().numbers)
+    def _hold(self, data: Any) -> None:
+        self.data, self._matrix = data, sparse_rows(data)
 
     def _check_values(self, names: Sequence[Any]) -> None:
         matrix = self._matrix
@@ -96,16 +76,30 @@ class SparseTable(Table):
                 f"{matrix.indptr.searchsorted(at, 'right') - 1}. Sparse X must be finite."
             )
 
-    def _drawn(self, part: NewRows) -> Any:
-        groups, numeric = self.columns.categorical, self.columns.numeric
-        if not groups:
-            return part.sparse()
-        donors = donors_of([part], len(groups)).T
+
+class SparseOutput(Output):
+    """Each batch is drawn as a matrix of its own, as its size is not known beforehand."""
+
+    def __init__(self, data: Any, matrix: Any, *request: Any) -> None:
+        super().__init__(data, *request)
+        self._matrix = matrix
+        self._parts = [matrix if self.kept is None else matrix[self.kept]]
+
+    def draw(self, batch: NewRows) -> None:
+        self._parts.append(
+            self._with_categories(batch) if self.columns.categorical else batch.sparse()
+        )
+
+    def _assembled(self) -> Any:
+        return containers.library_of(self.data).sparse_like(self.data, self._stacked(self._parts))
+
+    def _with_categories(self, batch: NewRows) -> Any:
+        groups, numeric, donors = self.columns.categorical, self.columns.numeric, batch.donors().T
         by_column = self._matrix.tocsc()
         sides = [
             by_column[:, group].tocsr()[rows] for group, rows in zip(groups, donors, strict=True)
         ]
-        numbers = part.sparse().astype(self._matrix.dtype)
+        numbers = batch.sparse().astype(self._matrix.dtype)
         joined = sparse.hstack([numbers, *sides], "csr", self._matrix.dtype)
         columns = np.concatenate([np.array(numeric, np.int64), *groups])[joined.indices]
         return sparse.csr_array(
@@ -121,13 +115,14 @@ class SparseTable(Table):
         values, columns = np.empty(ends[-1], self._matrix.dtype), np.empty(ends[-1], index_dtype)
         starts = [np.zeros(1, np.int64)]
         for matrix, first, last in zip(matrices, ends, ends[1:], strict=False):
-            copy_rows(matrix.data, values[first:last], self.n_jobs)
-            copy_rows(matrix.indices, columns[first:last], self.n_jobs)
+            copy_rows([matrix.data], [values[first:last]], self.n_jobs)
+            copy_rows([matrix.indices], [columns[first:last]], self.n_jobs)
             starts.append(matrix.indptr[1:] + first)
         return sparse.csr_array((values, columns, np.concatenate(starts, dtype=index_dtype)), shape)
 
-    def _like_input(self, matrix: Any) -> Any:
-        return containers.library_of(self.data).sparse_like(self.data, matrix)
+
+def sparse_rows(data: Any) -> Any:
+    return containers.library_of(data).sparse_rows(data)
 
 
 def _coded(by_column: Any, group: list[int], names: Sequence[Any]) -> Coded:

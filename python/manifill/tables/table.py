@@ -1,31 +1,34 @@
-"""What every kind of table offers: numbers and codes on the way in, its own types on the way out.
+"""Reads a user's container as numbers and codes."""
 
-A column is numeric or categorical. Numeric columns are read as floats and get new values.
-Categorical columns are read as codes, and a new row takes its value from a donor row of the
-table, so strings, dates and any other type come back without being decoded.
-"""
-
+import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol, Self
+from itertools import groupby
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import check_finite
-from manifill._types import Floats, Indices
-from manifill.tables import containers
-from manifill.tables.blocks import Findings
+from manifill._checks import check_finite, check_shape, is_sparse
+from manifill._copying import NATIVE, copy_rows
+from manifill._stored import record
+from manifill._types import Indices
+from manifill._warnings import ColumnWarning, warn
+from manifill.tables import containers, numbers
+from manifill.tables.columns import BLOCK_CELLS, NO_ROWS, ColumnRun, Columns, Piece, blocks
+from manifill.tables.containers import Frame, Output
 from manifill.tables.encoding import Encoding
-from manifill.tables.levels import Coded, recode
-from manifill.tables.roles import Roles
+from manifill.tables.levels import Coded, encode, recode
+from manifill.tables.roles import Roles, one_hot_codes
 from manifill.tables.statistics import Statistics
 
-# Work that needs a converted copy is done in blocks of about this many cells.
-BLOCK_CELLS = 1 << 19
+_BOOL = np.dtype(bool).str
+_BYTES_PER_CATEGORY = 16  # a guess for its value, and its donor
+_LEVELS_SAMPLED = 20
+_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 
 
 @dataclass
@@ -42,34 +45,26 @@ class Rows:
         return Rows(self.numbers[positions], self.codes[positions])
 
 
-@dataclass
-class Columns:
-    """The roles of a table's columns."""
+def read_table(
+    X: Any, roles: Roles | None = None, n_jobs: int | None = None, encoding: Encoding | None = None
+) -> "Table":
+    """With an `encoding`, X is read as more rows of that table, and may have none."""
+    roles, frame = roles or Roles(), None if is_sparse(X) else containers.frame_of(X)
+    shape = X.shape if frame is None else (frame.n_rows, len(frame.names))
+    if encoding is None or len(shape) != 2:
+        check_shape(shape, "X")
+    elif shape[1] != len(encoding.names):
+        raise ValueError(f"X has {shape[1]} columns, but {len(encoding.names)} are expected.")
+    data, names = (X, range(shape[1])) if frame is None else (frame.data, frame.names)
+    if roles.whole_rows:
+        from manifill.tables.whole import WholeRowTable
 
-    names: Sequence[Any]
-    numeric: Sequence[int]
-    categorical: Sequence[Sequence[int]]  # one column each, or a one-hot group
-    dtype: np.dtype[Any]  # of Rows.numbers
-    limits: Floats | None  # least, greatest and is-whole by numeric column; None if any float fits
-    sparse: bool = False
+        return WholeRowTable(data, names, shape[0], roles, n_jobs)
+    if frame is None or frame.is_sparse(roles.needs_dense):
+        from manifill.tables.sparse import SparseTable  # scipy.sparse is slow to import
 
-
-class NewRows(Protocol):
-    """A run of new rows, which a table draws straight into its output."""
-
-    def __len__(self) -> int: ...
-
-    def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
-        """Fill matrices that lie side by side with the numbers of the rows from `offset` on.
-
-        They may have any layout and native dtype. The numbers are rounded and within limits.
-        """
-
-    def sparse(self) -> Any:
-        """The numbers of all the rows as a CSR array, for a sparse table."""
-
-    def donors(self) -> Indices:
-        """For each row and categorical group, the row of the table whose value it takes."""
+        return SparseTable(data, names, roles, n_jobs, encoding)
+    return DenseTable(frame, roles, n_jobs, encoding)
 
 
 class Table(ABC):
@@ -78,96 +73,250 @@ class Table(ABC):
     data: Any  # in the user's own container
     n_rows: int
     columns: Columns
-    has_missing: bool  # among the numeric columns, after `check`
+    has_missing = False  # among the numeric columns
     codes: NDArray[np.int32]  # of all rows, as Rows.codes
     levels: list[Any]  # for each categorical group, the values of its codes, for numpy.asarray
     roles: Roles
     n_jobs: int | None
-    index: Any = None  # of a pandas frame, once it has been shared with y
+    _statistics: Statistics | None = None
 
     @abstractmethod
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         """Convert some rows. A slice may give a view of the user's data; an array never does."""
 
     @abstractmethod
+    def allocate(self, kept: Indices | None, n_new: int) -> Output:
+        """Begin an output of the rows `kept`, or of all rows, and then `n_new` new ones."""
+
+    @abstractmethod
+    def _hold(self, data: Any) -> None:
+        """Make these rows the table's own, without deciding its columns anew."""
+
     def take(self, positions: Indices) -> Self:
         """A copy of some rows, whose numbers and codes mean the same as this table's."""
+        taken = object.__new__(type(self))
+        vars(taken).update(vars(self), n_rows=len(positions), _statistics=None)
+        taken.codes = self.codes.take(positions, axis=0)
+        taken._hold(containers.take(self.data, positions))
+        return taken
 
-    @abstractmethod
-    def grown(self, parts: Sequence[NewRows]) -> Any:
-        """The user's container, holding this table's rows and then the new ones."""
+    def keep(self, positions: Indices) -> "KeptTable":
+        """What a fit needs to make new rows whose donors, numbered from 0, are these rows."""
+        columns = self.columns
+        # A vector shows whether new ones are to be lists or arrays.
+        needs_rows = columns.categorical or any(dtype.shape for *_, dtype in columns.runs)
+        data = containers.detach(self.data, positions if needs_rows else NO_ROWS)
+        return KeptTable(data, columns, self.n_jobs)
 
-    @abstractmethod
-    def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
-        """The user's container, holding the new rows alone, rearranged by `order`."""
-
-    @abstractmethod
     def bytes_per_row(self) -> float:
-        """About how much memory a row of output takes."""
+        return self.columns.row_bytes
 
-    def check(self, n_new: int | None = None) -> None:  # noqa: B027
-        """Refuse infinite values and look for missing ones. This comes before any other call.
-
-        With `n_new`, the rows may be copied on the way, for a call of `grown` that adds so many.
-        """
-
-    @cached_property
+    @property
     def statistics(self) -> Statistics:
         """Of the numeric columns, over all rows."""
-        # Larger blocks than elsewhere, as each has a fixed cost and most are views.
-        slices = blocks(self.n_rows, len(self.columns.numeric), 8 * BLOCK_CELLS)
-        return Statistics.merge(
-            [Statistics.of(self.rows(block).numbers, self.n_jobs) for block in slices]
-        )
+        if self._statistics is None:
+            # Larger blocks than elsewhere, as each has a fixed cost and most are views.
+            width = 0 if self.columns.sparse else len(self.columns.numeric)
+            slices = blocks(self.n_rows, width, 8 * BLOCK_CELLS) if width else [slice(None)]
+            parts = [Statistics.of(self.rows(block).numbers, self.n_jobs) for block in slices]
+            self._statistics = Statistics.merge(parts)
+        return self._statistics
 
     def encoding(self) -> Encoding:
         """Other rows that are read with this get numbers and codes that mean the same."""
         return Encoding(self.columns.names, self.has_missing, levels=self.levels)
 
-    def _keep_codes(self, groups: list[Coded], encoding: Encoding | None) -> None:
+    def warn_of_unread_numbers(self) -> None:
+        """One stray cell makes a file reader store a whole column of numbers as text."""
+        names = self.columns.names
+        for group, levels in zip(self.columns.categorical, self.levels, strict=True):
+            if len(levels) <= max(_LEVELS_SAMPLED, self.n_rows // 10):
+                continue
+            sample = np.asarray(levels[:_LEVELS_SAMPLED]).tolist()
+            fractions = sum(bool(_FRACTION.fullmatch(str(level))) for level in sample)
+            if 2 * fractions > len(sample) and group not in self.roles.declared(names):
+                warn(
+                    f"Column {names[group[0]]!r} looks numeric, but its dtype makes it "
+                    "categorical: its values are copied, and never near each other. If they are "
+                    "measurements, convert them to floats.",
+                    ColumnWarning,
+                )
+
+    def _set_codes(self, groups: list[Coded], encoding: Encoding | None) -> None:
         if encoding is not None:
             groups = [recode(*pair) for pair in zip(groups, encoding.levels, strict=True)]
         self.levels = [levels for _, levels in groups]
         self.codes = np.empty((self.n_rows, len(groups)), np.int32)
-        if groups:
-            _core.copy_rows([codes for codes, _ in groups], [self.codes], None, 0, self.n_jobs)
+        copy_rows([codes for codes, _ in groups], [self.codes], self.n_jobs)
 
-    def _note(self, found: Findings) -> None:
-        missing, infinite, _ = found
+
+@record("table")
+@dataclass
+class KeptTable:
+    """The types of a table and some of its rows, with no trace of any other row."""
+
+    data: Any
+    columns: Columns
+    n_jobs: int | None
+
+    def allocate(self, kept: Indices | None, n_new: int) -> Output:
+        """As `Table.allocate`."""
+        request = self.columns, kept, n_new, self.n_jobs
+        if self.columns.whole_rows:
+            from manifill.tables.whole import CopiedRows
+
+            return CopiedRows(self.data, *request)
+        if self.columns.sparse:
+            from manifill.tables.sparse import SparseOutput, sparse_rows
+
+            return SparseOutput(self.data, sparse_rows(self.data), *request)
+        return containers.frame_of(self.data).allocate(*request)
+
+    def bytes_per_row(self) -> float:
+        return self.columns.row_bytes
+
+
+class DenseTable(Table):
+    """Each column may have a type of its own."""
+
+    def __init__(
+        self, frame: Frame, roles: Roles, n_jobs: int | None, encoding: Encoding | None
+    ) -> None:
+        self._frame, self.data, self.n_rows = frame, frame.data, frame.n_rows
+        self.roles, self.n_jobs = roles, n_jobs
+        self._storages = (encoding and encoding.storages) or frame.storages()
+        self.columns = columns = _columns(frame.names, self._storages, roles)
+        pieces = self._pieces()
+        if encoding is not None or any(nulls is not None for _, nulls in pieces):
+            known = encoding.nullable if encoding else ()
+            columns.nullable = sorted(numbers.columns_with_nulls(pieces).union(known))
+        self._arrays = self._readable(pieces)
+        missing, infinite, has_huge_integers = _core.scan_blocks(self._arrays, n_jobs)
+        # The scan cannot judge integers that have been made floats already.
+        if encoding is not None or has_huge_integers or not _are_native(pieces):
+            ranges = numbers.integer_ranges(pieces) if encoding is None else encoding.ranges
+            numbers.choose_origins(columns, ranges)
+            self._arrays = self._readable(pieces) if columns.origins else self._arrays
+        self._set_codes([self._coded(group) for group in columns.categorical], encoding)
+        self.has_missing = missing or (encoding is not None and encoding.has_missing)
         if infinite:
-            names = [self.columns.names[position] for position in self.columns.numeric]
+            names = [columns.names[position] for position in columns.numeric]
             check_finite(self.rows().numbers, "X", names, allow_missing=True)
-        self.has_missing |= missing
 
-    def _taken(self, positions: Indices, **holding: Any) -> Self:
-        taken = object.__new__(type(self))
-        vars(taken).update(vars(self), n_rows=len(positions), index=None, **holding)
-        for of_all_rows in ("statistics", "_arrays", "_room"):
-            vars(taken).pop(of_all_rows, None)
-        taken.codes = self.codes.take(positions, axis=0)
-        return taken
+    def rows(self, positions: Indices | slice = slice(None)) -> Rows:
+        arrays, dtype, chosen = self._arrays, self.columns.dtype, None
+        if isinstance(positions, slice):
+            arrays, codes = [array[positions] for array in arrays], self.codes[positions]
+            if len(arrays) == 1 and _is_matrix_of(dtype, arrays[0]):
+                return Rows(arrays[0], codes)
+        else:
+            chosen, codes = positions, self.codes.take(positions, axis=0)
+        matrix = np.empty((len(codes), len(self.columns.numeric)), dtype)
+        copy_rows(arrays, [matrix], self.n_jobs, chosen)
+        return Rows(matrix, codes)
 
-    def _indexed(self, grown: Any) -> Any:
-        return containers.indexed(grown, self.index or containers.index_of(self.data))
+    def allocate(self, kept: Indices | None, n_new: int) -> Output:
+        return self._frame.allocate(self.columns, kept, n_new, self.n_jobs)
 
-    def _arranged(self, rows: Any, order: Indices | None) -> Any:
-        return rows if order is None else containers.repeat(rows, order)
+    def encoding(self) -> Encoding:
+        columns, ranges = self.columns, numbers.integer_ranges(self._pieces())
+        ranges |= {at: (origin, origin) for at, origin in columns.origins.items()}
+        nullable = frozenset(columns.nullable)
+        return Encoding(
+            columns.names, self.has_missing, self._storages, self.levels, ranges, nullable
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # These would pickle as second copies of the data.
+        return {name: of for name, of in vars(self).items() if name not in ("_frame", "_arrays")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._hold(self.data)
+
+    def _hold(self, data: Any) -> None:
+        self.data, self._frame = data, containers.frame_of(data)
+        self._arrays = self._readable(self._pieces())
+
+    def _pieces(self) -> list[Piece]:
+        return [piece for run in self.columns.runs for piece in self._frame.numbers(run)]
+
+    def _readable(self, pieces: list[Piece]) -> list[NDArray[Any]]:
+        """Arrays that become the right floats by a plain cast."""
+        if _are_native(pieces) and not self.columns.origins:
+            return [values for values, _ in pieces]
+        return numbers.as_floats(pieces, self.columns)
+
+    def _coded(self, group: Sequence[int]) -> Coded:
+        if len(group) == 1:
+            return coded_column(self._frame, group[0], self._storages[group[0]])
+        flags = np.empty((self.n_rows, len(group)), np.float32, "F")
+        for column, position in enumerate(group):
+            codes, levels = coded_column(self._frame, position, self._storages[position])
+            as_flag = [{0: 0, 1: 1}.get(level, np.nan) for level in np.asarray(levels).tolist()]
+            flags[:, column] = np.array([*as_flag, np.nan]).take(codes)
+        return one_hot_codes(flags, [self._frame.names[position] for position in group])
 
 
-def donors_of(parts: Sequence[NewRows], n_groups: int) -> Indices:
-    return np.concatenate([np.empty((0, n_groups), np.int64), *(part.donors() for part in parts)])
+def coded_column(frame: Frame, position: int, storage: str | None) -> Coded:
+    if storage is None or np.dtype(storage).shape:
+        return frame.levels(position)
+    [(values, nulls)] = frame.numbers((position, position + 1, np.dtype(storage)))
+    return encode(values.reshape(-1), None if nulls is None else nulls.reshape(-1))
 
 
-def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    step = max(1, cells // max(1, n_columns))
-    return (slice(start, min(n_rows, start + step)) for start in range(0, n_rows, step))
+def float_dtype(dtypes: Iterable[np.dtype[Any]]) -> np.dtype[Any]:
+    """The narrowest that holds the values of these dtypes."""
+    is_narrow = all(dtype.itemsize <= (4 if dtype.kind == "f" else 2) for dtype in dtypes)
+    return np.dtype(np.float32 if is_narrow else np.float64)
 
 
-def buffered_blocks(n_rows: int, n_columns: int, dtype: Any) -> Iterator[tuple[slice, Floats]]:
-    """The blocks of a matrix that is never held whole, each with room in one buffer."""
-    buffer = None
-    for block in blocks(n_rows, n_columns):
-        size = block.stop - block.start
-        if buffer is None:
-            buffer = np.empty((size, n_columns), dtype)
-        yield block, buffer[:size]
+def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
+    """The least and greatest value, and whether values are whole."""
+    if dtype.kind == "b":
+        return 0.0, 1.0, 1.0
+    if dtype.kind == "f":
+        greatest = float(np.finfo(dtype if dtype.itemsize < 8 else np.float64).max)
+        return -greatest, greatest, 0.0
+    bounds = np.iinfo(dtype)
+    # As a float, the greatest 64-bit integer would round up and out of its type.
+    greatest = math.nextafter(bounds.max, 0) if dtype.itemsize == 8 else bounds.max
+    return float(bounds.min), float(greatest), 1.0
+
+
+def _columns(names: Sequence[Any], storages: list[str | None], roles: Roles) -> Columns:
+    declares = roles.categorical is not None or roles.one_hot_groups is not None
+    groups = roles.declared(names) if declares else []
+    declared = {position for group in groups for position in group}
+    implied = (None, _BOOL) if roles.bools_are_categorical else (None,)
+    if declared:
+        storages = [None if at in declared else storage for at, storage in enumerate(storages)]
+    runs: list[ColumnRun] = []
+    numeric: list[int] = []
+    widths, start = [], 0
+    for storage, alike in groupby(storages):
+        stop = start + len(list(alike))
+        if storage in implied:
+            groups += [[at] for at in range(start, stop) if at not in declared]
+        else:
+            runs.append((start, stop, np.dtype(storage)))
+            size = math.prod(runs[-1][2].shape)
+            numeric += np.arange(start, stop).repeat(size).tolist()
+            widths.append((stop - start) * size)
+        start = stop
+    bases = [dtype.base for *_, dtype in runs]
+    dtype, limits = float_dtype(bases), None
+    if set(bases) - {dtype}:
+        limits = np.array(list(map(limits_of, bases)), dtype).T.repeat(widths, axis=1)
+    row_bytes = sum((stop - start) * of.itemsize for start, stop, of in runs)
+    row_bytes += _BYTES_PER_CATEGORY * sum(map(len, groups))
+    return Columns(names, numeric, sorted(groups), dtype, limits, row_bytes, runs=runs)
+
+
+def _are_native(pieces: list[Piece]) -> bool:
+    return all(nulls is None and values.dtype in NATIVE for values, nulls in pieces)
+
+
+def _is_matrix_of(dtype: np.dtype[Any], array: NDArray[Any]) -> bool:
+    flags = array.flags
+    return array.ndim == 2 and array.dtype == dtype and flags.c_contiguous and flags.aligned

@@ -1,18 +1,19 @@
 """Tables whose rows are only ever copied, so that nothing in them is converted or checked."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from manifill._checks import is_sparse
-from manifill._copying import NATIVE
+from manifill._copying import NATIVE, copy_rows
 from manifill._types import Indices
 from manifill.tables import containers
-from manifill.tables.blocks import gather
+from manifill.tables.columns import Columns
+from manifill.tables.containers import Output
 from manifill.tables.levels import opaque
 from manifill.tables.roles import Roles
-from manifill.tables.table import Columns, NewRows, Rows, Table, donors_of
+from manifill.tables.table import Rows, Table
 
 _BYTES_PER_CELL = 8  # a guess, for containers that have no one dtype
 _BYTES_PER_STORED_CELL = 12
@@ -25,35 +26,32 @@ class WholeRowTable(Table):
         self, data: Any, names: Sequence[Any], n_rows: int, roles: Roles, n_jobs: int | None
     ) -> None:
         self.data, self.n_rows, self.roles, self.n_jobs = data, n_rows, roles, n_jobs
-        self.columns = Columns(names, [], [range(len(names))], np.dtype(np.float32), None)
-        self.has_missing = False
-        self._keep_codes([opaque(n_rows)], None)
         if is_sparse(data):
-            self._bytes_per_row = _BYTES_PER_STORED_CELL * data.nnz / max(1, n_rows)
+            row_bytes = _BYTES_PER_STORED_CELL * data.nnz / max(1, n_rows)
         else:
-            cell = data.itemsize if isinstance(data, np.ndarray) else _BYTES_PER_CELL
-            self._bytes_per_row = cell * (1 if getattr(data, "ndim", 2) == 1 else len(names))
+            row_bytes = (
+                data[:1].nbytes if isinstance(data, np.ndarray) else _BYTES_PER_CELL * len(names)
+            )
+        group, dtype = range(len(names)), np.dtype(np.float32)
+        self.columns = Columns(names, [], [group], dtype, None, row_bytes, whole_rows=True)
+        self._set_codes([opaque(n_rows)], None)
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         codes = self.codes[positions]
         return Rows(np.empty((len(codes), 0), self.columns.dtype), codes)
 
-    def take(self, positions: Indices) -> Self:
-        return self._taken(positions, data=containers.take(self.data, positions))
+    def allocate(self, kept: Indices | None, n_new: int) -> Output:
+        return CopiedRows(self.data, self.columns, kept, n_new, self.n_jobs)
 
-    def grown(self, parts: Sequence[NewRows]) -> Any:
-        sources = np.concatenate([np.arange(self.n_rows), donors_of(parts, 1)[:, 0]])
-        return self._indexed(self._repeated(sources))
+    def _hold(self, data: Any) -> None:
+        self.data = data
 
-    def new_rows(self, parts: Sequence[NewRows], order: Indices | None = None) -> Any:
-        sources = donors_of(parts, 1)[:, 0]
-        return self._repeated(sources if order is None else sources[order])
 
-    def bytes_per_row(self) -> float:
-        return float(self._bytes_per_row)
-
-    def _repeated(self, sources: Indices) -> Any:
-        data = self.data
-        if type(data) is np.ndarray and data.ndim == 2 and data.dtype in NATIVE:
-            return gather([data], sources, data.shape, data.dtype, self.n_jobs)
-        return containers.repeat(data, sources)
+class CopiedRows(Output):
+    def _assembled(self) -> Any:
+        data, sources = self.data, self._after_kept(self._donors()[:, 0])
+        if not (type(data) is np.ndarray and data.ndim == 2 and data.dtype in NATIVE):
+            return containers.repeat(data, sources)
+        out = np.empty((len(sources), data.shape[1]), data.dtype)
+        copy_rows([data], [out], self.n_jobs, sources)
+        return out

@@ -15,10 +15,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from manifill._checks import check_choice, check_integer, check_jobs, is_sparse, resolve_key
+from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
 from manifill._stored import Stored
 from manifill._types import Indices, Seed
-from manifill._warnings import ColumnWarning, warn
 from manifill.neighbors.index import METRICS
 from manifill.samplers.machinery.fit import Fit, check_room
 from manifill.samplers.machinery.models import Model, Segments
@@ -31,9 +30,7 @@ from manifill.samplers.machinery.population import (
     Population,
 )
 from manifill.samplers.machinery.tags import sampler_tags
-from manifill.tables import Roles, Table, containers, read_labelled
-from manifill.tables.levels import look_like_measurements
-from manifill.tables.mixed import MixedTable
+from manifill.tables import Roles, read_labelled
 
 _Class = TypeVar("_Class")
 Fitter = Callable[[Minority], Model]
@@ -77,7 +74,13 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
         plan = self._plan(population)
         check_room(population.table, population.n_rows + plan.n_new, "sampling_strategy")
         fit = self._fit(population, plan, plan.growing)
-        resampled = fit.resample(population, plan)
+        population.drop_index()  # Its memory is needed for the output.
+        out = population.table.allocate(plan.kept, plan.n_new)
+        for batch in fit.batches():
+            out.draw(batch)
+        resampled = out.finish(), fit.labels_of_output(population.labels, plan.kept)
+        fit.kept = population.n_rows if plan.kept is None else plan.kept
+        fit.keep_rows(population)
         if len(plan.growing) < len(plan.added):
             fit.postponed = partial(_with_idle_classes, clone(self), population.copy(), plan)
         fit.assign_to(self)
@@ -102,15 +105,11 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
 
     def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
         check_parameters(self)
-        roles, n_jobs = roles or self._roles(), check_jobs(self.n_jobs)
-        table, labels = read_labelled(X, y, roles, n_jobs)
-        if table.columns.sparse and not self._accepts_sparse and _is_sparse_in_name_only(X):
-            table = MixedTable(containers.frame_of(X), roles, n_jobs, None)
-            table.index = labels.index
-            table.check()
+        roles = replace(roles or self._roles(), needs_dense=not self._accepts_sparse)
+        table, labels = read_labelled(X, y, roles, check_jobs(self.n_jobs))
         population = LocalPopulation(table, labels)
         self._accept(population)
-        _warn_of_unread_numbers(table)
+        table.warn_of_unread_numbers()
         return population
 
     def _accept(self, population: Population) -> None:
@@ -291,22 +290,3 @@ def _with_idle_classes(
     whole = replace(fit, streams=streams, members=members, postponed=None)
     whole.keep_rows(population)
     return whole
-
-
-def _is_sparse_in_name_only(X: Any) -> bool:
-    """Whether X is a pandas frame whose dense form would cost no more."""
-    return not is_sparse(X) and bool(X.sparse.density >= 0.5)
-
-
-def _warn_of_unread_numbers(table: Table) -> None:
-    """One stray cell makes a reader store a whole column of numbers as text."""
-    names = table.columns.names
-    declared = {group[0] for group in table.roles.declared(names)} if table.levels else set()
-    for group, levels in zip(table.columns.categorical, table.levels, strict=False):
-        if group[0] not in declared and look_like_measurements(levels, table.n_rows):
-            warn(
-                f"Column {names[group[0]]!r} looks numeric, but its dtype makes it categorical: "
-                "its values are copied, and never near each other. If they are measurements, "
-                "convert them to floats.",
-                ColumnWarning,
-            )

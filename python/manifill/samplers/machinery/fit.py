@@ -4,7 +4,7 @@ What is drawn depends only on the key, the class and the new row's number. So `f
 `sample`, training batches and Dask's workers all get the same rows, in any order.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -16,16 +16,14 @@ from manifill._checks import check_memory
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.models import Draw, Model
-from manifill.samplers.machinery.plan import Plan
 from manifill.samplers.machinery.population import LocalPopulation, Minority
-from manifill.tables import Labels, Table
+from manifill.tables import NO_ROWS, KeptTable, Labels, Table
 
 # Each use of randomness has a key of its own, derived from the class's. Fitting has 0.
 _SEEDS, _NUMBERS, _ROUNDING, _DONORS, _TIES = range(1, 6)
 _SLOTS_LISTED_PER_SEARCH = 8  # listing this many slots' seeds costs about one binary search
 _BOOKKEEPING_BYTES_PER_ROW = 24  # its label, its seed and its entry in sample_indices_
 _LAST_ROW_NUMBER = 2**62
-_NO_ROWS = np.empty(0, np.int64)
 
 
 @record("stream")
@@ -98,11 +96,11 @@ class Fit:
     streams: dict[int, Stream] = field(default_factory=dict)
     members: dict[int, Indices] = field(default_factory=dict)  # positions in the input
     # For `sample`: the members' categories and labels, class after class, in their containers.
-    table: Table | None = None
+    table: KeptTable | None = None
     labels: Labels | None = None
-    # For `sample_indices_`: the input rows that `resample` kept, or their number if it kept all.
+    # For `sample_indices_`: the input rows that were kept, or their number if all were.
     kept: Indices | int | None = None
-    # Returns a fit that has the classes which `resample` had no need of, if there are any.
+    # Returns a fit that has the classes which `fit_resample` had no need of, if there are any.
     postponed: Callable[[Self, bool], Self] | None = None
 
     def add(self, minority: Minority, model: Model) -> None:
@@ -126,10 +124,8 @@ class Fit:
         """Copy what `sample` needs. The numbers are in the models already."""
         if self.streams:
             members = np.concatenate(list(self.members.values()))
-            self.labels = population.labels.examples(members)
-            self.table = population.table.take(
-                members if population.columns.categorical else _NO_ROWS
-            )
+            self.table = population.table.keep(members)
+            self.labels = population.labels.keep(members)
 
     def without_rows(self) -> Self:
         """Enough for `sources`, and no more."""
@@ -139,26 +135,25 @@ class Fit:
         }
         return replace(self, streams=streams, table=None, labels=None, postponed=None)
 
-    def resample(self, population: LocalPopulation, plan: Plan) -> tuple[Any, Any]:
-        """The rows that the plan keeps, followed by those that it adds."""
-        table, labels = population.table, population.labels
-        population.drop_index()
-        self.keep_rows(population)
-        self.kept = table.n_rows if plan.kept is None else plan.kept
-        if plan.kept is not None:
-            return table.take(plan.kept).data, labels.take(plan.kept).data
-        X_new = table.grown(self._planned())
-        if labels.values is not None:
-            runs = [(self.members[at][0], stream.n_new) for at, stream in self.streams.items()]
-            return X_new, labels.followed_by(runs)
-        flags = _flags(self._planned()) if labels.multilabel else None
-        return X_new, labels.grown(self.sources(), flags)
+    def batches(self) -> Iterator[Batch]:
+        """The new rows that the plan adds, a class at a time."""
+        for number, stream in self.streams.items():
+            yield self._batch(number, range(stream.n_new), self.members[number])
+
+    def labels_of_output(self, labels: Labels, kept: Indices | None) -> Any:
+        """Those of the rows kept, and then those of the `batches`."""
+        if labels.multilabel:
+            batches = list(self.batches())
+            return labels.output(kept, _sources(batches), _flags(batches))
+        examples = np.array([members[0] for members in self.members.values()], np.int64)
+        repeats = [stream.n_new for stream in self.streams.values()]
+        return labels.output(kept, examples, repeats=repeats)
 
     def sources(self) -> Indices:
-        """For each row from `resample`, the input row that it is or grew from."""
+        """For each row from `fit_resample`, the input row that it is or grew from."""
         assert self.kept is not None
         kept = np.arange(self.kept) if isinstance(self.kept, int) else self.kept
-        return np.concatenate([kept, *(batch.positions[batch.seeds] for batch in self._planned())])
+        return np.concatenate([kept, _sources(self.batches())])
 
     def has_stream(self, label: Any) -> bool:
         """For that class, or for any if it is None."""
@@ -190,21 +185,17 @@ class Fit:
             for at, rows in zip(numbers, stretches, strict=True)
             if rows
         ]
-        sources = np.concatenate([_NO_ROWS, *(batch.positions[batch.seeds] for batch in batches)])
-        flags = _flags(batches)
+        out = self.table.allocate(NO_ROWS, n)
+        for batch in batches:
+            out.draw(batch)
+        sources, flags = _sources(batches), _flags(batches)
         if order is not None:
             sources, flags = sources[order], None if flags is None else flags[order]
-        return self.table.new_rows(batches, order), self.labels.new_rows(sources, flags)
+        return out.finish(order), self.labels.output(NO_ROWS, sources, flags)
 
     def _numbers_by_label(self) -> dict[Any, int]:
         assert self.labels is not None
         return {self.labels.classes[number]: number for number in self.streams}
-
-    def _planned(self) -> list[Batch]:
-        return [
-            self._batch(number, range(stream.n_new), self.members[number])
-            for number, stream in self.streams.items()
-        ]
 
     def _batch(self, number: int, rows: range, positions: Indices) -> Batch:
         stream = self.streams[number]
@@ -212,7 +203,7 @@ class Fit:
         return Batch(stream, rows.start, seeds, positions, self.n_jobs)
 
 
-def check_room(table: Table, n_rows: int, parameter: str) -> None:
+def check_room(table: Table | KeptTable, n_rows: int, parameter: str) -> None:
     n_bytes = n_rows * int(table.bytes_per_row() + _BOOKKEEPING_BYTES_PER_ROW)
     check_memory(n_bytes, f"{parameter} asks for {n_rows:,} rows, which")
 
@@ -252,6 +243,10 @@ def _merged(shares: list[int], start: int, stop: int) -> tuple[Sequence[range], 
     order = np.empty_like(places)
     order[np.concatenate(slots)] = places
     return stretches, order
+
+
+def _sources(batches: Iterable[Batch]) -> Indices:
+    return np.concatenate([NO_ROWS, *(batch.positions[batch.seeds] for batch in batches)])
 
 
 def _flags(batches: list[Batch]) -> Mask | None:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._copying import copy_rows
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
-from manifill.tables.table import buffered_blocks
+from manifill.tables.columns import buffered_blocks
 
 # For sparse values: the least, the greatest, whether they are whole, and the key to round with.
 Rounding = tuple[float, float, bool, int]
@@ -64,7 +65,7 @@ class Model(ABC):
         width = sum(target.shape[1] for target in targets)
         for block, numbers in buffered_blocks(len(first), width, dtype):
             self._draw_rounded(draw[block], limits, numbers)
-            _core.copy_rows([numbers], [target[block] for target in targets], None, 0, draw.n_jobs)
+            copy_rows([numbers], [target[block] for target in targets], draw.n_jobs)
 
     def _draw_rounded(self, draw: Draw, limits: Limits | None, out: Floats) -> None:
         self.draw(draw, out)

@@ -12,7 +12,7 @@ from manifill._types import Floats, Indices, Mask
 from manifill._warnings import ClassWarning, warn
 from manifill.neighbors.index import Found, Index, without_own
 from manifill.tables import Columns, Labels, Rows, Statistics, Table
-from manifill.tables.table import blocks
+from manifill.tables.columns import blocks
 
 DONOR_NEIGHBORS = 5
 
@@ -124,7 +124,7 @@ class LocalPopulation(Population):
 
     def copy(self) -> Self:
         everything = np.arange(self.n_rows)
-        return type(self)(self.table.take(everything), self.labels.take(everything))
+        return type(self)(self.table.take(everything), self.labels.keep(everything))
 
     @property
     def statistics(self) -> Statistics:

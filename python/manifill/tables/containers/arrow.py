@@ -4,7 +4,6 @@ Values pass through buffers, because pyarrow's own conversions to and from NumPy
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,154 +12,240 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
+from manifill.tables.columns import ColumnRun, Piece
 from manifill.tables.containers.frame import (
-    FEWEST_ROWS_WORTH_VIEWS,
     Frame,
-    Piece,
-    Room,
-    Run,
-    arrow_room,
+    Output,
+    empty_runs,
     largest_decimal,
+    vector_piece,
+    vector_storage,
 )
 from manifill.tables.levels import Coded, Codes, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "?bBhHiIqQefd")}
-_STORAGES = {kind: dtype.str for kind, dtype in _DTYPES.items()}
-_IN_TENSORS = {kind for kind, dtype in _DTYPES.items() if dtype.char not in "?e"}
-# Arrow cannot gather from these types.
-_GATHERED_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+_LARGE = {kind.id: pa.large_string() for kind in (pa.string(), pa.string_view())}
+_LARGE |= {kind.id: pa.large_binary() for kind in (pa.binary(), pa.binary_view())}
+_LISTS = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+_POLARS_ENUM = b"_PL_ENUM"  # begins the key under which polars lists an Enum's categories
 
 
 def frame_of(X: Any) -> Frame:
     if isinstance(X, pa.Array | pa.ChunkedArray):
         raise ValueError("X must be 2-D, rows by columns, but is a single Arrow array.")
-    return ArrowFrame(X)
+    return _Frame(X)
 
 
 def column_of(y: Any) -> Any:
     is_column = isinstance(y, pa.Array | pa.ChunkedArray)
     if is_column and y.type.id in _DTYPES and not y.null_count:
-        return numbers(y)[0]
-    return ArrowFrame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
+        return _numbers(y)[0]
+    return _Frame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
 
 
 def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
-    return _array if isinstance(y, pa.Array) else _chunked
+    return (
+        _from_numpy if isinstance(y, pa.Array) else lambda of: pa.chunked_array([_from_numpy(of)])
+    )
 
 
 def take(data: Any, positions: Indices) -> Any:
-    if isinstance(data, pa.Table) and not len(positions):
-        return pa.Table.from_batches([], data.schema)
-    indices = _array(positions)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return _table_like(data, [_gather(old, positions) for old in data.columns], data.schema)
+    taken = _gather(data, positions)
+    return _one_chunk(taken) if isinstance(data, pa.Array) else taken
+
+
+def detach(data: Any, positions: Indices) -> Any:
     if isinstance(data, pa.Array | pa.ChunkedArray):
-        return _gather(data, indices)
-    return data.from_arrays([_gather(old, indices) for old in data.columns], schema=data.schema)
+        return pa.chunked_array(list(map(_detached, _gather(data, positions).chunks)), data.type)
+    fields = [
+        field.remove_metadata()
+        if any(key.startswith(_POLARS_ENUM) for key in field.metadata or ())
+        else field
+        for field in data.schema
+    ]
+    columns = [detach(old, positions) for old in data.columns]
+    return _table_like(data, columns, pa.schema(fields, data.schema.metadata))
 
 
-def compacted(data: Any) -> Any:
-    return data.combine_chunks() if isinstance(data, pa.Table) else data
-
-
-class ArrowFrame(Frame):
+class _Frame(Frame):
     def __init__(self, data: Any) -> None:
         self.data, self.names, self.n_rows = data, data.schema.names, data.num_rows
 
-    @cached_property
-    def _types(self) -> list[Any]:
-        return list(self.data.schema.types)
-
     def storages(self) -> list[str | None]:
-        return [storage(kind) for kind in self._types]
+        return list(map(storage, self.data.columns))
 
-    def numbers(self, run: Run) -> list[Piece]:
-        if run.stop - run.start == len(self.names) and (matrix := self._short_matrix()) is not None:
-            return [(matrix, None)]
-        return list(map(numbers, map(self.data.column, range(run.start, run.stop))))
-
-    def _short_matrix(self) -> NDArray[Any] | None:
-        """All the values, if they are few, and plain numbers of one type."""
-        kinds, data = {kind.id for kind in self._types}, self.data
-        if not (
-            0 < self.n_rows <= FEWEST_ROWS_WORTH_VIEWS and len(kinds) == 1 and kinds <= _IN_TENSORS
-        ):
-            return None
-        batch = data.combine_chunks().to_batches()[0] if isinstance(data, pa.Table) else data
-        try:
-            return np.asarray(batch.to_tensor(row_major=False))
-        except pa.ArrowTypeError:  # There are nulls.
-            return None
+    def numbers(self, run: ColumnRun) -> list[Piece]:
+        start, stop, dtype = run
+        return [numbers(self.data.column(at), dtype) for at in range(start, stop)]
 
     def levels(self, position: int) -> Coded:
         return levels(self.data.column(position))
 
-    def take(self, positions: Indices) -> Frame:
-        return ArrowFrame(take(self.data, positions))
-
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        return arrow_room(list(self.names), runs, kept, count)
-
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        data, types = self.data, self._types
-        rows = pa.record_batch(room.store)
-        if nulls or not rows.schema.equals(data.schema, check_metadata=True):
-            columns = room.by_position(rows.columns)
-            for at, array in columns.items():
-                if at in nulls or array.type != types[at]:
-                    columns[at] = column(_values(array), nulls.get(at), types[at])
-            columns |= {at: take(data.column(at), picked) for at, picked in donors.items()}
-            rows = data.from_arrays([columns[at] for at in range(len(types))], schema=data.schema)
-        elif isinstance(data, pa.Table):
-            rows = pa.Table.from_batches([rows])
-        if not room.kept:
-            return rows
-        return (pa.concat_tables if isinstance(data, pa.Table) else pa.concat_batches)([data, rows])
+    def allocate(self, *request: Any) -> Output:
+        return _Output(self.data, *request)
 
 
-def storage(kind: Any) -> str | None:
-    return _STORAGES.get(kind.id) or (np.dtype(float).str if pa.types.is_decimal(kind) else None)
+class _Output(Output):
+    def __init__(self, *request: Any) -> None:
+        super().__init__(*request)
+        self._targets = empty_runs(self.columns.runs, self.n_new)[1]
+
+    def _assembled(self) -> Any:
+        old = self.data.columns
+        new = {at: column(values, nulls, old[at].type) for at, values, nulls in self._new_columns()}
+        new |= {at: _gather(old[at], rows) for at, rows in self._donors_by_column().items()}
+        columns = []
+        for at, array in enumerate(old):
+            chunks = (_chunks(self._kept_of(array)) if self.n_kept else []) + _chunks(new[at])
+            columns.append(pa.chunked_array([of for of in chunks if len(of)], array.type))
+        return _table_like(self.data, columns, self.data.schema)
 
 
-def numbers(array: Any) -> Piece:
-    array = _one_chunk(array)
-    return _values(array), _values(array.is_null()) if array.null_count else None
+def storage(array: Any) -> str | None:
+    """As `Frame.storages`, for one column."""
+    kind = array.type.value_type if pa.types.is_run_end_encoded(array.type) else array.type
+    if kind.id in _DTYPES:
+        return _DTYPES[kind.id].str
+    if isinstance(array.type, _LISTS) and kind.value_type.id in _DTYPES:
+        lengths = pc.unique(pc.list_value_length(array)).drop_null().to_pylist()
+        is_even = len(lengths) == 1
+        return vector_storage(_DTYPES[kind.value_type.id], tuple(lengths)) if is_even else None
+    return np.dtype(float).str if pa.types.is_decimal(kind) else None
+
+
+def numbers(array: Any, dtype: np.dtype[Any]) -> Piece:
+    if not dtype.shape:
+        return _numbers(_decoded(array))
+    return vector_piece(_numbers(pc.list_flatten(array)), _numbers(array.is_valid())[0], dtype)
 
 
 def levels(array: Any) -> Coded:
+    if pa.types.is_nested(array.type) and not pa.types.is_run_end_encoded(array.type):
+        return opaque(len(array))
+    array = _one_chunk(_roomy(array))
     if pa.types.is_dictionary(array.type):
-        # Wide indices, as the chunks' dictionaries together may outgrow narrow ones.
-        array = _one_chunk(array.cast(pa.dictionary(pa.int32(), array.type.value_type)))
         numbers, distinct = levels(array.dictionary)
         return renumber(_codes(array), numbers), distinct
     try:
-        encoded = _one_chunk(pc.dictionary_encode(array))
+        encoded = pc.dictionary_encode(array)
     except pa.ArrowNotImplementedError:
         return opaque(len(array))
     return _codes(encoded), encoded.dictionary
 
 
 def column(values: NDArray[Any], nulls: Mask | None, kind: Any) -> Any:
+    """New numbers or vectors, in a column's own type."""
+    if pa.types.is_run_end_encoded(kind):
+        return _restored(column(values, nulls, kind.value_type), np.arange(len(values)), kind)
+    if values.ndim > 1:
+        flat = _from_numpy(values.ravel(), None if nulls is None else nulls.ravel())
+        ends = np.arange(len(values) + 1) * values.shape[1]
+        missing = None if nulls is None else _from_numpy(np.asarray(nulls.all(axis=1)))
+        lists = pa.LargeListArray.from_arrays(_from_numpy(ends), flat, mask=missing)
+        return _restored(lists, np.arange(len(values)), kind)
     if pa.types.is_decimal(kind):
         largest = largest_decimal(kind.precision, kind.scale)
-        return _array(values.clip(-largest, largest), nulls).cast(kind)
-    return _array(values, nulls)
+        return _from_numpy(values.clip(-largest, largest), nulls).cast(kind)
+    return _from_numpy(values, nulls)
 
 
-def _gather(array: Any, indices: Any) -> Any:
-    if array.type.id not in _GATHERED_AS:
-        return array.take(indices)
-    return array.cast(_GATHERED_AS[array.type.id]).take(indices).cast(array.type)
+def _gather(array: Any, positions: Indices) -> Any:
+    """Some rows, as a chunked array."""
+    if not len(positions):
+        return pa.chunked_array([], array.type)
+    try:
+        return pa.chunked_array(_chunks(array.take(_from_numpy(positions))), array.type)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowCapacityError):
+        # Arrow cannot gather from views or runs, nor from chunks that overflow when it joins them.
+        return _restored(_one_chunk(_roomy(array)), positions, array.type)
+
+
+def _roomy(array: Any) -> Any:
+    """The same values in a type that Arrow can gather from, and whose offsets cannot overflow."""
+    array = _decoded(array)
+    return array.cast(_roomy_type(array.type))
+
+
+def _roomy_type(kind: Any) -> Any:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _roomy_type(kind.value_type), kind.ordered)
+    if pa.types.is_map(kind):
+        return pa.map_(_roomy_type(kind.key_type), _roomy_type(kind.item_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_roomy_type(field.type)) for field in kind])
+    if isinstance(kind, _LISTS):
+        return pa.large_list(_roomy_type(kind.value_type))
+    return _LARGE.get(kind.id, kind)
+
+
+def _restored(roomy: Any, positions: Indices, kind: Any) -> Any:
+    """Some rows of a roomy array in the type `kind`, in as many chunks as that type needs."""
+    try:
+        taken = roomy.take(_from_numpy(positions))
+        if pa.types.is_run_end_encoded(kind):
+            taken = pc.run_end_encode(taken.cast(kind.value_type), run_end_type=kind.run_end_type)
+        elif pa.types.is_dictionary(kind):
+            taken = _without_unused_levels(taken)
+        return pa.chunked_array([taken.cast(kind)])
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+        if len(positions) < 2:
+            raise
+    halves = [_restored(roomy, half, kind) for half in np.array_split(positions, 2)]
+    return pa.chunked_array(halves[0].chunks + halves[1].chunks)
+
+
+def _detached(array: Any) -> Any:
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.wrap_array(_detached(array.storage))
+    if pa.types.is_dictionary(kind):
+        return _without_unused_levels(array)
+    # Views and nested dictionaries share memory with all other rows, until they are built anew.
+    shares = "_view" in str(kind) or "dictionary<" in str(kind)
+    return pa.array(array.to_pylist(), kind) if shares else array
+
+
+def _without_unused_levels(array: Any) -> Any:
+    codes, nulls = _numbers(array.indices)
+    used = np.unique(codes if nulls is None else codes[~nulls])
+    kept = _one_chunk(detach(array.dictionary, used.astype(np.int64)))
+    indices = _from_numpy(used.searchsorted(codes).astype(codes.dtype), nulls)
+    return pa.DictionaryArray.from_arrays(indices, kept, ordered=array.type.ordered)
+
+
+def _table_like(data: Any, columns: list[Any], schema: Any) -> Any:
+    if isinstance(data, pa.Table):
+        return pa.Table.from_arrays(columns, schema=schema)
+    try:
+        return pa.RecordBatch.from_arrays(list(map(_one_chunk, columns)), schema=schema)
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"The rows do not fit one RecordBatch; pass a Table. {error}") from None
+
+
+def _decoded(array: Any) -> Any:
+    return pc.run_end_decode(array) if pa.types.is_run_end_encoded(array.type) else array
+
+
+def _chunks(array: Any) -> list[Any]:
+    return [array] if isinstance(array, pa.Array) else list(array.chunks)
 
 
 def _one_chunk(array: Any) -> Any:
-    if isinstance(array, pa.Array):
-        return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    chunks = _chunks(array) or [pa.nulls(0, array.type)]
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
 def _codes(encoded: Any) -> Codes:
-    codes, nulls = numbers(encoded.indices)
+    codes, nulls = _numbers(encoded.indices)
     return codes if nulls is None else np.where(nulls, np.int32(-1), codes)
+
+
+def _numbers(array: Any) -> Piece:
+    array = _one_chunk(array)
+    return _values(array), _values(array.is_null()) if array.null_count else None
 
 
 def _values(array: Any) -> NDArray[Any]:
@@ -174,12 +259,8 @@ def _values(array: Any) -> NDArray[Any]:
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
 
 
-def _array(values: NDArray[Any], nulls: Mask | None = None) -> Any:
+def _from_numpy(values: NDArray[Any], nulls: Mask | None = None) -> Any:
     valid = None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
     cells = np.packbits(values, bitorder="little") if values.dtype == bool else values
     buffers = [valid, pa.py_buffer(np.ascontiguousarray(cells))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
-
-
-def _chunked(values: NDArray[Any]) -> Any:
-    return pa.chunked_array([_array(values)])

@@ -1,119 +1,263 @@
-"""What each kind of dense container must offer, column by column."""
+"""What every kind of container offers, and which library's module offers it."""
 
+import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
+from manifill._checks import is_sparse
+from manifill._copying import NATIVE, copy_rows
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import Findings
+from manifill.tables.columns import BLOCK_CELLS, ColumnRun, Columns, NewRows, Piece, buffered_blocks
 from manifill.tables.levels import Coded
+from manifill.tables.numbers import add_origins
 
-# A column, or a matrix of adjacent ones, and where it has nulls if it has any.
-Piece: TypeAlias = tuple[NDArray[Any], Mask | None]
-
-# In shorter columns, copying a polars or Arrow table costs less than asking for each column.
-FEWEST_ROWS_WORTH_VIEWS = 2048
+_LIBRARIES: dict[type, ModuleType] = {}
 
 
-class Run(NamedTuple):
-    """Adjacent numeric columns that are stored alike."""
+class Frame(ABC):
+    """A user's dense container, seen as columns."""
 
-    start: int
-    stop: int
-    dtype: np.dtype[Any]
+    data: Any
+    names: Sequence[Any]
+    n_rows: int
 
+    def is_sparse(self, needs_dense: bool) -> bool:
+        """Whether to read it as a sparse matrix instead, through its module's `sparse_rows`."""
+        return False
 
-@dataclass
-class Room:
-    """An output that waits for its new rows."""
+    @abstractmethod
+    def storages(self) -> list[str | None]:
+        """For each column, the NumPy dtype of a cell, as text; None if it holds no numbers."""
 
-    kept: int  # the input rows that come before them
-    count: int
-    runs: list[Run]
-    targets: list[NDArray[Any]]  # for each run, the matrix that its new numbers go into
-    store: Any = None  # whatever else the container has made
-    found: Findings | None = None  # in the kept rows' numbers, if all were copied
+    @abstractmethod
+    def numbers(self, run: ColumnRun) -> list[Piece]:
+        """The values of a run, without a copy where that can be done."""
 
-    def by_position(self, columns: Sequence[Any]) -> dict[int, Any]:
-        """Key something of each numeric column by that column's position in the frame."""
-        positions = (at for run in self.runs for at in range(run.start, run.stop))
-        return dict(zip(positions, columns, strict=True))
+    @abstractmethod
+    def levels(self, position: int) -> Coded:
+        """The codes of a column that holds no numbers."""
 
-
-def arrow_room(names: list[str], runs: list[Run], kept: int, count: int) -> Room:
-    """A room whose store offers the numeric columns as an Arrow struct array.
-
-    Making a library's columns one by one would take longer than a small SMOTE.
-    """
-    if "\0" in "".join(names):  # it would end a name in C
-        names = list(map(str, range(len(names))))
-    store = _core.NewColumns(names, runs, count)
-    return Room(kept, count, runs, store.matrices, store)
+    @abstractmethod
+    def allocate(self, *request: Any) -> "Output":
+        """Takes the arguments of `Output` that follow the data."""
 
 
-def blocks_by_dtype(
-    runs: list[Run], n_rows: int, order: Literal["C", "F"] = "F"
+class Output(ABC):
+    """A container in the making: some of a table's rows, and then new ones."""
+
+    # For each run of numeric columns, the matrix that its new numbers are drawn into.
+    _targets: Sequence[NDArray[Any]] = ()
+
+    def __init__(
+        self, data: Any, columns: Columns, kept: Indices | None, n_new: int, n_jobs: int | None
+    ) -> None:
+        self.data, self.columns, self.n_jobs = data, columns, n_jobs
+        self.kept, self.n_new = kept, n_new
+        n_rows = data.shape[0] if is_sparse(data) else len(data)
+        self.n_kept: int = n_rows if kept is None else len(kept)
+        self._n_drawn = 0
+        self._nulls = np.empty((n_new, len(columns.nullable)), bool, "F")
+        self._drawn_donors = [np.empty((0, len(columns.categorical)), np.int64)]
+
+    def draw(self, batch: NewRows) -> None:
+        """Add the next of the new rows."""
+        if self._targets and len(batch):
+            self._write(batch)
+        if self.columns.categorical:
+            self._drawn_donors.append(batch.donors())
+        self._n_drawn += len(batch)
+
+    def finish(self, order: Indices | None = None) -> Any:
+        """The user's container, once all new rows are drawn. `order` rearranges its rows."""
+        if self.columns.origins:
+            add_origins(list(self._targets), self.columns.origins)
+        out = labelled(self._assembled(), index_of(self.data), self.kept, self.n_new)
+        return out if order is None else repeat(out, order)
+
+    @abstractmethod
+    def _assembled(self) -> Any:
+        """The container, from the kept rows, the targets and the donors."""
+
+    def _write(self, batch: NewRows) -> None:
+        columns, targets, first = self.columns, list(self._targets), self._n_drawn
+        width = len(columns.numeric)
+        if not columns.nullable and all(target.dtype in NATIVE for target in targets):
+            if first == 0 and self.n_new * width > BLOCK_CELLS:
+                _core.touch_columns(targets, self.n_jobs)
+            batch.write(0, [target[first : first + len(batch)] for target in targets])
+            return
+        # The rows go through floats, where NaN tells which cells are to be null.
+        for block, floats in buffered_blocks(len(batch), width, columns.dtype):
+            batch.write(block.start, [floats])
+            rows = slice(first + block.start, first + block.stop)
+            copy_rows([floats], [target[rows] for target in targets], self.n_jobs)
+            self._nulls[rows] = np.isnan(floats[:, columns.nullable])
+
+    def _donors(self) -> Indices:
+        return np.concatenate(self._drawn_donors)
+
+    def _donors_by_column(self) -> dict[int, Indices]:
+        donors = np.ascontiguousarray(self._donors().T)
+        pairs = zip(self.columns.categorical, donors, strict=True)
+        return {position: rows for group, rows in pairs for position in group}
+
+    def _after_kept(self, rows: Indices) -> Indices:
+        return np.concatenate([np.arange(self.n_kept) if self.kept is None else self.kept, rows])
+
+    def _kept_of(self, data: Any) -> Any:
+        return data if self.kept is None else take(data, self.kept)
+
+    def _new_columns(self) -> Iterator[tuple[int, NDArray[Any], Mask | None]]:
+        """The position, new cells and nulls of each numeric column. Vectors have their shape."""
+        places = {number: place for place, number in enumerate(self.columns.nullable)}
+        number = 0
+        for (start, stop, dtype), target in zip(self.columns.runs, self._targets, strict=True):
+            size, shape = math.prod(dtype.shape), (self.n_new, *dtype.shape)
+            for offset in range(stop - start):
+                own = [at for at in range(size) if number + at in places] if places else []
+                nulls = np.zeros((self.n_new, size), bool) if own else None
+                if nulls is not None:
+                    nulls[:, own] = self._nulls[:, [places[number + at] for at in own]]
+                values = target[:, offset * size : (offset + 1) * size].reshape(shape)
+                yield start + offset, values, None if nulls is None else nulls.reshape(shape)
+                number += size
+
+
+def empty_runs(
+    runs: Sequence[ColumnRun], n_rows: int
 ) -> tuple[list[tuple[NDArray[Any], list[int]]], list[NDArray[Any]]]:
-    """A block for each dtype, with its columns' positions; and each run's part of one.
+    """A block for each dtype, with its columns' positions; and each run's matrix within one.
 
     Large blocks get huge pages, which columns of their own would be too small for.
     """
     positions: dict[np.dtype[Any], list[int]] = {}
     spans = []
     for start, stop, dtype in runs:
-        alike = positions.setdefault(dtype, [])
-        spans.append((dtype, len(alike), len(alike) + stop - start))
+        alike, size = positions.setdefault(dtype, []), math.prod(dtype.shape)
+        spans.append((dtype, len(alike) * size, (len(alike) + stop - start) * size))
         alike += range(start, stop)
-    blocks = {dtype: np.empty((n_rows, len(at)), dtype, order) for dtype, at in positions.items()}
+    # Columns lie together in a frame, and so do the numbers of one vector.
+    blocks = {
+        of: np.empty((n_rows, len(at) * math.prod(of.shape)), of.base, "C" if of.shape else "F")
+        for of, at in positions.items()
+    }
     parts = [blocks[dtype][:, first:last] for dtype, first, last in spans]
     return [(blocks[dtype], at) for dtype, at in positions.items()], parts
 
 
-class Frame(ABC):
-    """A user's container, seen as columns."""
+def vector_storage(base: Any, shape: tuple[int, ...]) -> str | None:
+    """As `Frame.storages`, for cells that are arrays."""
+    if 0 in shape:
+        return None
+    return f"{shape}{np.dtype(base).str}" if shape else np.dtype(base).str
 
-    data: Any
-    names: Sequence[Any]
-    n_rows: int
 
-    def is_sparse(self) -> bool:
-        """Whether to read it as a sparse matrix instead, through its module's `sparse_rows`."""
-        return False
-
-    @abstractmethod
-    def storages(self) -> list[str | None]:
-        """For each column, the `str` of the NumPy dtype that holds it; None if it is no number."""
-
-    @abstractmethod
-    def numbers(self, run: Run) -> list[Piece]:
-        """The values of a run, without a copy where that can be done."""
-
-    @abstractmethod
-    def levels(self, position: int) -> Coded:
-        """The codes of a column that is no number."""
-
-    @abstractmethod
-    def take(self, positions: Indices) -> "Frame":
-        """A copy of some rows."""
-
-    @abstractmethod
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        """Begin an output of `count` new rows after all or none of this frame's."""
-
-    @abstractmethod
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        """The container, once the room's targets are filled.
-
-        By position, `nulls` are those of the numeric columns that have any, and `donors` the rows
-        whose values the other columns take.
-        """
+def vector_piece(flat: Piece, present: Mask, dtype: np.dtype[Any]) -> Piece:
+    """A matrix of all rows, from the numbers of the vectors that are `present`, end to end."""
+    (values, nulls), size = flat, math.prod(dtype.shape)
+    shape = int(present.sum()), size
+    if len(values) != shape[0] * size:
+        raise ValueError(f"A column of vectors of {size} numbers has some of another length.")
+    values, nulls = values.reshape(shape), None if nulls is None else nulls.reshape(shape)
+    if present.all():
+        return values, nulls
+    all_values = np.zeros((len(present), size), values.dtype)
+    all_nulls = np.ones(all_values.shape, bool)
+    all_values[present], all_nulls[present] = values, False if nulls is None else nulls
+    return all_values, all_nulls
 
 
 def largest_decimal(precision: int, scale: int) -> float:
     """A float that a decimal type can hold, just short of its greatest value."""
     return (10.0**precision - 1) * 10.0**-scale * (1 - 2.0**-50)
+
+
+def library_of(data: Any) -> ModuleType:
+    """The module with `frame_of`, `column_of` and `take` for a table or a column.
+
+    If `column_of(y)` is a NumPy column, `wrapper_of(y)` makes a y of another, or is None.
+    """
+    if type(data) not in _LIBRARIES:
+        _LIBRARIES[type(data)] = import_module(f"{__package__}.{_library_name(data)}")
+    return _LIBRARIES[type(data)]
+
+
+def frame_of(X: Any) -> Frame:
+    frame: Frame = library_of(X).frame_of(X)
+    return frame
+
+
+def take(data: Any, positions: Indices) -> Any:
+    """Some rows of any table or column, in its own kind of container."""
+    return library_of(data).take(data, positions)
+
+
+def repeat(data: Any, positions: Indices) -> Any:
+    """As `take`, for rows that are new: pandas numbers them from 0."""
+    library = library_of(data)
+    return getattr(library, "repeat", library.take)(data, positions)
+
+
+def detach(data: Any, positions: Indices) -> Any:
+    """As `repeat`, for a table, leaving out all categories and memory that only other rows use."""
+    library = library_of(data)
+    return getattr(library, "detach", library.take)(data, positions)
+
+
+def index_of(data: Any) -> Any:
+    """The RowIndex of a pandas frame or series; None for other containers."""
+    library = library_of(data)
+    return library.index_of(data) if hasattr(library, "index_of") else None
+
+
+def check_paired(X: Any, other: Any, name: str) -> None:
+    """Refuse a column whose pandas index says that its rows are not in the order of X's."""
+    if (of_X := index_of(X)) and (own := index_of(other)):
+        of_X.check_paired(own, name)
+
+
+def labelled(out: Any, index: Any, kept: Indices | None, n_new: int) -> Any:
+    """Give an output its row labels. New rows alone stay numbered from 0."""
+    if index is not None and (kept is None or len(kept)):
+        out.index = index.of_output(kept, n_new)
+    return out
+
+
+def _library_name(data: Any) -> str:
+    if isinstance(data, np.ndarray | list | tuple):
+        return "numpy"
+    if is_sparse(data):
+        return "scipy"
+    pd, pl, pa = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if pd and isinstance(data, pd.DataFrame | pd.Series | pd.api.extensions.ExtensionArray):
+        return "pandas"
+    if pl and isinstance(data, pl.DataFrame | pl.Series):
+        return "polars"
+    if pa and isinstance(data, pa.Table | pa.RecordBatch | pa.ChunkedArray | pa.Array):
+        return "arrow"
+    if hasattr(data, "__dask_graph__"):
+        raise TypeError(
+            "A Dask collection was passed. Use manifill.dask, or call .compute() first."
+        )
+    import narwhals  # only now, as it takes longer to load than a small job
+
+    wrapped = narwhals.from_native(data, pass_through=True)
+    if isinstance(wrapped, narwhals.LazyFrame):
+        raise TypeError(
+            f"A {type(data).__name__} is lazy, but its rows are needed in memory. "
+            "Collect it first, for example with .collect()."
+        )
+    if isinstance(wrapped, narwhals.DataFrame):
+        raise TypeError(
+            f"A frame from {type(data).__module__.partition('.')[0]} would lose its types. "
+            "Convert it to pandas, polars or Arrow."
+        )
+    return "numpy"

@@ -7,30 +7,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from manifill._types import Indices
+
 
 class RowIndex:
-    """X and y share one of these, so that they get the very same index."""
-
     def __init__(self, index: pd.Index) -> None:
-        self.index = self._grown = index
+        self.index = index
 
-    def is_default(self) -> bool:
-        """Whether it grows into the labels that a new frame has anyway."""
-        index = self.index
-        is_range = isinstance(index, pd.RangeIndex)
-        return is_range and (index.start, index.step, index.name) == (0, 1, None)
+    def check_paired(self, other: "RowIndex", name: str) -> None:
+        """Rows are paired by position, unless their labels speak against it."""
+        own, theirs = self.index, other.index
+        if own.equals(theirs) or len(own) != len(theirs):  # the latter has an error of its own
+            return
+        # 0 to n - 1 is what a frame has whose labels were lost, as in scaling it. But if the other
+        # index has these very labels, one of the two has been shuffled or sorted on its own.
+        counted = pd.RangeIndex(len(own))
+        for plain, labelled in (own, theirs), (theirs, own):
+            if plain.equals(counted) and not counted.isin(labelled.to_flat_index()).all():
+                return
+        raise ValueError(
+            f"X and {name} have different indexes, so their rows may not belong together. To pair "
+            f"them by label, pass {name}.loc[X.index]; to pair them by position, "
+            f"{name}.set_axis(X.index)."
+        )
 
-    def check_same(self, other: "RowIndex") -> None:
-        if not self.index.equals(other.index):
-            raise ValueError(
-                "X and y have different indexes, so their rows may not belong together. To pair "
-                "them by label, pass y.loc[X.index]; to pair them by position, y.set_axis(X.index)."
-            )
-
-    def grown(self, n_rows: int) -> pd.Index:
-        if len(self._grown) != n_rows:
-            self._grown = _extended(self.index, n_rows - len(self.index))
-        return self._grown
+    def of_output(self, kept: Indices | None, n_new: int) -> pd.Index:
+        """The labels of the rows kept, or of all, and then of new ones."""
+        index = _extended(self.index, n_new) if n_new else self.index.view()
+        if kept is None:
+            return index
+        return index.take(np.concatenate([kept, np.arange(len(self.index), len(index))]))
 
     def landmarks(self) -> pd.Index:
         """The few labels that decide the new ones."""
@@ -46,7 +52,7 @@ class RowIndex:
         return index[index.astype(str).str.startswith("new_") | (np.arange(len(index)) == 0)]
 
     def new_labels(self, start: int, stop: int) -> pd.Index:
-        """A stretch of the labels that `grown` adds to an index with these landmarks."""
+        """A stretch of the labels that `of_output` adds to an index with these landmarks."""
         labels = _new_labels(self.index, stop, start).rename(self.index.name)
         if _is_counted(self.index) and labels[0] <= self.index.max():
             raise ValueError(

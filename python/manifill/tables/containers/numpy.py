@@ -1,9 +1,7 @@
 """NumPy's arrays of every kind, and lists of rows."""
 
-from abc import abstractmethod
+import math
 from collections.abc import Callable, Sequence
-from copy import copy
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,18 +10,16 @@ from numpy.typing import NDArray
 
 from manifill import _core
 from manifill._checks import check_shape
+from manifill._copying import copy_rows
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import copy_and_scan, rows_of
+from manifill.tables.columns import NO_ROWS, ColumnRun, Columns, Piece
 from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
+from manifill.tables.containers.frame import Frame, Output, empty_runs, vector_storage
 from manifill.tables.levels import Coded, encode, opaque
 
 
 def frame_of(X: Any) -> Frame:
-    if isinstance(X, list | tuple):
-        return ListFrame(X)
-    values = np.asanyarray(X)
-    return RecordFrame(values) if values.dtype.names and values.ndim == 1 else MatrixFrame(values)
+    return _RowsFrame(X) if isinstance(X, list | tuple) else _ArrayFrame(np.asanyarray(X))
 
 
 def column_of(y: Any) -> NDArray[Any]:
@@ -42,23 +38,58 @@ def take(data: Any, positions: Indices) -> Any:
     if isinstance(data, list | tuple):
         return _like(data, _copies(list(map(data.__getitem__, positions.tolist()))))
     values = np.asanyarray(data)
-    return values[positions] if _keeps_its_class(values) else rows_of(np.asarray(values), positions)
+    values = values if _keeps_its_class(values) else np.asarray(values)
+    # take is several times faster than indexing, but first copies an array that is not row-major.
+    is_plain = type(values) is np.ndarray and values.flags.c_contiguous
+    return values.take(positions, axis=0) if is_plain else values[positions]
+
+
+def detach(data: Any, positions: Indices) -> Any:
+    if not isinstance(data, list | tuple):
+        taken = take(data, positions)
+        if type(taken) is np.ndarray and taken.dtype == object:
+            return objects.detached(taken)
+        return taken
+    # An empty list would not tell the type and width of rows, so a row of zeros stands in.
+    cells = _matrix_of(take(data, positions) or data[:1])
+    cells = detach(cells, np.arange(len(cells))) if len(positions) else np.zeros_like(cells)
+    return _like(data, _rows_like(data[0], cells))
 
 
 class _ArrayFrame(Frame):
-    """What matrices and structured arrays share."""
+    """A matrix, whose cells may be vectors along further axes, or a structured array."""
 
     def __init__(self, array: NDArray[Any]) -> None:
-        self.data, self.n_rows = array, len(array)
-        self._values = np.asarray(array)
-        self._mask = np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
+        self._fields = array.dtype.names if array.ndim == 1 else None
+        if array.ndim < 2 and not self._fields:
+            check_shape(array.shape, "X")
+        if array.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: X has dtype {array.dtype}.")
+        self.data = array if _keeps_its_class(array) else np.asarray(array)
+        self.names = list(self._fields) if self._fields else range(array.shape[1])
+        self.n_rows, self.values = len(array), np.asarray(array)
+        self.mask = np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
+        self._objects: objects.Objects | None = None
 
-    @abstractmethod
-    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]: ...
+    def column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
+        cells: NDArray[Any] = array[self._fields[position]] if self._fields else array[:, position]
+        return cells
 
-    def _piece(self, position: int) -> Piece:
-        nulls = None if self._mask is None else self._column(self._mask, position)
-        return self._column(self._values, position), nulls
+    def storages(self) -> list[str | None]:
+        if self._fields:
+            return [_storage(*self._piece(at)) for at in range(len(self.names))]
+        if self.values.dtype == object:
+            return self._read_objects().storages()
+        return [_storage(*self._piece(0))] * len(self.names)
+
+    def numbers(self, run: ColumnRun) -> list[Piece]:
+        start, stop, dtype = run
+        if self._fields:
+            return [_numbers(*self._piece(at), dtype) for at in range(start, stop)]
+        if self.values.dtype == object:
+            return self._read_objects().numbers(dtype, start, stop)
+        nulls = None if self.mask is None else _flat(self.mask[:, start:stop])
+        return [(_flat(self.values[:, start:stop]), nulls)]
 
     def levels(self, position: int) -> Coded:
         values, nulls = self._piece(position)
@@ -66,154 +97,85 @@ class _ArrayFrame(Frame):
             return opaque(self.n_rows)
         return encode(values, nulls)
 
-    def take(self, positions: Indices) -> Frame:
-        return type(self)(take(self.data, positions))
+    def allocate(self, *request: Any) -> Output:
+        return _ArrayOutput(self, *request)
 
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        out = self._empty(kept + count)
-        out[:kept] = self._values[:kept]
-        return Room(kept, count, runs, blocks_by_dtype(runs, count)[1], out)
+    def _piece(self, position: int) -> Piece:
+        nulls = None if self.mask is None else self.column(self.mask, position)
+        return self.column(self.values, position), nulls
 
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        out, kept = self._filled(room, nulls, donors), room.kept
-        if self._mask is None:
-            return out.view(type(self.data)) if _keeps_its_class(self.data) else out
-        mask = np.zeros(out.shape, self._mask.dtype)
-        mask[:kept] = self._mask[:kept]
-        nulls |= {at: self._column(self._mask, at)[rows] for at, rows in donors.items()}
-        for position, column in nulls.items():
-            self._column(mask[kept:], position)[...] = column
+    def _read_objects(self) -> objects.Objects:
+        if self.values.ndim > 2:
+            raise ValueError(
+                f"X has shape {self.values.shape} and holds objects. Give it a numeric dtype, "
+                "or reshape it to rows by columns."
+            )
+        self._objects = self._objects or objects.Objects(self.values, self.mask)
+        return self._objects
+
+
+class _ArrayOutput(Output):
+    def __init__(self, frame: _ArrayFrame, *request: Any) -> None:
+        super().__init__(frame.data, *request)
+        values, runs, n_kept = frame.values, self.columns.runs, self.n_kept
+        self._frame = frame
+        self._out = out = np.empty((n_kept + self.n_new, *values.shape[1:]), values.dtype)
+        self._is_in_place = values.dtype.kind in "biuf"
+        if self._is_in_place:
+            copy_rows([_flat(values)], [_flat(out[:n_kept])], self.n_jobs, self.kept)
+            self._targets = [_flat(out[n_kept:, start:stop]) for start, stop, _ in runs]
+        else:
+            out[:n_kept] = self._kept_of(values)
+            self._targets = empty_runs(runs, self.n_new)[1]
+
+    def _assembled(self) -> Any:
+        frame, out, donors = self._frame, self._out, self._donors_by_column()
+        new = out[self.n_kept :]
+        for at, rows in donors.items():
+            frame.column(new, at)[...] = frame.column(frame.values, at)[rows]
+        if not self._is_in_place:
+            for at, values, nulls in self._new_columns():
+                cells = frame.column(new, at)
+                old = frame.column(frame.values, at)
+                cells[...] = objects.column(values, nulls, old) if old.dtype == object else values
+        if frame.mask is None:
+            return out.view(type(self.data))
+        mask = np.zeros(out.shape, frame.mask.dtype)
+        mask[: self.n_kept], new_mask = self._kept_of(frame.mask), mask[self.n_kept :]
+        for at, rows in donors.items():
+            frame.column(new_mask, at)[...] = frame.column(frame.mask, at)[rows]
+        for at, _, nulls in self._new_columns():
+            frame.column(new_mask, at)[...] = False if nulls is None else nulls
         return np.ma.MaskedArray(out, mask, fill_value=self.data.fill_value)
 
-    def _empty(self, n_rows: int) -> NDArray[Any]:
-        return np.empty((n_rows, *self._values.shape[1:]), self._values.dtype)
 
-    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        """The output's values."""
-        for at, rows in donors.items():
-            self._column(room.store[room.kept :], at)[...] = self._column(self._values, at)[rows]
-        return room.store
-
-
-class MatrixFrame(_ArrayFrame):
-    def __init__(self, array: NDArray[Any]) -> None:
-        if array.ndim != 2:
-            check_shape(array.shape, "X")
-        if array.dtype.kind == "c":
-            raise ValueError(f"Complex data not supported: X has dtype {array.dtype}.")
-        super().__init__(array)
-        self.names = range(array.shape[1])
-        self._is_numeric = array.dtype.kind in "biuf"
-
-    @cached_property
-    def _objects(self) -> objects.Objects:
-        return objects.Objects(self._values, self._mask)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return MatrixFrame, (self.data,)
-
-    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
-        return array[:, position]
-
-    def storages(self) -> list[str | None]:
-        if self._values.dtype == object:
-            return self._objects.storages()
-        return [self._values.dtype.str if self._is_numeric else None] * len(self.names)
-
-    def numbers(self, run: Run) -> list[Piece]:
-        columns = slice(run.start, run.stop)
-        if self._values.dtype == object:
-            return [self._objects.numbers(run.dtype, columns)]
-        return [(self._values[:, columns], None if self._mask is None else self._mask[:, columns])]
-
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        if self._values.dtype == object:
-            return Room(kept, count, runs, blocks_by_dtype(runs, count, "C")[1])
-        if not self._is_numeric:
-            return super().room(runs, kept, count, n_jobs)
-        out = self._empty(kept + count)
-        found = copy_and_scan([self._values], [out[:kept]], n_jobs)
-        are_all = self._mask is None and [run[:2] for run in runs] == [(0, len(self.names))]
-        targets = [out[kept:, run.start : run.stop] for run in runs]
-        return Room(kept, count, runs, targets, out, found if are_all else None)
-
-    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        if self._values.dtype != object:
-            return super()._filled(room, nulls, donors)  # any numbers were drawn in place
-        new = {run.start: matrix for run, matrix in zip(room.runs, room.targets, strict=True)}
-        new |= {at: self._values[rows, at] for at, rows in donors.items()}
-        out = _core.stacked_objects(self._values[: room.kept], [new[at] for at in sorted(new)])
-        for at, are_null in nulls.items():
-            out[room.kept :, at][are_null] = None
-        return out
-
-
-class RecordFrame(_ArrayFrame):
-    def __init__(self, array: NDArray[Any]) -> None:
-        super().__init__(array)
-        self.names = list(array.dtype.names or ())
-
-    def _column(self, array: NDArray[Any], position: int) -> NDArray[Any]:
-        field: NDArray[Any] = array[self.names[position]]
-        return field
-
-    def storages(self) -> list[str | None]:
-        return [_storage(*self._piece(position)) for position in range(len(self.names))]
-
-    def numbers(self, run: Run) -> list[Piece]:
-        pieces = map(self._piece, range(run.start, run.stop))
-        return [
-            objects.Objects(*piece).numbers(run.dtype) if piece[0].dtype == object else piece
-            for piece in pieces
-        ]
-
-    def _filled(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        for run, matrix in zip(room.runs, room.targets, strict=True):
-            for at, values in enumerate(matrix.T, run.start):
-                cells = self._column(room.store[room.kept :], at)
-                cells[...] = (
-                    objects.column(values, nulls.get(at)) if cells.dtype == object else values
-                )
-        return super()._filled(room, nulls, donors)
-
-
-class ListFrame(Frame):
+class _RowsFrame(_ArrayFrame):
     """A list or tuple of rows. Each column's type is read from its values."""
 
     def __init__(self, rows: Sequence[Any]) -> None:
-        self.data, self.n_rows = rows, len(rows)
-        self._row_type = type(rows[0]) if rows else list
-        self._cells: Frame = MatrixFrame(_matrix_of(rows))
-        self.names = self._cells.names
+        super().__init__(_matrix_of(rows))
+        self.data = rows
 
-    def storages(self) -> list[str | None]:
-        return self._cells.storages()
+    def allocate(self, *request: Any) -> Output:
+        return _RowsOutput(self, *request)
 
-    def numbers(self, run: Run) -> list[Piece]:
-        return self._cells.numbers(run)
 
-    def levels(self, position: int) -> Coded:
-        return self._cells.levels(position)
+class _RowsOutput(_ArrayOutput):
+    """The new rows alone are made as a matrix."""
 
-    def take(self, positions: Indices) -> Frame:
-        taken = copy(self)
-        taken.data, taken.n_rows = take(self.data, positions), len(positions)
-        taken._cells = self._cells.take(positions)
-        return taken
+    def __init__(
+        self, frame: _RowsFrame, columns: Columns, kept: Indices | None, *request: Any
+    ) -> None:
+        cells, self._rows, self._kept_rows = frame.values, frame.data, kept
+        # The few rows that a fit keeps may be all integers where the table's were not.
+        if any(dtype.base != cells.dtype for *_, dtype in columns.runs):
+            cells = cells.astype(object if cells.ndim == 2 else columns.runs[0][2].base, copy=False)
+        super().__init__(_ArrayFrame(cells), columns, NO_ROWS, *request)
 
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        cells = self._cells.room(runs, 0, count, n_jobs)
-        return Room(kept, count, runs, cells.targets, cells)
-
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        cells = self._cells.output(room.store, nulls, donors)
-        if issubclass(self._row_type, np.ndarray):
-            rows = list(cells)
-        else:
-            rows = _core.listed_rows(cells, issubclass(self._row_type, tuple))
-        if make := getattr(self._row_type, "_make", None):  # a named tuple
-            rows = list(map(make, rows))
-        return _like(self.data, _copies(list(self.data)) + rows if room.kept else rows)
+    def _assembled(self) -> Any:
+        rows, kept = self._rows, self._kept_rows
+        old = _copies(list(rows)) if kept is None else list(take(rows, kept))
+        return _like(rows, old + _rows_like(rows[0], super()._assembled()))
 
 
 def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:
@@ -228,26 +190,41 @@ def _matrix_of(rows: Sequence[Any]) -> NDArray[Any]:
     width = widths.pop()
     if (numbers := _core.unboxed(rows, width)) is not None:
         return numbers
-    return np.fromiter(chain.from_iterable(rows), object, len(rows) * width).reshape(
-        len(rows), width
-    )
+    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+    return cells.reshape(len(rows), width)
+
+
+def _rows_like(example: Any, cells: NDArray[Any]) -> list[Any]:
+    if isinstance(example, np.ndarray):
+        return list(cells)
+    rows: list[Any] = cells.tolist()
+    if isinstance(example, tuple):
+        return list(map(getattr(example, "_make", tuple), rows))  # _make is a named tuple's
+    return rows
 
 
 def _copies(rows: list[Any]) -> list[Any]:
     """So that a change to an output row reaches neither the input nor another row."""
     if rows and not isinstance(rows[0], list | np.ndarray):
         return rows
-    if any(issubclass(kind, np.ndarray) for kind in set(map(type, rows))):
-        rows = [row.copy() if isinstance(row, np.ndarray) else row for row in rows]
-    return _core.with_lists_copied(rows)
+    return [row.copy() if isinstance(row, list | np.ndarray) else row for row in rows]
 
 
 def _storage(values: NDArray[Any], nulls: Mask | None) -> str | None:
-    if values.ndim > 1:
-        return None
-    if values.dtype == object:
+    if values.dtype == object and values.ndim == 1:
         return objects.Objects(values, nulls).storages()[0]
-    return values.dtype.str if values.dtype.kind in "biuf" else None
+    return vector_storage(values.dtype, values.shape[1:]) if values.dtype.kind in "biuf" else None
+
+
+def _numbers(values: NDArray[Any], nulls: Mask | None, dtype: np.dtype[Any]) -> Piece:
+    if values.dtype == object:
+        return objects.Objects(values, nulls).numbers(dtype)[0]
+    return _flat(values), None if nulls is None else _flat(nulls)
+
+
+def _flat(array: NDArray[Any]) -> NDArray[Any]:
+    """Each row's numbers in one line. For a part of a row-major array, this is a view."""
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 def _like(data: Any, rows: list[Any]) -> Any:

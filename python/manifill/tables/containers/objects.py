@@ -1,4 +1,4 @@
-"""Columns of Python objects. They are numeric if all that they hold is numbers or gaps."""
+"""Columns of Python objects. Gaps aside, a numeric one holds only numbers or only vectors."""
 
 from functools import cache, reduce
 from operator import or_
@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from manifill import _core
 from manifill._types import Mask
-from manifill.tables.containers.frame import Piece
+from manifill.tables.columns import Piece
+from manifill.tables.containers.frame import vector_piece, vector_storage
 
 # The kinds of value, a bit each. An integer that does not fit 64 bits is no number.
 _NULL, _BOOL, _INTEGER, _NAN, _FLOAT, _OTHER = 1, 2, 4, 8, 16, 32
+_GAP = _NULL | _NAN
+_VECTORS = list, tuple, np.ndarray
 _NULL_TYPES = ("NoneType", "NAType")  # by name, so that pandas need not be imported
 
 
@@ -25,17 +28,46 @@ class Objects:
         if masked is not None:
             self._kinds[masked] = _NULL
         self._found = np.bitwise_or.reduce(self._kinds, axis=0).tolist()
+        self._stacked: dict[int, NDArray[Any]] = {}
 
     def storages(self) -> list[str | None]:
-        return list(map(_storage, self._found))
+        return [
+            self._vector_storage(at) if found & ~_GAP == _OTHER else _storage(found)
+            for at, found in enumerate(self._found)
+        ]
 
-    def numbers(self, dtype: np.dtype[Any], columns: slice = slice(None)) -> Piece:
+    def numbers(self, dtype: np.dtype[Any], start: int = 0, stop: int = 1) -> list[Piece]:
         """`dtype` may have been read from other rows, so these need not fit it."""
+        if not dtype.shape:
+            return [self._scalars(dtype, slice(start, stop))]
+        return [
+            vector_piece((self._vectors(at).ravel(), None), self._kinds[:, at] == _OTHER, dtype)
+            for at in range(start, stop)
+        ]
+
+    def _vector_storage(self, column: int) -> str | None:
+        first = (self._kinds[:, column] == _OTHER).argmax()
+        if not isinstance(self._values[first, column], _VECTORS):
+            return None
+        try:
+            vectors = self._vectors(column)
+        except ValueError:  # They differ in length.
+            return None
+        is_numeric = vectors.dtype.kind in "biuf" and vectors.ndim > 1
+        return vector_storage(vectors.dtype, vectors.shape[1:]) if is_numeric else None
+
+    def _vectors(self, column: int) -> NDArray[Any]:
+        if column not in self._stacked:
+            cells = self._values[self._kinds[:, column] == _OTHER, column]
+            self._stacked[column] = np.array(cells.tolist())
+        return self._stacked[column]
+
+    def _scalars(self, dtype: np.dtype[Any], columns: slice) -> Piece:
         kinds, words = self._kinds[:, columns], self._words[:, columns]
         found = reduce(or_, self._found[columns])
         if found & _FLOAT and dtype.kind != "f":
             dtype = np.dtype(np.float64)
-        gaps = _NULL if dtype.kind == "f" else _NULL | _NAN
+        gaps = _NULL if dtype.kind == "f" else _GAP
         nulls = (kinds & gaps) != 0 if found & gaps else None
         values: NDArray[Any] = words
         if found & _OTHER:
@@ -50,11 +82,27 @@ class Objects:
         return values.astype(dtype, copy=False), nulls
 
 
-def column(values: NDArray[Any], nulls: Mask | None) -> NDArray[Any]:
-    cells = values.astype(object)
+def column(values: NDArray[Any], nulls: Mask | None, old: NDArray[Any]) -> NDArray[Any]:
+    """New numbers as objects, or new vectors in the type that the `old` cells have."""
+    if values.ndim == 1:
+        cells = values.astype(object)
+    else:
+        example = next((cell for cell in old if isinstance(cell, _VECTORS)), None)
+        if isinstance(example, np.ndarray):
+            vectors = list(np.ascontiguousarray(values))
+        else:
+            vectors = list(map(tuple if isinstance(example, tuple) else list, values.tolist()))
+        cells = np.fromiter(vectors, object, len(values))
+        nulls = None if nulls is None else np.asarray(nulls.all(axis=tuple(range(1, nulls.ndim))))
     if nulls is not None:
         cells[nulls] = None
     return cells
+
+
+def detached(cells: NDArray[Any]) -> NDArray[Any]:
+    """An array in a cell may be a view, which holds on to the vectors of all other rows."""
+    copies = (cell.copy() if isinstance(cell, np.ndarray) else cell for cell in cells.flat)
+    return np.fromiter(copies, object, cells.size).reshape(cells.shape)
 
 
 @cache

@@ -1,7 +1,7 @@
 """pandas frames and series."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
@@ -10,36 +10,31 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from manifill._copying import NATIVE
+from manifill._copying import copy_rows
 from manifill._types import Indices, Mask
-from manifill.tables.blocks import copy_and_scan
+from manifill.tables.columns import ColumnRun, Piece
 from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, Piece, Room, Run, blocks_by_dtype
+from manifill.tables.containers.frame import Frame, Output, empty_runs
 from manifill.tables.containers.index import RowIndex
 from manifill.tables.levels import Coded, encode
-from manifill.tables.table import blocks as blocks_of
 
-# In columns shorter than this, copying a frame's values costs less than asking for each column.
-_FEWEST_ROWS_WORTH_VIEWS = 4096
 # Before pandas 3, a frame of several blocks can be made only column by column.
 _TAKES_BLOCKS = not pd.__version__.startswith("2.")
 if _TAKES_BLOCKS:
     from pandas.api.internals import create_dataframe_from_blocks
 
-_WIDE_INTEGERS = {np.dtype(np.int64), np.dtype(np.uint64)}
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
 
 def frame_of(X: Any) -> Frame:
     if not isinstance(X, pd.DataFrame):
         raise ValueError(f"X must be 2-D, rows by columns, but is a single {type(X).__name__}.")
-    return PandasFrame(X)
+    return _Frame(X)
 
 
 def column_of(y: Any) -> Any:
-    if not isinstance(y, pd.Series):
-        return PandasFrame(pd.DataFrame(y))
-    return y.to_numpy() if _is_plain(y.dtype) else _Column(y)
+    is_plain = isinstance(y, pd.Series) and _is_plain(y.dtype)
+    return y.to_numpy() if is_plain else _Frame(pd.DataFrame(y))
 
 
 def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
@@ -47,27 +42,39 @@ def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
 
 
 def take(data: Any, positions: Indices) -> Any:
-    taken = data.take(positions)
-    # pandas 2 widens sparse integers as it takes them.
-    if data.ndim == 1:
-        return taken if taken.dtype == data.dtype else taken.astype(data.dtype)
-    for at, dtype in enumerate(data.dtypes.tolist() if len(positions) else ()):
-        if isinstance(dtype, pd.SparseDtype) and dtype.kind in "iu":
-            taken.isetitem(at, taken.iloc[:, at].array.astype(dtype))
+    taken = repeat(data, positions)
+    if isinstance(data, pd.Series | pd.DataFrame):
+        taken.index = data.index.take(positions)
     return taken
 
 
 def repeat(data: Any, positions: Indices) -> Any:
-    if not isinstance(data, pd.Series | pd.DataFrame):
-        return take(data, positions)
-    if type(data) is pd.Series:  # y, for which this is several times quicker
-        values = take(data.array, positions)
-        return pd.Series(values, dtype=data.dtype, copy=False).__finalize__(data)
+    if isinstance(data, pd.Series):
+        values = _take_cells(data.array, positions)
+        return data._constructor(values, dtype=data.dtype, copy=False).__finalize__(data)
+    if not isinstance(data, pd.DataFrame):
+        return _take_cells(data, positions)
+    if any(isinstance(dtype, pd.ArrowDtype | pd.SparseDtype) for dtype in data.dtypes.tolist()):
+        arrays = [_take_cells(series.array, positions) for _, series in data.items()]
+        return _assembled([], dict(enumerate(arrays)), len(positions), data)
     rows = data.copy(deep=False)
     rows.index, rows.flags.allows_duplicate_labels = pd.RangeIndex(len(data)), True
-    rows = take(rows, positions)
+    rows = rows.take(positions)
     rows.index = pd.RangeIndex(len(rows))
     return rows.__finalize__(data)
+
+
+def detach(data: pd.DataFrame, positions: Indices) -> pd.DataFrame:
+    rows = repeat(data, positions)
+    for at, dtype in enumerate(rows.dtypes.tolist()):
+        if isinstance(dtype, pd.CategoricalDtype):
+            rows.isetitem(at, rows.iloc[:, at].array.remove_unused_categories())
+        elif isinstance(dtype, pd.ArrowDtype):
+            cells = _arrow().detach(data.iloc[:, at].array.__arrow_array__(), positions)
+            rows.isetitem(at, pd.arrays.ArrowExtensionArray(cells))
+        elif _holds_objects(dtype):
+            rows.isetitem(at, pd.Series(objects.detached(rows.iloc[:, at].to_numpy()), dtype=dtype))
+    return rows
 
 
 def index_of(data: Any) -> RowIndex | None:
@@ -99,164 +106,151 @@ def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
     return _dressed_like(data, pd.DataFrame(columns, copy=False))
 
 
-class PandasFrame(Frame):
+class _Frame(Frame):
     def __init__(self, data: pd.DataFrame) -> None:
         self.data, self.names, self.n_rows = data, data.columns.tolist(), len(data)
+        self.dtypes = data.dtypes.tolist()
+        self._matrix = _as_view(data, self.dtypes)
+        self._series = [] if self._matrix is not None else [series for _, series in data.items()]
+        self._objects: dict[int, objects.Objects] = {}
 
-    @cached_property
-    def _dtypes(self) -> list[Any]:
-        return list(self.data.dtypes.tolist())
+    def array(self, position: int) -> Any:
+        series = self._series[position] if self._series else self.data.iloc[:, position]
+        return series.values if _is_numpy(series.array) else series.array
 
-    @cached_property
-    def _plain_dtypes(self) -> set[np.dtype[Any]] | None:
-        """The different dtypes, if all the columns are plain NumPy numbers."""
-        if not all(issubclass(kind, np.dtype) for kind in set(map(type, self._dtypes))):
-            return None  # without hashing any categories
-        dtypes = set(self._dtypes)
-        return dtypes if all(map(_is_plain, dtypes)) else None
-
-    @cached_property
-    def _series(self) -> list[pd.Series]:
-        return [series for _, series in self.data.items()]
-
-    @cached_property
-    def _views(self) -> list[NDArray[Any] | None]:
-        """Of the columns that are plain NumPy numbers."""
-        return self._short_columns() or [
-            series.values if _is_plain(dtype) else None
-            for series, dtype in zip(self._series, self._dtypes, strict=True)
-        ]
-
-    def is_sparse(self) -> bool:
-        dtype = self._dtypes[0]
+    def is_sparse(self, needs_dense: bool) -> bool:
+        dtype = self.dtypes[0]
         if not (isinstance(dtype, pd.SparseDtype) and _is_plain(dtype.subtype)):
             return False
         is_zero_filled = not pd.isna(dtype.fill_value) and dtype.fill_value == 0
         return (
             is_zero_filled
-            and all(other == dtype for other in self._dtypes)
+            and all(other == dtype for other in self.dtypes)
             and not any(np.isnan(series.array.sp_values).any() for series in self._series)
+            and not (needs_dense and self.data.sparse.density >= 0.5)  # dense costs no more
         )
 
     def storages(self) -> list[str | None]:
-        if self._plain_dtypes:
-            return list(map({dtype: dtype.str for dtype in self._plain_dtypes}.get, self._dtypes))
-        return [
-            objects.Objects(self._series[at].to_numpy()).storages()[0]
-            if _holds_objects(dtype)
-            else _storage(dtype)
-            for at, dtype in enumerate(self._dtypes)
-        ]
+        return list(map(self._storage, range(len(self.names))))
 
-    def numbers(self, run: Run) -> list[Piece]:
+    def numbers(self, run: ColumnRun) -> list[Piece]:
+        start, stop, dtype = run
         if self._matrix is not None:
-            return [(self._matrix[:, run.start : run.stop], None)]
-        return [
-            (values, None) if values is not None else _numbers(self._series[at], run.dtype)
-            for at, values in enumerate(self._views[run.start : run.stop], run.start)
-        ]
+            return [(self._matrix[:, start:stop], None)]
+        return [self._numbers(at, dtype) for at in range(start, stop)]
 
     def levels(self, position: int) -> Coded:
-        series = self._series[position]
-        if isinstance(series.dtype, pd.ArrowDtype):
-            coded: Coded = _arrow().levels(series.array.__arrow_array__())
+        dtype = self.dtypes[position]
+        if _holds_objects(dtype):
+            return encode(self.array(position))
+        array = self._series[position].array
+        if isinstance(dtype, pd.ArrowDtype):
+            coded: Coded = _arrow().levels(array.__arrow_array__())
             return coded
-        if _holds_objects(series.dtype):
-            return encode(series.to_numpy())
-        if isinstance(series.dtype, pd.CategoricalDtype):
-            codes, levels = series.array.codes, series.dtype.categories
+        if isinstance(dtype, pd.CategoricalDtype):
+            codes, levels = array.codes, dtype.categories
         else:
-            codes, levels = series.array.factorize()
+            codes, levels = array.factorize()
         is_zoned = isinstance(levels.dtype, pd.DatetimeTZDtype)
         return codes.astype(np.int32), levels.tz_convert(None) if is_zoned else levels
 
-    def take(self, positions: Indices) -> Frame:
-        if not len(positions) and _is_bare(self.data):
-            return _Header(self)
-        return PandasFrame(take(self.data, positions))
+    def allocate(self, *request: Any) -> Output:
+        return _Output(self, *request)
 
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        # NumPy columns go into the frame as they are, so they get room for the input rows.
-        others = [] if self._plain_dtypes else [run for run in runs if not self._is_plain(run)]
-        plain = sorted(set(runs) - set(others)) if others else runs
-        blocks, parts = blocks_by_dtype(plain, kept + count)
-        found, targets = None, [part[kept:] for part in parts]
-        if kept:
-            sources = [values for run in plain for values, _ in self.numbers(run)]
-            found = copy_and_scan(sources, [part[:kept] for part in parts], n_jobs)
-        if not others:
-            return Room(kept, count, runs, targets, (blocks, {}), found)
-        apart = dict(zip(others, blocks_by_dtype(others, count)[1], strict=True))
-        by_run = dict(zip(plain, targets, strict=True)) | apart
-        return Room(kept, count, runs, [by_run[run] for run in runs], (blocks, apart))
+    def _storage(self, position: int) -> str | None:
+        dtype = self.dtypes[position]
+        if _holds_objects(dtype):
+            return self._read_objects(position).storages()[0]
+        if isinstance(dtype, pd.ArrowDtype):
+            storage: str | None = _arrow().storage(self.array(position).__arrow_array__())
+            return storage
+        if isinstance(dtype, pd.SparseDtype):
+            dtype = dtype.subtype
+        elif not isinstance(dtype, np.dtype) and isinstance(self.array(position), _MASKED_ARRAYS):
+            dtype = dtype.numpy_dtype
+        return dtype.str if _is_plain(dtype) else None
 
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
+    def _numbers(self, position: int, storage: np.dtype[Any]) -> Piece:
+        dtype, array = self.dtypes[position], self.array(position)
+        if _is_plain(dtype):
+            return array, None
+        if _holds_objects(dtype):
+            return self._read_objects(position).numbers(storage)[0]
+        if isinstance(dtype, pd.ArrowDtype):
+            piece: Piece = _arrow().numbers(array.__arrow_array__(), storage)
+            return piece
+        nulls = np.asarray(array.isna())
+        if isinstance(dtype, pd.SparseDtype):
+            fill_value = 0 if pd.isna(dtype.fill_value) else dtype.fill_value
+            values = np.full(len(array), fill_value, storage)
+            values[array.sp_index.to_int_index().indices] = array.sp_values
+        else:
+            values = array.to_numpy(storage, na_value=storage.type(0))
+        return values, nulls if nulls.any() else None
+
+    def _read_objects(self, position: int) -> objects.Objects:
+        if position not in self._objects:
+            self._objects[position] = objects.Objects(self.array(position))
+        return self._objects[position]
+
+
+class _Output(Output):
+    """NumPy columns are drawn into the frame's own blocks. Others are joined to their old rows."""
+
+    def __init__(self, frame: _Frame, *request: Any) -> None:
+        super().__init__(frame.data, *request)
+        runs, n_kept, self._frame = self.columns.runs, self.n_kept, frame
+        self._apart = [
+            run for run in runs if not all(map(_is_plain, frame.dtypes[slice(*run[:2])]))
+        ]
+        plain = sorted(set(runs).difference(self._apart))
+        self._blocks, parts = empty_runs(plain, n_kept + self.n_new)
+        sources = [values for run in plain for values, _ in frame.numbers(run)]
+        copy_rows(sources, [part[:n_kept] for part in parts], self.n_jobs, self.kept)
+        targets = {run: part[n_kept:] for run, part in zip(plain, parts, strict=True)}
+        targets |= zip(self._apart, empty_runs(self._apart, self.n_new)[1], strict=True)
+        self._targets = [targets[run] for run in runs]
+
+    def _assembled(self) -> Any:
+        frame = self._frame
         arrays = {
-            at: take(self._series[at].array, np.concatenate([np.arange(room.kept), rows]))
-            for at, rows in donors.items()
+            at: _take_cells(frame.array(at), self._after_kept(rows))
+            for at, rows in self._donors_by_column().items()
         }
-        blocks, apart = room.store
-        for run, matrix in apart.items():
-            for at, values in enumerate(matrix.T, run.start):
-                old = self._series[at].array[: room.kept]
-                arrays[at] = _extended(old, values, nulls.get(at), self._dtypes[at])
-        return _assembled(blocks, arrays, room.kept + room.count, self.data)
+        apart = {at for start, stop, _ in self._apart for at in range(start, stop)}
+        for at, values, nulls in self._new_columns() if apart else ():
+            if at in apart:
+                arrays[at] = self._extended(frame.array(at), values, nulls)
+        return _assembled(self._blocks, arrays, self.n_kept + self.n_new, self.data)
 
-    def _is_plain(self, run: Run) -> bool:
-        return all(map(_is_plain, self._dtypes[run.start : run.stop]))
-
-    @cached_property
-    def _matrix(self) -> NDArray[Any] | None:
-        """All the values, if they have one dtype and are cheap to get at once."""
-        if len(self._plain_dtypes or ()) != 1:
-            return None
-        data = self.data
-        if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS and not np.may_share_memory(
-            data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy()
-        ):
-            return None
-        return np.asarray(data.to_numpy())
-
-    def _short_columns(self) -> list[NDArray[Any] | None] | None:
-        """Copies of the columns, by way of matrices of floats, if that is cheap and exact."""
-        dtypes = self._plain_dtypes
-        if self.n_rows > _FEWEST_ROWS_WORTH_VIEWS or not (dtypes and dtypes <= NATIVE):
-            return None
-        columns: list[NDArray[Any] | None] = []
-        # All of a wide frame of bytes would take eight times its memory as floats.
-        for part in blocks_of(len(self.names), self.n_rows):
-            own = self._dtypes[part]
-            is_all = len(own) == len(self.names)
-            floats = (self.data if is_all else self.data.iloc[:, part]).to_numpy(np.float64).T
-            wide = [at for at, dtype in enumerate(own) if dtype in _WIDE_INTEGERS]
-            if np.abs(floats[wide]).max(initial=0) >= 2**53:
-                return None
-            pairs = zip(floats, own, strict=True)
-            columns += [column.astype(dtype, copy=not is_all) for column, dtype in pairs]
-        return columns
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PandasFrame, (self.data,)
+    def _extended(self, old: Any, values: NDArray[Any], nulls: Mask | None) -> Any:
+        dtype, kept = old.dtype, self._kept_of(old)
+        if isinstance(dtype, np.dtype):
+            cells = objects.column(values, nulls, old) if _holds_objects(dtype) else values
+            return np.concatenate([kept, cells], dtype=dtype)
+        if isinstance(dtype, pd.ArrowDtype):
+            new = type(old)(_arrow().column(values, nulls, dtype.pyarrow_dtype))
+        elif isinstance(dtype, pd.SparseDtype):
+            new = _sparse_column(values, nulls, dtype, old.kind)
+        else:
+            new = type(old)(values, np.zeros(len(values), bool) if nulls is None else nulls)
+        return old._concat_same_type([kept, new])
 
 
-class _Column(PandasFrame):
-    """A y to be read, without the cost of making a frame of it."""
+def _as_view(data: pd.DataFrame, dtypes: list[Any]) -> NDArray[Any] | None:
+    """All the values as one matrix, if pandas holds them so. Asking for each column is slow."""
+    if not (dtypes and all(map(_is_plain, dtypes)) and len(set(dtypes)) == 1):
+        return None
+    is_one_block = np.may_share_memory(data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy())
+    return np.asarray(data.to_numpy()) if is_one_block or not len(data) else None
 
-    def __init__(self, y: pd.Series) -> None:
-        self.names, self.n_rows, self._dtypes, self._series = [y.name], len(y), [y.dtype], [y]
 
-
-class _Header(PandasFrame):
-    """A frame without its rows. pandas is slow to make one, and few callers ever need it."""
-
-    def __init__(self, frame: PandasFrame) -> None:
-        self.names, self.n_rows, self._dtypes = frame.names, 0, frame._dtypes
-        self._labels = frame.data.columns.view()
-
-    @cached_property
-    def data(self) -> pd.DataFrame:
-        columns = {at: pd.Series([], dtype=dtype) for at, dtype in enumerate(self._dtypes)}
-        return pd.DataFrame(columns).set_axis(self._labels, axis=1)
+def _take_cells(array: Any, positions: Indices) -> Any:
+    if isinstance(array.dtype, pd.ArrowDtype):
+        return type(array)(_arrow().take(array.__arrow_array__(), positions))
+    taken = array.take(positions)
+    # pandas 2 widens sparse integers as it takes them.
+    return taken if taken.dtype == array.dtype else taken.astype(array.dtype)
 
 
 def _assembled(
@@ -317,49 +311,6 @@ def _is_plain(dtype: Any) -> bool:
 
 def _holds_objects(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind == "O"
-
-
-def _storage(dtype: Any) -> str | None:
-    if isinstance(dtype, np.dtype):
-        return dtype.str if dtype.kind in "biuf" else None
-    if isinstance(dtype, pd.ArrowDtype):
-        storage: str | None = _arrow().storage(dtype.pyarrow_dtype)
-        return storage
-    if isinstance(dtype, pd.SparseDtype):
-        return _storage(dtype.subtype)
-    is_masked = issubclass(dtype.construct_array_type(), _MASKED_ARRAYS)
-    return _storage(dtype.numpy_dtype) if is_masked else None
-
-
-def _numbers(series: pd.Series, storage: np.dtype[Any]) -> Piece:
-    dtype = series.dtype
-    if _holds_objects(dtype):
-        return objects.Objects(series.to_numpy()).numbers(storage)
-    array = series.array
-    if isinstance(dtype, pd.ArrowDtype):
-        piece: Piece = _arrow().numbers(array.__arrow_array__())
-        return piece
-    nulls = np.asarray(array.isna())
-    if isinstance(dtype, pd.SparseDtype):
-        values = np.full(len(array), 0 if pd.isna(dtype.fill_value) else dtype.fill_value, storage)
-        values[array.sp_index.to_int_index().indices] = array.sp_values
-    else:
-        values = array.to_numpy(storage, na_value=storage.type(0))
-    return values, nulls if nulls.any() else None
-
-
-def _extended(old: Any, values: NDArray[Any], nulls: Mask | None, dtype: Any) -> Any:
-    """A column's array with new values after its own."""
-    if isinstance(dtype, np.dtype):
-        cells = objects.column(values, nulls) if _holds_objects(dtype) else values
-        return np.concatenate([np.asarray(old), cells], dtype=dtype)
-    if isinstance(dtype, pd.ArrowDtype):
-        new = type(old)(_arrow().column(values, nulls, dtype.pyarrow_dtype))
-    elif isinstance(dtype, pd.SparseDtype):
-        new = _sparse_column(values, nulls, dtype, old.kind)
-    else:
-        new = type(old)(values, np.zeros(len(values), bool) if nulls is None else nulls)
-    return old._concat_same_type([old, new])
 
 
 def _sparse_column(values: NDArray[Any], nulls: Mask | None, dtype: Any, kind: str) -> Any:

@@ -1,7 +1,10 @@
-"""polars frames and series. The input's memory is shared with the output, as it cannot change."""
+"""polars frames and series. The input's memory is shared with the output, as it cannot change.
+
+Series lose their names while they are worked on: polars would read `^a$` or `*` as a pattern.
+"""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,34 +12,35 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
+from manifill.tables.columns import ColumnRun, Piece
 from manifill.tables.containers.frame import (
-    FEWEST_ROWS_WORTH_VIEWS,
     Frame,
-    Piece,
-    Room,
-    Run,
-    arrow_room,
+    Output,
+    empty_runs,
     largest_decimal,
+    vector_piece,
+    vector_storage,
 )
 from manifill.tables.levels import Coded, encode, opaque
 
-_STORAGES: dict[type, str] = {
+_PLAIN: dict[type, str] = {
     getattr(pl, name): np.dtype(name.lower()).str
     for name in dir(pl)
     if name.rstrip("123468") in ("Float", "Int", "UInt") and not name.endswith("128")
-} | {pl.Boolean: np.dtype(bool).str, pl.Decimal: np.dtype(np.float64).str}
+} | {pl.Boolean: np.dtype(bool).str}
+_STORAGES = _PLAIN | {pl.Decimal: np.dtype(np.float64).str}
 
 
 def frame_of(X: Any) -> Frame:
     if isinstance(X, pl.Series):
         raise ValueError("X must be 2-D, rows by columns, but is a Series. Use X.to_frame().")
-    return PolarsFrame(X)
+    return _Frame(X)
 
 
 def column_of(y: Any) -> Any:
     if isinstance(y, pl.DataFrame):
-        return PolarsFrame(y)
-    return y.to_numpy() if _is_plain(y) else PolarsFrame(y.to_frame())
+        return _Frame(y)
+    return y.to_numpy() if type(y.dtype) in _PLAIN and not y.null_count() else _Frame(y.to_frame())
 
 
 def wrapper_of(y: pl.Series) -> Callable[[NDArray[Any]], Any] | None:
@@ -46,49 +50,38 @@ def wrapper_of(y: pl.Series) -> Callable[[NDArray[Any]], Any] | None:
 def take(data: Any, positions: Indices) -> Any:
     if not len(positions):
         return data.clear()
-    if isinstance(data, pl.DataFrame):
-        return data[positions]
-    # Series.gather starts the query engine, which takes longer than a small SMOTE.
-    if _is_plain(data):
-        return pl.Series(data.name, data.to_numpy().take(positions))
-    return data.to_frame()[positions].to_series()
+    if isinstance(data, pl.Series):
+        return data.alias("").to_frame()[positions].to_series().alias(data.name)
+    numbered = data.clone()
+    numbered.columns = list(map(str, range(data.width)))
+    taken = numbered[positions]
+    taken.columns = data.columns
+    return taken
 
 
-def compacted(data: Any) -> Any:
-    return data.rechunk()
+def detach(data: pl.DataFrame, positions: Indices) -> pl.DataFrame:
+    return pl.DataFrame({series.name: _detached(series) for series in take(data, positions)})
 
 
-class PolarsFrame(Frame):
+class _Frame(Frame):
     def __init__(self, data: pl.DataFrame) -> None:
         self.data, self.names, self.n_rows = data, data.columns, data.height
-
-    @cached_property
-    def _dtypes(self) -> list[Any]:
-        return list(self.data.dtypes)
-
-    @cached_property
-    def _series(self) -> list[pl.Series]:
-        return list(self.data.get_columns())
+        self.series = [series.alias("") for series in data]
 
     def storages(self) -> list[str | None]:
-        return list(map(_STORAGES.get, map(type, self._dtypes)))
+        return list(map(_storage, self.series))
 
-    def numbers(self, run: Run) -> list[Piece]:
-        if run.stop - run.start == len(self.names) and self._is_short_matrix():
-            return [(self.data.to_numpy(), None)]
-        return [_numbers(self._series[at], self._dtypes[at]) for at in range(run.start, run.stop)]
-
-    def _is_short_matrix(self) -> bool:
-        kinds = set(map(type, self._dtypes))
-        return (
-            self.n_rows <= FEWEST_ROWS_WORTH_VIEWS
-            and len(kinds) == 1
-            and pl.Decimal not in kinds
-            and not any(self.data.null_count().row(0))
-        )
+    def numbers(self, run: ColumnRun) -> list[Piece]:
+        start, stop, dtype = run
+        if not dtype.shape:
+            return list(map(_numbers, self.series[start:stop]))
+        return [
+            vector_piece(_numbers(_exploded(series)), series.is_not_null().to_numpy(), dtype)
+            for series in self.series[start:stop]
+        ]
 
     def levels(self, position: int) -> Coded:
-        series = self._series[position]
+        series = self.series[position]
         if series.dtype == pl.Object:
             return encode(np.fromiter(series.to_list(), object, len(series)))
         if series.dtype.is_nested() or series.dtype == pl.Null:
@@ -96,49 +89,90 @@ class PolarsFrame(Frame):
         keys = series.to_physical()
         if type(keys.dtype) not in _STORAGES:
             keys = keys.rank("dense")
-        codes, distinct = encode(*_numbers(keys, keys.dtype))
+        codes, distinct = encode(*_numbers(keys))
         examples = np.empty(len(distinct) + 1, np.int64)  # the last is for the nulls' code
         examples[codes] = np.arange(len(codes))
         levels = take(series, examples[:-1])
         return codes, levels.cast(pl.String) if levels.dtype.is_integer() else levels
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PolarsFrame, (self.data,)
-
-    def take(self, positions: Indices) -> Frame:
-        return PolarsFrame(take(self.data, positions))
-
-    def room(self, runs: list[Run], kept: int, count: int, n_jobs: int | None) -> Room:
-        return arrow_room(self.data.columns, runs, kept, count)
-
-    def output(self, room: Room, nulls: dict[int, Mask], donors: dict[int, Indices]) -> Any:
-        rows = pl.DataFrame(room.store if room.runs else None)
-        if nulls or rows.columns != self.names or pl.Decimal in map(type, self._dtypes):
-            columns = {
-                at: _finished(series, nulls.get(at), self._dtypes[at])
-                for at, series in room.by_position(rows.get_columns()).items()
-            }
-            columns |= {at: take(self._series[at], picked) for at, picked in donors.items()}
-            rows = pl.DataFrame({name: columns[at] for at, name in enumerate(self.names)})
-        return self.data.vstack(rows) if room.kept else rows
+    def allocate(self, *request: Any) -> Output:
+        return _Output(self, *request)
 
 
-def _is_plain(series: pl.Series) -> bool:
-    """Whether NumPy can hold it as it is."""
-    kind = type(series.dtype)
-    return kind in _STORAGES and kind is not pl.Decimal and not series.null_count()
+class _Output(Output):
+    def __init__(self, frame: _Frame, *request: Any) -> None:
+        super().__init__(frame.data, *request)
+        self._frame, self._targets = frame, empty_runs(self.columns.runs, self.n_new)[1]
+
+    def _assembled(self) -> Any:
+        if not self.n_new:
+            return self._kept_of(self.data).clone()
+        old = self._frame.series
+        new = {
+            at: _series(values, nulls, old[at].dtype) for at, values, nulls in self._new_columns()
+        }
+        new |= {at: take(old[at], rows) for at, rows in self._donors_by_column().items()}
+        rows = pl.DataFrame({name: new[at] for at, name in enumerate(self._frame.names)})
+        return self._kept_of(self.data).vstack(rows) if self.n_kept else rows
 
 
-def _numbers(series: pl.Series, dtype: Any) -> Piece:
-    if type(dtype) is pl.Decimal:
+def _storage(series: pl.Series) -> str | None:
+    dtype = series.dtype
+    if not (isinstance(dtype, pl.List | pl.Array) and type(dtype.inner) in _PLAIN):
+        return _STORAGES.get(type(dtype))
+    is_fixed = isinstance(dtype, pl.Array)
+    lengths = (series.arr if is_fixed else series.list).len().drop_nulls().unique()
+    return vector_storage(_PLAIN[type(dtype.inner)], (lengths[0],)) if len(lengths) == 1 else None
+
+
+def _exploded(lists: pl.Series) -> pl.Series:
+    return lists.drop_nulls().explode()
+
+
+def _numbers(series: pl.Series) -> Piece:
+    if type(series.dtype) is pl.Decimal:
         series = series.cast(pl.Float64)
     if not series.null_count():
         return series.to_numpy(), None
     return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
 
 
-def _finished(series: pl.Series, nulls: Mask | None, dtype: Any) -> pl.Series:
+def _series(values: NDArray[Any], nulls: Mask | None, dtype: Any) -> pl.Series:
+    if values.ndim > 1:
+        flat = _series(values.ravel(), None if nulls is None else nulls.ravel(), dtype.inner)
+        vectors = flat.reshape(values.shape).cast(dtype)
+        return _with_nulls(vectors, None if nulls is None else np.asarray(nulls.all(axis=1)))
+    series = pl.Series(values)
     if type(dtype) is pl.Decimal:
         largest = largest_decimal(dtype.precision or 38, dtype.scale)
         series = series.fill_nan(None).clip(-largest, largest).cast(dtype)
-    return series if nulls is None else series.set(pl.Series(nulls), None)
+    return _with_nulls(series, nulls)
+
+
+def _with_nulls(series: pl.Series, nulls: Mask | None) -> pl.Series:
+    if nulls is None:
+        return series
+    return pl.select(pl.when(pl.Series(~nulls)).then(series)).to_series()
+
+
+def _detached(series: pl.Series) -> pl.Series:
+    if type(series.dtype) in _STORAGES or series.dtype == pl.Object:
+        return series
+    # Taken strings point into the buffers of all rows. The oldest Arrow format has no such views.
+    series = series.alias("")
+    narrowed = series.cast(_narrowed(series)).to_frame()
+    written = narrowed.write_ipc(None, compat_level=pl.CompatLevel.oldest())
+    return pl.read_ipc(written.getvalue()).to_series().cast(narrowed.dtypes[0])
+
+
+def _narrowed(series: pl.Series) -> Any:
+    """Its dtype, with only the categories that it holds in any Enum."""
+    dtype = series.dtype
+    if isinstance(dtype, pl.Enum):
+        return pl.Enum(series.drop_nulls().unique().sort().cast(pl.String))
+    if isinstance(dtype, pl.List | pl.Array):
+        inner = _narrowed(_exploded(series))
+        return pl.List(inner) if isinstance(dtype, pl.List) else pl.Array(inner, dtype.size)
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({of.name: _narrowed(of.alias("")) for of in series.struct.unnest()})
+    return dtype

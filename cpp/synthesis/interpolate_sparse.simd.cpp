@@ -1,4 +1,4 @@
-#include "tables/sparse.hpp"
+#include "synthesis/interpolate_sparse.hpp"
 
 #include <vector>
 
@@ -11,8 +11,8 @@ namespace {
 constexpr Index kEntriesPerTask = 1 << 15;
 
 template <class T>
-void settle(T* __restrict values, const Index* columns, Index count, SparseLimits limits,
-            Key row_key) {
+void round_and_limit_entries(T* __restrict values, const Index* columns, Index count,
+                             SparseLimits limits, Key row_key) {
   const T low = static_cast<T>(limits.low), high = static_cast<T>(limits.high);
   for (Index at = 0; at < count; ++at) {
     const T value = limits.whole ? round_at_random(values[at], row_key, columns[at]) : values[at];
@@ -35,7 +35,10 @@ Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
   with_point_at(static_cast<T>(step.fraction), [&](const auto& point) {
     for (Index at = 0; at < count; ++at) values[at] = point(values[at], partners[at]);
   });
-  if (limits) settle(values, columns, count, *limits, derive(limits->key, steps.start + row));
+  if (limits) {
+    round_and_limit_entries(values, columns, count, *limits,
+                            derive(limits->key, steps.start + row));
+  }
   Index kept = 0;
   for (Index at = 0; at < count; ++at) {
     columns[kept] = columns[at];
