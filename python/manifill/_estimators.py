@@ -17,8 +17,13 @@ def scores_of(estimator: Any, X: Any) -> Floats:
     """A column for each class: margins if the estimator has them, else probabilities."""
     if not hasattr(estimator, "decision_function"):
         return np.asarray(estimator.predict_proba(X), np.float64)
-    margins = np.asarray(estimator.decision_function(X), np.float64)
-    return margins[:, None] * [-0.5, 0.5] if margins.ndim == 1 else margins
+    return by_class(estimator.decision_function(X))
+
+
+def by_class(margins: Any) -> Floats:
+    """One margin for two classes becomes a column for each."""
+    margins = np.asarray(margins, np.float64).reshape(len(margins), -1)
+    return np.asarray(margins * [-0.5, 0.5] if margins.shape[1] == 1 else margins)
 
 
 def check_scores_are_by_class(estimator: Any) -> None:

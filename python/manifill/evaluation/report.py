@@ -1,14 +1,9 @@
 """One self-contained HTML page about a comparison."""
 
-import base64
-import io
 import os
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import manifill
-from manifill._checks import import_extra
 from manifill._files import draft_of
 from manifill.decisions.metrics import with_other_kind
 from manifill.dimension import THRESHOLDS, Conformance, conformance_all
@@ -16,49 +11,33 @@ from manifill.evaluation.fold import Fold
 from manifill.evaluation.plots import draw_new_rows, size_of
 from manifill.evaluation.running import collected_warnings
 from manifill.plot import scree
+from manifill.plot.page import address_of, page_figure, write_page
 from manifill.tables import read_table
 
 if TYPE_CHECKING:
     from manifill.evaluation.comparison import Comparison
 
-_DOTS_PER_INCH = 130
 # Columns times the smaller side. Beyond this, conformance takes from many seconds to hours.
 _LARGEST_FOR_CONFORMANCE = 1_000_000
 
 
 def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: str) -> None:
-    jinja2 = import_extra("jinja2", "plot", "The report")
-    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
-        source
-    )
     # The samplers' warnings are among the notes already.
     with draft_of(Path(path)) as draft, collected_warnings():
-        scores = _figure(*size_of(comparison._results, with_other_kind(comparison.metric)))
-        page = template.render(
-            title=title,
-            version=manifill.__version__,
-            summary=comparison.summary()._repr_html_(),
-            scores=_address(comparison.plot(figure=scores)),
+        scores = page_figure(*size_of(comparison._results, with_other_kind(comparison.metric)))
+        write_page(
+            draft,
+            "evaluation/report.html",
+            title,
+            comparison.summary(),
+            scores=address_of(comparison.plot(figure=scores)),
             rows=comparison._rows and _about_rows(*comparison._rows, comparison._results.samplers),
         )
-        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _about_rows(X: Any, fold: Fold, samplers: list[str]) -> dict[str, Any]:
     rarest = fold.setup.classes[fold.setup.rarest].item()
     return {"rarest": rarest, "new": _new_rows(fold, samplers), **_conformance(X, fold.seed)}
-
-
-def _figure(width: float, height: float) -> Any:
-    module = import_extra("matplotlib.figure", "plot", "The report")
-    return module.Figure((width, height), layout="constrained")
-
-
-def _address(figure: Any) -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
-    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
 
 
 def _check_size(X: Any) -> None:
@@ -81,9 +60,9 @@ def _conformance(X: Any, seed: int) -> dict[str, Any]:
     counted = [result for result in results.values() if result.n_factors is not None]
     picture = None
     if counted:
-        figure = _figure(6, 3.2)
+        figure = page_figure(6, 3.2)
         scree(counted[0], ax=figure.add_subplot())
-        picture = _address(figure)
+        picture = address_of(figure)
     return {"estimates": counted, "scree": picture, "conformance_notes": list(notes)}
 
 
@@ -91,7 +70,7 @@ def _new_rows(fold: Fold, samplers: list[str]) -> dict[str, str]:
     """A picture for each sampler that adds rows to the rarest class."""
     pictures = {}
     for name in samplers:
-        figure = _figure(4.2, 3.4)
+        figure = page_figure(4.2, 3.4)
         if draw_new_rows(fold, name, figure):
-            pictures[name] = _address(figure)
+            pictures[name] = address_of(figure)
     return pictures
