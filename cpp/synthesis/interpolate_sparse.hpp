@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "infra/sparse.hpp"
 #include "synthesis/interpolate.hpp"
-#include "tables/sparse.hpp"
 
 namespace manifill {
 

@@ -16,6 +16,8 @@ from .kernels import gaussian_kernel as gaussian_kernel
 from .kernels import linear_kernel as linear_kernel
 from .kernels import rbf_kernel as rbf_kernel
 from .neighbors import knn as knn
+from .neighbors.estimators import KNeighborsTransformer as KNeighborsTransformer
+from .neighbors.estimators import NearestNeighbors as NearestNeighbors
 from .samplers.adasyn import ADASYN as ADASYN
 from .samplers.auto import AutoSampler as AutoSampler
 from .samplers.autoencoder import DAESampler as DAESampler

@@ -17,6 +17,30 @@ class Kernel:
         self, shape: Shape, gamma: float = 1.0, offset: float = 0.0, degree: int = 1
     ) -> None: ...
 
+class SearchRows:
+    def __init__(
+        self,
+        numbers: NDArray[numpy.floating] | tuple[ArrayLike, ArrayLike, ArrayLike, int],
+        codes: ArrayLike,
+        has_gaps: bool,
+        mismatch: float,
+    ) -> None: ...
+    def prepare(self, n_jobs: int | None) -> None: ...
+    def search(
+        self,
+        queries: SearchRows | None,
+        k: int,
+        own_rows: ArrayLike | None,
+        among: ArrayLike | None,
+        radii: ArrayLike | None,
+        engine: str | None,
+        n_jobs: int | None,
+    ) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64], dict[str, int]]: ...
+    def thin(
+        self, most_copies: int, n_jobs: int | None
+    ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...
+    def typical_copies(self) -> float: ...
+
 class Status(enum.Enum):
     imprecise = ...
     inseparable = ...
@@ -142,6 +166,7 @@ def list_means(
     rows: ArrayLike, lists: ArrayLike, n_jobs: int | None, rises_only: bool = False
 ) -> NDArray[numpy.float64]: ...
 @typing.overload
+<<<<<<< HEAD
 def nearest(
     rows: NDArray[numpy.float64], k: int, queries: NDArray[numpy.float64] | None, n_jobs: int | None
 ) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
@@ -186,6 +211,15 @@ def nearest_sparse(
     k: int,
     n_jobs: int | None,
 ) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
+=======
+def missing_and_infinite(
+    values: NDArray[numpy.float64], n_jobs: int | None
+) -> tuple[bool, bool]: ...
+@typing.overload
+def missing_and_infinite(
+    values: NDArray[numpy.float32], n_jobs: int | None
+) -> tuple[bool, bool]: ...
+>>>>>>> 8e1437b (Put all search behind one native index)
 def normals(
     key: int, start: int, rows: int, columns: int, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...

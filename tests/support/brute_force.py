@@ -1,21 +1,43 @@
-"""The direct search that every faster one must agree with."""
+"""The direct search that every faster one must agree with, bit for bit."""
 
 import numpy as np
 
 
-@np.errstate()  # restores the buffer size
-def brute_force(X, k, queries=None):
-    """Distances and indices of each query's k nearest rows, ties going to the lower index."""
-    np.setbufsize(1 << 15)  # Older NumPy adds a row longer than its buffer in another order.
-    rows = np.ascontiguousarray(X, dtype=np.float64)
-    asked = rows if queries is None else np.ascontiguousarray(queries, dtype=np.float64)
-    distances = np.empty((len(asked), k))
-    indices = np.empty((len(asked), k), dtype=np.int64)
+def distances_from(query, rows, mismatches=0, mismatch=1.0):
+    """The distance of cpp/search/distance.hpp, in its order of summation."""
+    n_rows, width = rows.shape
+    squares = np.zeros((n_rows, width + -width % 8))
+    squares[:, :width] = np.square(rows - query)
+    shared = width - np.isnan(squares).sum(axis=1)
+    sums = np.zeros((n_rows, 8))
+    for first in range(0, width, 8):
+        sums += np.fmax(squares[:, first : first + 8], 0)
+    for half in (4, 2, 1):
+        sums = sums[:, :half] + sums[:, half:]
+    numbers = np.where(shared > 0, sums[:, 0] * (width / np.maximum(shared, 1)), np.inf)
+    if np.isnan(query).all():
+        numbers[:] = 0
+    return np.sqrt(numbers + mismatch * mismatch * mismatches)
+
+
+def brute_force(X, k, queries=None, *, codes=None, mismatch=1.0, own=None, among=None, within=None):
+    """Distances and indices of each query's k nearest rows, ties going to the lower index.
+
+    `codes` are the rows' and the queries'. A short list ends in infinite distances and -1.
+    """
+    rows = np.asarray(X, dtype=np.float64)
+    asked = rows if queries is None else np.asarray(queries, dtype=np.float64)
+    own = np.arange(len(rows)) if queries is None else own
+    among = np.arange(len(rows)) if among is None else among
+    distances, indices = np.full((len(asked), k), np.inf), np.full((len(asked), k), -1)
     for position, query in enumerate(asked):
-        to_rows = np.sqrt(np.square(rows - query).sum(axis=1))
-        if queries is None:
-            to_rows[position] = np.nan
-        close = np.flatnonzero(to_rows <= np.partition(to_rows, k - 1)[k - 1])
-        indices[position] = close[np.argsort(to_rows[close], kind="stable")[:k]]
-        distances[position] = to_rows[indices[position]]
+        mismatches = 0 if codes is None else (codes[0] != codes[1][position]).sum(axis=1)
+        to_rows = distances_from(query, rows, mismatches, mismatch)
+        allowed = among if own is None else among[among != own[position]]
+        if within is not None:
+            allowed = allowed[to_rows[allowed] <= within[position]]
+        if len(allowed) > k:
+            allowed = allowed[to_rows[allowed] <= np.partition(to_rows[allowed], k - 1)[k - 1]]
+        best = allowed[np.argsort(to_rows[allowed], kind="stable")[:k]]
+        distances[position, : len(best)], indices[position, : len(best)] = to_rows[best], best
     return distances, indices

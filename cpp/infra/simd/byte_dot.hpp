@@ -19,9 +19,6 @@ using ByteSum = std::uint16_t;
 constexpr int kByteOffset = 90;
 #endif
 
-// Elsewhere, bytes are multiplied no faster than 16-bit integers.
-constexpr bool kHasByteProducts = kCompiledSet != InstructionSet::baseline;
-
 #if defined(MANIFILL_AVX512)
 inline Vector<ByteSum> add_byte_products(Vector<ByteSum> sums, Integers offset, Integers plain) {
   return (Vector<ByteSum>)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)offset, (__m512i)plain);

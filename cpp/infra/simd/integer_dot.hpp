@@ -7,16 +7,34 @@ namespace manifill {
 namespace {
 
 using Integers = Vector<std::int32_t>;
+using Shorts = Vector<std::int16_t>;
 
 using Word = std::int32_t;  // Two 16-bit integers, or four of 8 bits.
 
-// Writes the nearest 16-bit integers, and returns them in the low halves of the lanes.
+// Stands for a missing value among 16-bit integers.
+constexpr std::int16_t kGap = INT16_MIN;
+
+// Writes the nearest 16-bit integers, or kGap for NaN, and returns them in the lanes' low halves.
 inline Integers store_rounded(Word* target, Vector<float> values) {
+  values = maximum(values, broadcast<float>(kGap));
   // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
   const Integers low_bits = (Integers)(values + 0x1.8p23f) & 0xffff;
   const auto narrow = __builtin_convertvector(low_bits, Vector<std::int16_t, kLanes<float>>);
   std::memcpy(target, &narrow, sizeof narrow);
   return low_bits;
+}
+
+// Zero where either is kGap.
+inline Shorts subtract_unless_gap(Shorts a, Shorts b) {
+#if defined(MANIFILL_AVX512)
+  const __m512i gap = _mm512_set1_epi16(kGap);
+  const __mmask32 known =
+      _mm512_mask_cmpneq_epi16_mask(_mm512_cmpneq_epi16_mask((__m512i)a, gap), (__m512i)b, gap);
+  return (Shorts)_mm512_maskz_sub_epi16(known, (__m512i)a, (__m512i)b);
+#else
+  using Unsigned = Vector<std::uint16_t>;
+  return (Shorts)((Unsigned)a - (Unsigned)b) & ~((a == kGap) | (b == kGap));
+#endif
 }
 
 // Each lane of a and b holds a pair of 16-bit integers. Adds the pairs' dot product to sum's lane.

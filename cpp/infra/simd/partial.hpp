@@ -1,8 +1,7 @@
 // Vectors from the end of an array and from wider lanes, for *.simd.cpp files.
 #pragma once
 
-#include "infra/simd/vector.hpp"
-#include "infra/views.hpp"
+#include "infra/simd/lanes.hpp"
 
 namespace manifill {
 namespace {
@@ -26,15 +25,26 @@ inline Vector<T> load_first(const T* source, Index count) {
 #endif
 }
 
-// One vector of floats from as many lanes of floats or doubles.
-inline Vector<float> as_floats(const Vector<float>* values) { return *values; }
+inline Vector<double> load_first_double(const double* source, Index count) {
+  return load_first(source, count);
+}
 
-inline Vector<float> as_floats(const Vector<double>* values) {
-  Vector<float> narrow;
-  for (int lane = 0; lane < kLanes<float>; ++lane) {
-    narrow[lane] = static_cast<float>(values[lane / kLanes<double>][lane % kLanes<double>]);
-  }
-  return narrow;
+inline Vector<double> load_first_double(const float* source, Index count) {
+  if (count >= kLanes<double>) return load_double(source);
+  float some[kLanes<float>];
+  store(some, load_first(source, count));
+  return load_double(some);
+}
+
+inline Vector<float> as_floats(Vector<double> low, Vector<double> high) {
+#if defined(MANIFILL_AVX512)
+  const __m512 half = _mm512_castps256_ps512(_mm512_maskz_cvtpd_ps(0xFF, low));
+  return _mm512_maskz_insertf32x8(0xFFFF, half, _mm512_maskz_cvtpd_ps(0xFF, high), 1);
+#elif defined(MANIFILL_AVX2)
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
+  return Vector<float>{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
+#endif
 }
 
 }  // namespace

@@ -3,22 +3,32 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from manifill import _core
-from manifill._checks import check_choice, check_finite, check_memory, is_sparse
+from manifill._checks import check_choice, check_memory, is_sparse
+from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
+from manifill.neighbors.rows import Codes, Found, Request, SearchRows
+
+__all__ = ["METRICS", "Codes", "Found", "Index", "without_own"]
 
 METRICS = ("euclidean", "cosine")
 # The output, and the lists that a search keeps while it runs.
 _BYTES_PER_NEIGHBOR = 32
 
-Codes = NDArray[np.int32]
-Found = tuple[Floats, Indices]
 
-
+@record("index")
 class Index:
-    """Exact nearest neighbours among fixed rows. Of equally near rows, the first wins."""
+    """Exact nearest neighbours among fixed rows. Of equally near rows, the first wins.
+
+    The numbers are a row-major float32 or float64 matrix, in which NaN is a gap, or a canonical CSR
+    matrix. They are not copied, and must not change. Making an index costs nothing: a tree is built
+    once the searches so far would have paid for it. Threads may share an index.
+
+    A search may be limited to the rows `among` some ascending positions, and to those `within` a
+    distance of each query. A list that comes short ends in infinite distances and positions of -1.
+    """
+
+    __slots__ = ("__dict__", "_search_rows")  # which is not stored
 
     def __init__(
         self,
@@ -28,62 +38,104 @@ class Index:
         metric: str = "euclidean",
         mismatch: float = 1.0,
         n_jobs: int | None = None,
+        has_gaps: bool | None = None,
     ) -> None:
         self.metric = check_choice(metric, "metric", METRICS)
         self.mismatch, self.n_jobs = mismatch, n_jobs
-        self._numbers, self._codes = self._prepared(numbers, codes)
+        self._search_rows = rows = self._read(numbers, codes, has_gaps)
+        self.numbers, self.codes = rows.numbers, rows.codes
 
     def __len__(self) -> int:
-        return len(self._codes)
+        return len(self.codes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def prepare(self, k: int) -> None:
+        """Build now what many small searches would come to need."""
+        self._rows.prepare(k, self.n_jobs)
 
     def query(
-        self, numbers: Any, k: int, codes: Codes | None = None, *, among: Indices | None = None
+        self,
+        numbers: Any,
+        k: int,
+        codes: Codes | None = None,
+        *,
+        among: Indices | None = None,
+        within: Floats | None = None,
+        has_gaps: bool | None = None,
     ) -> Found:
         """Distances to, and positions of, the k rows nearest each of some other rows."""
-        return self._search(self._prepared(numbers, codes), k, among)
+        return self._search(self._read(numbers, codes, has_gaps), None, k, among, within)
 
     def query_own(
-        self, k: int, positions: Indices | None = None, *, among: Indices | None = None
+        self,
+        k: int,
+        positions: Indices | None = None,
+        *,
+        among: Indices | None = None,
+        within: Floats | None = None,
     ) -> Found:
         """The same for the index's own rows, or some of them. None is in its own list."""
-        if positions is None and among is None:
-            return self._search(None, k, None)
-        own = np.arange(len(self)) if positions is None else positions
-        n_rows = len(self if among is None else among)
-        found = self._search((self._numbers[own], self._codes[own]), min(k + 1, n_rows), among)
-        return found if k == n_rows else without_own(found, own)
-
-    def _prepared(self, numbers: Any, codes: Codes | None) -> tuple[Any, Codes]:
-        if codes is None:
-            codes = np.empty((numbers.shape[0], 0), np.int32)
-        if self.metric == "cosine":
-            from sklearn.preprocessing import normalize
-
-            numbers = normalize(numbers.astype(np.float64))
-        return numbers, codes
-
-    def _search(self, queries: Any, k: int, among: Indices | None) -> Found:
-        rows, codes = self._numbers, self._codes
+        if positions is not None:
+            return self._search(self._rows.take(positions), positions, k, among, within)
         if among is not None:
-            rows, codes = rows[among], codes[among]
-        asked, asked_codes = queries or (rows, codes)
-        count, own = len(asked_codes), queries is None
-        check_memory(count * k * _BYTES_PER_NEIGHBOR, f"k={k} for {count} rows")
-        if is_sparse(rows):
-            csr: Any = [(m.data, m.indices, m.indptr, m.shape[1]) for m in (rows, asked)]
-            distances, found = _core.nearest_sparse(
-                csr[0], codes, None if own else csr[1], asked_codes, self.mismatch, k, self.n_jobs
-            )
-        elif codes.size or any(check_finite(m, "X", allow_missing=True) for m in (rows, asked)):
-            none = np.empty((count, 0), np.int64), np.zeros(count), codes.shape[1]
-            distances, found = _core.nearest_mixed(
-                rows, codes, asked, asked_codes, self.mismatch, own, k, *none, self.n_jobs
-            )
-        else:
-            distances, found = _core.nearest(rows, k, None if own else asked, self.n_jobs)
+            return self._search(self._rows, np.arange(len(self)), k, among, within)
+        return self._search(None, None, k, None, within)
+
+    @property
+    def _rows(self) -> SearchRows:
+        if not hasattr(self, "_search_rows"):
+            self._search_rows = SearchRows(self.numbers, self.codes, self.mismatch, self.n_jobs)
+        return self._search_rows
+
+    def _read(self, numbers: Any, codes: Codes | None, has_gaps: bool | None) -> SearchRows:
         if self.metric == "cosine":
-            distances = distances**2 / 2
-        return distances, found if among is None else among[found]
+            numbers = _directions(numbers, self.n_jobs)
+        return SearchRows(numbers, codes, self.mismatch, self.n_jobs, has_gaps)
+
+    def _search(
+        self,
+        queries: SearchRows | None,
+        own: Indices | None,
+        k: int,
+        among: Indices | None,
+        within: Floats | None,
+    ) -> Found:
+        count = len(self if queries is None else queries)
+        check_memory(count * k * _BYTES_PER_NEIGHBOR, f"k={k} for {count} rows")
+        if self.metric == "euclidean":
+            return self._rows.search(Request(queries, own, k, within, self.n_jobs), among)
+        # Between rows of length 1, the cosine distance is half of the squared Euclidean one.
+        radii = None if within is None else np.sqrt(2 * within) * (1 + 2**-50)
+        distances, found = self._rows.search(Request(queries, own, k, radii, self.n_jobs), among)
+        distances *= distances / 2
+        if within is not None:
+            is_beyond = distances > within[:, None]
+            distances[is_beyond], found[is_beyond] = np.inf, -1
+        return distances, found
+
+
+def _directions(numbers: Any, n_jobs: int | None) -> Any:
+    """Float64 rows of length 1. A last column puts rows of zeros at right angles to the rest."""
+    n_rows, n_columns = numbers.shape
+    lengths = np.zeros(n_rows)
+    if n_columns:
+        origin = (type(numbers) if is_sparse(numbers) else np.zeros)((1, n_columns))
+        request = Request(SearchRows(numbers, None, 1.0, n_jobs), None, 1, None, n_jobs)
+        lengths = SearchRows(origin, None, 1.0, n_jobs).search(request)[0][:, 0]
+    is_zero = lengths == 0
+    lengths[is_zero] = 1
+    if is_sparse(numbers):
+        from scipy import sparse
+
+        values = numbers.data / lengths.repeat(np.diff(numbers.indptr))
+        scaled = sparse.csr_array((values, numbers.indices, numbers.indptr), numbers.shape)
+        return sparse.hstack([scaled, sparse.csr_array(is_zero[:, None])], "csr")
+    directions = np.empty((n_rows, n_columns + 1))
+    np.divide(numbers, lengths[:, None], out=directions[:, :-1])
+    directions[:, -1] = is_zero
+    return directions
 
 
 def without_own(found: Found, own: Indices) -> Found:

@@ -1,0 +1,67 @@
+// How long the engines take, in nanoseconds on one thread. Only the ratios matter, and only for
+// speed. benchmarks/search_costs.py measures the constants.
+#pragma once
+
+#include "search/engines.hpp"
+
+namespace manifill::cost {
+
+// A fixed part, and one for each column or axis.
+struct Linear {
+  double fixed, each;
+
+  constexpr double operator()(double count) const { return fixed + each * count; }
+};
+
+// For a row or a pair of rows.
+constexpr Linear kMeasureInOrder{2.5, 0.07};
+constexpr Linear kMeasureAnywhere{15, 0.25};
+constexpr Linear kQuantise{8, 0.22};
+constexpr Linear kProject{40, 1};
+constexpr Linear kBuildTree{70, 4};
+// For a vector of pairs in a screen. Gaps take more instructions for each column.
+constexpr Linear kScore{0.6, 0.07};
+constexpr double kGapFactor = 3.5;
+// For a row that enters a query's shortlist.
+constexpr double kShortlist = 18;
+// For a step of a query's walk through a tree, by the vectors that a row's axes fill.
+constexpr Linear kOpenNode{20, 6};
+constexpr double kOpenBlock = 10;
+constexpr Linear kOpenLeaf{2.5, 4};
+// For a whole call.
+constexpr double kStartScreen = 5e3;
+constexpr Linear kFindDirections{1e5, 2500};
+
+inline double lanes() { return 4 << static_cast<int>(active_instruction_set()); }
+inline double width(const Rows& rows) { return rows.columns + rows.codes.columns; }
+
+// These are for all of `queries`.
+
+inline double direct(const Problem& problem, double queries) {
+  return queries * problem.among.size * kMeasureInOrder(width(problem.rows()) * 16 / lanes());
+}
+
+// A self-search scores each pair once for both of its rows.
+inline double pairs(const Problem& problem, double queries) {
+  return queries * problem.among.size / (problem.is_self && queries == problem.among.size ? 2 : 1);
+}
+
+// The shortlist's turnover grows with the logarithm of the rows.
+inline double candidate(const Problem& problem) {
+  return kShortlist * std::log(2 + problem.among.size / 512.0) +
+         kMeasureAnywhere(width(problem.rows()));
+}
+
+inline double screen(const Problem& problem, double queries) {
+  const double columns = width(problem.rows());
+  return kStartScreen + (problem.among.size + queries) * kQuantise(columns) +
+         pairs(problem, queries) * kScore(columns * (problem.has_gaps() ? kGapFactor : 1)) /
+             lanes() +
+         queries * (problem.k() + 1) * candidate(problem);
+}
+
+inline double all_pairs(const Problem& problem, double queries) {
+  return std::min(direct(problem, queries), screen(problem, queries));
+}
+
+}  // namespace manifill::cost

@@ -1,0 +1,93 @@
+#include "search/plan.hpp"
+
+#include <numeric>
+
+#include "search/costs.hpp"
+
+namespace manifill {
+namespace {
+
+// Even where the data suit it, a walk opens about so many nodes and leaves for each axis.
+constexpr double kFewestStepsPerAxis = 1.3;
+// A tree over many columns suits few tables, so it is tried only for this share of the time.
+constexpr double kShareForLongShot = 1.0 / 20;
+
+// Builds the best tree that takes less than `budget`, if a walk can beat rival_time.
+void consider_tree(const Problem& problem, double budget, double rival_time, Prepared& prepared,
+                   Team& team) {
+  const Rows& rows = problem.rows();
+  const auto build = [&](Axes axes) {
+    prepared.engine = dispatch(
+        [&](auto set) { return build_tree<set>(rows, problem.distance.mismatch, axes, team); });
+  };
+  const double axes = std::min<double>(cost::width(rows), kFewAxes);
+  const double step =
+      cost::kOpenNode(axes / cost::lanes()) + cost::kMeasureAnywhere(rows.columns) / 4;
+  if (prepared.engine || rival_time < kFewestStepsPerAxis * axes * step) return;
+  const bool is_wide = rows.columns > kFewAxes;
+  if (is_wide && !problem.has_gaps() && !prepared.has_no_principal_directions &&
+      budget > cost::kFindDirections(rows.columns) +
+                   rows.count * (cost::kProject(rows.columns) + cost::kBuildTree(axes))) {
+    build(Axes::principal_directions);
+    prepared.has_no_principal_directions = !prepared.engine;
+  }
+  const double share = rows.columns > 2 * kFewAxes ? kShareForLongShot : 1;
+  if (!prepared.engine && (rows.columns <= kMostNumberAxes || rival_time == HUGE_VAL) &&
+      budget * share > rows.count * cost::kBuildTree(cost::width(rows))) {
+    build(Axes::columns);
+  }
+}
+
+void build_inverted(const Problem& problem, Prepared& prepared, Team& team) {
+  if (prepared.engine) return;
+  prepared.engine =
+      dispatch([&](auto set) { return build_inverted_index<set>(problem.rows(), team); });
+}
+
+}  // namespace
+
+void prepare(const Problem& problem, Prepared& prepared, Team& team) {
+  if (problem.rows().is_sparse()) return build_inverted(problem, prepared, team);
+  consider_tree(problem, HUGE_VAL, cost::direct(problem, 1), prepared, team);
+}
+
+std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& prepared,
+                                             std::optional<Engine> first, Team& team) {
+  RowList asked(problem.queries().count);
+  std::iota(asked.begin(), asked.end(), 0);
+  std::vector<std::pair<Engine, Index>> answered;
+  const auto run = [&](Engine engine, bool is_worthwhile, const auto& answer) {
+    const Index count = asked.size();
+    if (count == 0 || !(first ? engine == first || engine == Engine::direct : is_worthwhile))
+      return;
+    asked = dispatch(answer);
+    if (count > Index(asked.size())) answered.emplace_back(engine, count - asked.size());
+  };
+
+  if (problem.rows().is_sparse()) {
+    run(Engine::inverted_index, true, [&](auto) {
+      build_inverted(problem, prepared, team);
+      return prepared.engine->search(problem, asked, HUGE_VAL, team);
+    });
+  } else {
+    run(Engine::tree, true, [&](auto) {
+      const double time = first ? HUGE_VAL : cost::all_pairs(problem, asked.size());
+      // As with renting or buying, the time to build is once going without has cost as much.
+      prepared.time_without_tree += time;
+      consider_tree(problem, prepared.time_without_tree, time / asked.size(), prepared, team);
+      return prepared.engine ? prepared.engine->search(problem, asked, time / asked.size(), team)
+                             : asked;
+    });
+    run(Engine::byte_screen, true,
+        [&](auto set) { return screen_on_bytes<set>(problem, asked, first.has_value(), team); });
+    run(Engine::screen, cost::screen(problem, asked.size()) < cost::direct(problem, asked.size()),
+        [&](auto set) { return screen<set>(problem, asked, team); });
+  }
+  run(Engine::direct, true, [&](auto set) {
+    search_directly<set>(problem, asked, team);
+    return RowList{};
+  });
+  return answered;
+}
+
+}  // namespace manifill

@@ -1,0 +1,240 @@
+// Maps rows to float32 points that are no farther apart than the rows, but for a common scale. So a
+// tree over the points finds every row within a given distance.
+#pragma once
+
+#include <optional>
+
+#include "infra/simd/lanes.hpp"
+#include "search/kd_order.hpp"
+#include "search/panel.hpp"
+#include "search/scaling.hpp"
+
+namespace manifill {
+namespace {
+
+constexpr int kMostDirections = 16;
+
+// As many rows as give eight independent sums, which hides the latency of a multiply-add.
+constexpr int kProductRows = 8 * kLanes<float> / kMostDirections;
+
+// product = left * right, for kProductRows rows of left; right and product are kMostDirections
+// wide.
+inline void multiply_rows(const float* left, Index row_step, Index column_step, Index depth,
+                          const float* right, float* product) {
+  constexpr int lanes = kLanes<float>, parts = kMostDirections / lanes;
+  Vector<float> sums[kProductRows][parts] = {};
+  Index at = 0;
+  do {
+    for (int row = 0; row < kProductRows; ++row) {
+      const Vector<float> factor = broadcast(left[row * row_step + at * column_step]);
+      for (int part = 0; part < parts; ++part) {
+        const Vector<float> weights = load(right + at * kMostDirections + part * lanes);
+        sums[row][part] = multiply_add(factor, weights, sums[row][part]);
+      }
+    }
+  } while (++at < depth);
+  for (int row = 0; row < kProductRows; ++row) {
+    for (int part = 0; part < parts; ++part) {
+      store(product + row * kMostDirections + part * lanes, sums[row][part]);
+    }
+  }
+}
+
+// The leading principal directions of a sample of scaled rows without gaps, as the columns of a
+// matrix P.
+class Projection {
+ public:
+  Projection(const Rows& rows, const Scaling& scaling)
+      : columns_(rows.columns),
+        stride_(round_up(columns_, kLanes<float>)),
+        directions_(stride_ * kMostDirections) {
+    const std::vector<float> sample = centred_sample(rows, scaling);
+    std::vector<float> scores(kSampleRows * kMostDirections);
+    for (std::size_t cell = 0; cell < scores.size(); ++cell) {
+      scores[cell] = static_cast<float>(unit_interval(derive(1, cell)) - 0.5);
+    }
+    // Subspace iteration, which also leaves the directions in order of their variance.
+    for (int iteration = 0; iteration < 3; ++iteration) {
+      for (Index column = 0; column < stride_; column += kProductRows) {
+        multiply_rows(&sample[column], 1, stride_, kSampleRows, scores.data(),
+                      &directions_[column * kMostDirections]);
+      }
+      orthonormalise();
+      for (Index row = 0; row < kSampleRows; row += kProductRows) {
+        project(&sample[row * stride_], &scores[row * kMostDirections]);
+      }
+    }
+    choose_axes(sample, scores);
+    norm_ = norm_bound();
+  }
+
+  Index axes() const { return axes_; }
+  // The share of the sample's variance that the axes keep.
+  double share_kept() const { return share_kept_; }
+
+  // P is only nearly orthonormal. This bounds its norm, by Gershgorin's theorem on P' P.
+  double norm() const { return norm_; }
+
+  // Takes kProductRows rows, each padded to whole vectors, and gives kMostDirections values for
+  // each.
+  void project(const float* scaled, float* scores) const {
+    multiply_rows(scaled, stride_, 1, columns_, directions_.data(), scores);
+  }
+
+ private:
+  static constexpr Index kSampleRows = 256;
+
+  // Values beyond a typical row's length are clipped, so that outliers do not take the axes.
+  std::vector<float> centred_sample(const Rows& rows, const Scaling& scaling) const {
+    std::vector<float> sample(kSampleRows * stride_), sums(stride_);
+    for (Index draw = 0; draw < kSampleRows; ++draw) {
+      const DenseRow row = rows.row(sampled_position(draw, rows.count));
+      for (Index at = 0; at < columns_; at += kLanes<float>) {
+        store(&sample[draw * stride_ + at], scaling.apply(row, at, 1));
+        store(&sums[at], load(&sums[at]) + load(&sample[draw * stride_ + at]));
+      }
+    }
+    for (Index draw = 0; draw < kSampleRows; ++draw) {
+      float* scaled = &sample[draw * stride_];
+      for (Index column = 0; column < columns_; ++column)
+        scaled[column] -= sums[column] / kSampleRows;
+    }
+    return sample;
+  }
+
+  // Gram-Schmidt, in float64. A direction that the earlier ones span becomes zero.
+  void orthonormalise() {
+    std::vector<double> basis(kMostDirections * columns_);
+    for (Index axis = 0; axis < kMostDirections; ++axis) {
+      double* direction = &basis[axis * columns_];
+      for (Index at = 0; at < columns_; ++at)
+        direction[at] = directions_[at * kMostDirections + axis];
+      const double before = dot(direction, direction, columns_);
+      for (const double* earlier = basis.data(); earlier < direction; earlier += columns_) {
+        const double overlap = dot(direction, earlier, columns_);
+        for (Index at = 0; at < columns_; ++at) direction[at] -= overlap * earlier[at];
+      }
+      const double after = dot(direction, direction, columns_);
+      const double factor = after > 1e-20 * before ? 1 / std::sqrt(after) : 0;
+      for (Index at = 0; at < columns_; ++at) {
+        directions_[at * kMostDirections + axis] = static_cast<float>(direction[at] *= factor);
+      }
+    }
+  }
+
+  // Drops the last axes while they add too little to be worth a tree's time.
+  void choose_axes(const std::vector<float>& sample, const std::vector<float>& scores) {
+    const double total = dot(sample.data(), sample.data(), kSampleRows * stride_);
+    double variances[kMostDirections] = {}, kept = 0;
+    for (Index cell = 0; cell < kSampleRows * kMostDirections; ++cell) {
+      variances[cell % kMostDirections] += scores[cell] * scores[cell];
+      kept += scores[cell] * scores[cell];
+    }
+    axes_ = std::min<Index>(kMostDirections, columns_);
+    const auto is_minor = [&](double variance) {
+      return variance < 0.25 * (total - kept) || variance < 0.1 * variances[kFewAxes - 1];
+    };
+    while (axes_ > kFewAxes && is_minor(variances[axes_ - 1])) {
+      kept -= variances[--axes_];
+    }
+    share_kept_ = kept / total;
+  }
+
+  double norm_bound() const {
+    double gram[kMostDirections][kMostDirections] = {}, largest = 0;
+    for (Index column = 0; column < columns_; ++column) {
+      const float* weights = &directions_[column * kMostDirections];
+      for (int a = 0; a < kMostDirections; ++a) {
+        for (int b = 0; b < kMostDirections; ++b) gram[a][b] += double{weights[a]} * weights[b];
+      }
+    }
+    for (const auto& row : gram) {
+      double sum = 0;
+      for (const double entry : row) sum += std::abs(entry);
+      largest = std::max(largest, sum);
+    }
+    return std::max(1.0, std::sqrt(largest));
+  }
+
+  Index columns_, stride_, axes_ = 0;
+  std::vector<float> directions_;  // P
+  double norm_ = 1, share_kept_ = 0;
+};
+
+// A point has some numbers, which are a row's first columns or its projection, and then a byte for
+// each of the row's first codes.
+//
+// The scaling gives u(x), with |u(x) - u(y)| <= s |x - y|. The point is P' u(x), for a d-by-m
+// matrix of norm g. In float32 each coordinate is off by at most (d + 4) 2^-23 g |u(x)|, so the
+// point is off by at most t g |u(x)|, with t = (d + 4) 2^-23 sqrt(m). A row within r of the query x
+// has a length of at most |u(x)| + s r, so their points are at most g (s r + t (2 |u(x)| + s r))
+// apart. Without a projection, g is 1 and t is 2^-23. A gap then hides the column from both
+// lengths.
+class Sketch {
+ public:
+  Sketch(const Rows& rows, double mismatch, Axes axes)
+      : columns_(axes == Axes::columns ? std::min(rows.columns, kMostNumberAxes) : rows.columns),
+        scaling_([&](Index draw) { return rows.row(sampled_position(draw, rows.count)); }, columns_,
+                 columns_, 1, rows.codes.columns > 0 ? mismatch / 1024 : 0),
+        space_{columns_, std::min(rows.codes.columns, kMostCodeAxes),
+               static_cast<float>(std::min(mismatch * scaling_.scale(), 1024.0))} {
+    if (axes == Axes::columns) return;
+    space_.numbers = projection_.emplace(rows, scaling_).axes();
+    norm_ = projection_->norm();
+    error_ *= (columns_ + 4) * std::sqrt(double{kMostDirections});
+  }
+
+  const Space& space() const { return space_; }
+  bool takes_gaps() const { return !projection_; }
+  double share_of_variance() const { return projection_ ? projection_->share_kept() : 1; }
+
+  // The point of a row within r of a query is within slope r + slack of the query's point.
+  double slope() const { return norm_ * scaling_.scale() * (1 + error_); }
+  double slack(const float* point) const { return norm_ * error_ * 2.01 * point[space_.axes()]; }
+
+  // Each point is followed by |u(x)|, for `slack`.
+  Points draw(const Rows& rows, Team& team) const {
+    Points points(rows.count, space_);
+    team.for_ranges(rows.count, 2 * columns_ + 16, [&](Index start, Index stop) {
+      const Index stride = round_up(columns_, kLanes<float>);
+      std::vector<float> scaled(kProductRows * stride);
+      float projected[kProductRows * kMostDirections];
+      for (; start < stop; start += kProductRows) {
+        const Index count = std::min<Index>(kProductRows, stop - start);
+        for (Index at = 0; at < count; ++at)
+          points[start + at][space_.axes()] =
+              scale_row(rows.row(start + at), scaled.data() + at * stride);
+        if (projection_) projection_->project(scaled.data(), projected);
+        for (Index at = 0; at < count; ++at) {
+          const float* numbers =
+              projection_ ? projected + at * kMostDirections : scaled.data() + at * stride;
+          const Code* codes = rows.codes.row(start + at);
+          std::transform(codes, codes + space_.codes,
+                         std::copy_n(numbers, space_.numbers, points[start + at]), byte_of);
+        }
+      }
+    });
+    return points;
+  }
+
+ private:
+  // Returns its length, which underflow must not shorten.
+  float scale_row(DenseRow row, float* scaled) const {
+    Floats squares{};
+    for (Index at = 0; at < columns_; at += kLanes<float>) {
+      const Floats values = scaling_.apply(row, at);
+      store(scaled + at, values);
+      squares = multiply_add(zero_gaps(values), zero_gaps(values), squares);
+    }
+    return std::sqrt(add_lanes(squares)) + 0x1p-50f;
+  }
+
+  Index columns_;
+  Scaling scaling_;
+  Space space_;
+  std::optional<Projection> projection_;
+  double norm_ = 1, error_ = 0x1p-23;  // g and t
+};
+
+}  // namespace
+}  // namespace manifill
