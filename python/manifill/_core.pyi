@@ -165,61 +165,6 @@ def kernel_matrix(
 def list_means(
     rows: ArrayLike, lists: ArrayLike, n_jobs: int | None, rises_only: bool = False
 ) -> NDArray[numpy.float64]: ...
-@typing.overload
-<<<<<<< HEAD
-def nearest(
-    rows: NDArray[numpy.float64], k: int, queries: NDArray[numpy.float64] | None, n_jobs: int | None
-) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
-@typing.overload
-def nearest(
-    rows: NDArray[numpy.float32], k: int, queries: NDArray[numpy.float32] | None, n_jobs: int | None
-) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
-@typing.overload
-def nearest_mixed(
-    rows: NDArray[numpy.float64],
-    row_codes: ArrayLike,
-    queries: NDArray[numpy.float64],
-    query_codes: ArrayLike,
-    mismatch: float,
-    is_self: bool,
-    k: int,
-    shortlisted: ArrayLike,
-    floors: ArrayLike,
-    unseen_codes: int,
-    n_jobs: int | None,
-) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
-@typing.overload
-def nearest_mixed(
-    rows: NDArray[numpy.float32],
-    row_codes: ArrayLike,
-    queries: NDArray[numpy.float32],
-    query_codes: ArrayLike,
-    mismatch: float,
-    is_self: bool,
-    k: int,
-    shortlisted: ArrayLike,
-    floors: ArrayLike,
-    unseen_codes: int,
-    n_jobs: int | None,
-) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
-def nearest_sparse(
-    rows: tuple[ArrayLike, ArrayLike, ArrayLike, int],
-    row_codes: ArrayLike,
-    queries: tuple[ArrayLike, ArrayLike, ArrayLike, int] | None,
-    query_codes: ArrayLike,
-    mismatch: float,
-    k: int,
-    n_jobs: int | None,
-) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64]]: ...
-=======
-def missing_and_infinite(
-    values: NDArray[numpy.float64], n_jobs: int | None
-) -> tuple[bool, bool]: ...
-@typing.overload
-def missing_and_infinite(
-    values: NDArray[numpy.float32], n_jobs: int | None
-) -> tuple[bool, bool]: ...
->>>>>>> 8e1437b (Put all search behind one native index)
 def normals(
     key: int, start: int, rows: int, columns: int, n_jobs: int | None
 ) -> NDArray[numpy.float64]: ...
