@@ -7,5 +7,5 @@ import manifill._stored.retired  # noqa: F401 (before pickle asks for any of for
 __version__ = "0.2.0"
 
 # Names load on first use, because importing scikit-learn takes longer than most jobs.
-__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name not in ("dask", "plot", "torch")]  # these need extras
+__getattr__, __dir__, _public = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in _public if name not in ("dask", "plot", "torch")]  # these need extras

@@ -28,7 +28,7 @@ def test_a_command_loads_only_what_it_uses(command, tmp_path, monkeypatch):
     save(tmp_path / "in.csv", customers_text())
     loaded = loaded_by(*command.split(), "--target", "class")
     assert "sklearn.utils" in loaded
-    assert not loaded & {"pandas.core", "scipy.stats.distributions"}
+    assert not loaded & {"polars", "pandas.core", "scipy.stats.distributions"}
 
 
 def test_scikit_learn_still_reaches_the_libraries_that_it_was_spared():

@@ -24,7 +24,7 @@ def test_prints_the_librarys_summary_and_writes_the_report(table):
     options = ["--sampler", "pca", "--folds", 3, "--group", "Patient", "--metric", "f1"]
     said = succeed("compare", table, "--target", "y", "--report", report, *options).out
     frame = pl.read_csv(table, schema_overrides={"town": pl.String, "patient": pl.String})
-    X, y, groups = frame.drop("patient", "y"), frame["y"], frame["patient"]
+    X, y, groups = frame.drop("patient", "y"), frame["y"], frame["patient"].to_arrow()
     expected = manifill.compare(X, y, ["pca"], cv=3, groups=groups, metric="f1", random_state=0)
     assert str(expected.summary()) in said
     page = report.read_text("utf-8")

@@ -3,28 +3,25 @@
 import csv
 import gzip
 import io
+import json
 import unicodedata
 from datetime import UTC, date, datetime
 
-import openpyxl
-import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manifill.cli.reading import read_grid
+from manifill.cli import delimited
+from manifill.cli.reading import open_file
 from manifill.cli.source import Source
+from manifill.cli.survey import Reading
 from manifill.cli.table import read_table
-from support.command import CUSTOMERS, HEADER, customers_text, save
+from support.command import CUSTOMERS, customers_text, save, values
 
 CLEAN = customers_text()
 TOP, BODY = CLEAN.split("\n", 1)
 GERMAN = str.maketrans(",.", ".,")
-
-
-def values(path, target="class", **options):
-    table = read_table(Source(path, target, **options))
-    return [list(row) for row in table.X.with_columns(table.y).rows()]
 
 
 def column(folder, cells, separator=",", **options):
@@ -32,14 +29,10 @@ def column(folder, cells, separator=",", **options):
     return [row[0] for row in values(save(folder / "in.csv", "\n".join(lines)), **options)]
 
 
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
+@pytest.fixture(params=[1 << 22, 7], ids=["whole", "in pieces"])
+def block_bytes(request, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", request.param)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_A_COLUMN", 0)
 
 
 def dated(form):
@@ -62,6 +55,22 @@ VARIANTS = {
     "padded title": "class,,,,,,,\n,,,,,,,\n" + CLEAN,
     "separator line": "sep=;\n" + customers_text(";"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "a separator after each row of data": TOP + "\n" + BODY.replace("\n", ",\n"),
+    "a separator after the header": f"{TOP},\n{BODY}",
+    "spaces as separator": customers_text(" "),
+    "aligned by spaces": customers_text("\t", csv.QUOTE_ALL)
+    .replace("\t", "   ")
+    .replace("\n", " \n "),
+    **{
+        f"R's row names and {mark!r}": "".join(
+            f'"{at + 5}"{mark}' * (at > 0) + line
+            for at, line in enumerate(customers_text(mark, csv.QUOTE_ALL).splitlines(True))
+        )
+        for mark in " \t,"
+    },
+    "dollars": customers_text(income=lambda x: f"${x:,}" if x > 0 else f"(${-x})"),
+    "euros": customers_text(";", income=lambda x: f"{x:,}\u00a0€".translate(GERMAN)),
+    "per cent": customers_text(income="{}%".format),
     "spaces": customers_text(";").replace(";", " ; "),
     "spaces before quotes": customers_text(";", csv.QUOTE_ALL).replace(";", "; "),
     "capital header": f"{TOP.upper()}\n{BODY}",
@@ -81,7 +90,7 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-def test_variant_gives_the_clean_values(tmp_path, name):
+def test_variant_gives_the_clean_values(tmp_path, name, block_bytes):
     assert values(save(tmp_path / "in.csv", VARIANTS[name])) == CUSTOMERS
 
 
@@ -124,11 +133,14 @@ def test_what_is_left_out_or_taken_for_categories_is_said(tmp_path, capsys):
         (CLEAN.replace("2200.25", "#DIV/0!"), "holds '#DIV/0!'"),
         (CLEAN.replace("2200.25", "inf"), "holds 'inf'"),
         (CLEAN.replace("2200.25", '"2200,25"'), "holds '2200,25'"),
-        (customers_text(income="${}".format), r"holds '\$1234.5'"),
+        ("x,class\n$1,a\n€2,a\n", "holds '€2'"),
+        ("x,class\n5%,a\n0.05,a\n", "holds '0.05'"),
+        ('x,class\n"Hello" she said,a\n', "line 2 is not closed, or text follows"),
+        ("x,class\n1,5,a\n2,5,b\n", "has 3"),
+        (CLEAN.replace("2024-02-17", "2024-02-30"), "holds '2024-02-30'"),
         (CLEAN.replace("2024-02-17", "soon"), "'joined', data row 2, holds 'soon'"),
         ("x,class\n" + "1,a\n2,a\n" + "few,a\n" * 9, "holds 'few'"),
-        ("x,class\n" + "".join(f"1,{n}.5\n" for n in range(30)), "not measurements"),
-        (CLEAN.replace("city", "^c$"), "Rename column"),
+        ("x,class\n" + "".join(f"1,{n}.5\n" for n in range(30)), "regression"),
         ("class\na\nb\n", "no column of features"),
     ],
 )
@@ -152,7 +164,7 @@ def test_decimal_mark_that_may_group_thousands(tmp_path):
     assert column(tmp_path, ["1,234", "12"], ";", decimal=",") == [1.234, 12]
 
 
-def test_day_and_month_either_way(tmp_path):
+def test_day_and_month_either_way(tmp_path, block_bytes):
     cells = ["01/02/2024", "03/04/2024"]
     with pytest.raises(ValueError, match="--date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'"):
         column(tmp_path, cells)
@@ -164,7 +176,13 @@ def test_day_and_month_either_way(tmp_path):
     ("cells", "expected"),
     [
         (["1", "NA", "?", "", "n/a", "2"], [1, None, None, None, None, 2]),
-        (["1.5", "NaN"], [1.5, None]),
+        (["1.5", "NaN", "#NULL!", "<NA>"], [1.5, None, None, None]),
+        (["", "NA", "1", "2", "3", "4", "2.5"], [None, None, 1, 2, 3, 4, 2.5]),
+        (["1,200", "3", "4", "5", "6,5"], [1.2, 3, 4, 5, 6.5]),
+        (["TRUE", "NA", "false"], [True, None, False]),
+        (["1/2/2024", "3/2/2024", "13/2/2024"], [date(2024, 2, day) for day in (1, 3, 13)]),
+        (["10115", "20095", "80331", "01234"], None),
+        (["2024-01-02 03:04:05.25"], [datetime(2024, 1, 2, 3, 4, 5, 250_000)]),
         (["1.5", "02", "3"], [1.5, 2, 3]),
         (["2024-01-02T03:04:05"], [datetime(2024, 1, 2, 3, 4, 5)]),
         (
@@ -178,7 +196,7 @@ def test_day_and_month_either_way(tmp_path):
         (["two\nlines", "one"], None),
     ],
 )
-def test_kind_of_a_column(tmp_path, cells, expected):
+def test_kind_of_a_column(tmp_path, cells, expected, block_bytes):
     assert column(tmp_path, cells) == (expected or cells)
 
 
@@ -189,65 +207,55 @@ def test_stray_text_far_down_and_declaring_it(tmp_path):
     assert column(tmp_path, cells, categorical=["x"]) == cells
 
 
-def test_a_row_that_repeats_the_targets_name_is_data(tmp_path):
-    path = save(tmp_path / "in.csv", ",x,spam\n0,1.5,spam\n1,2.5,ham\n")
-    assert values(path, "spam") == [[1.5, "spam"], [2.5, "ham"]]
-
-
 @given(
     st.lists(st.lists(st.text('ab1 ,;|\t"\n\r#é'), min_size=2, max_size=2), min_size=1),
     st.sampled_from(",;\t|"),
 )
-def test_cells_are_those_that_were_written(tmp_path, rows, separator):
+def test_cells_are_those_that_were_written(tmp_path, block_bytes, rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(
         [["x", "y", "class"], *([*row, "c"] for row in rows)]
     )
-    cells = read_grid(Source(save(tmp_path / "in.csv", text.getvalue()), "class")).cells
-    assert cells.fill_null("").rows() == [(*row, "c") for row in rows]
+    file = open_file(Source(save(tmp_path / "in.csv", text.getvalue()), "class", header=True))
+    cells = pa.concat_tables(cells for cells, _ in file.pieces()).to_pylist()
+    assert [[row["x"] or "", row["y"] or ""] for row in cells] == rows
 
 
-def test_workbook_with_title_notes_and_empty_rows(tmp_path):
-    rows = [[str(row[0]), *row[1:]] for row in CUSTOMERS]
-    sheet = [["Report"], [], HEADER, *rows[:3], [], *rows[3:]]
-    assert values(workbook(tmp_path / "in.XLSX", notes=[["Hello"]], data=sheet)) == CUSTOMERS
-
-
-def test_workbook_with_two_fitting_sheets(tmp_path):
-    path = workbook(tmp_path / "in.xlsx", a=[["x", "class"], [1, 0]], b=[["x", "class"], [2, 0]])
-    with pytest.raises(ValueError, match=r"'a', 'b'.*--sheet"):
+def test_columns_that_disagree_about_the_decimal_mark(tmp_path, block_bytes):
+    path = save(tmp_path / "in.tsv", "a\tb\tclass\n8,201\t6.478\tx\n6,721\t8.605\ty\n")
+    with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
         values(path)
-    assert values(path, sheet="B") == [[2, 0]]
+    assert values(path, decimal=",") == [[8.201, 6478, "x"], [6.721, 8605, "y"]]
 
 
-def test_workbook_column_of_mixed_cells(tmp_path):
-    def read(*cells):
-        rows = [["x", "class"], *([cell, 0] for cell in cells)]
-        return [row[0] for row in values(workbook(tmp_path / "in.xlsx", data=rows))]
-
-    assert read(1.234, "2.5", "NA") == [1.234, 2.5, None]
-    assert read(date(2024, 1, 2), datetime(2024, 1, 2, 3))[0] == datetime(2024, 1, 2)
-    with pytest.raises(ValueError, match="holds 'few'"):
-        read(1, 2, "few")
-    with pytest.raises(ValueError, match="holds '#DIV/0!'"):
-        read(1, 2, "#DIV/0!")
-    with pytest.raises(ValueError, match="holds '2,5'"):
-        read(1.234, "2,5", "3,5")
+def test_a_row_of_many_megabytes(tmp_path):
+    cells = ["a", "b\r\n" * 3_000_000 + "c", "d"]
+    assert column(tmp_path, cells) == cells
 
 
-def test_parquet_keeps_its_types(tmp_path):
-    frame = pl.DataFrame(CUSTOMERS, HEADER, orient="row").cast({"visits": pl.String})
-    frame.write_parquet(tmp_path / "in.parquet")
-    assert values(tmp_path / "in.parquet") == [list(row) for row in frame.rows()]
+@pytest.mark.parametrize(
+    ("name", "numbers", "is_feature"),
+    [
+        ("x", range(1001, 1031), False),
+        ("customer_id", [7 * n % 31 for n in range(30)], False),
+        ("paid", [7 * n % 31 for n in range(30)], True),
+        ("store_id", [n % 7 for n in range(30)], True),
+    ],
+)
+def test_a_column_that_numbers_the_rows_is_no_feature(tmp_path, capsys, name, numbers, is_feature):
+    path = save(tmp_path / "in.csv", f"{name},y,class\n" + "".join(f"{n},5,a\n" for n in numbers))
+    assert values(path) == [[n] * is_feature + [5, "a"] for n in numbers]
+    assert (f"'{name}' numbers the rows" in capsys.readouterr().err) != is_feature
+    assert values(path, feature=[name]) == [[n, 5, "a"] for n in numbers]
 
 
-def test_partitioned_parquet_folder(tmp_path):
-    frame = pl.DataFrame(CUSTOMERS, HEADER, orient="row")
-    frame.to_pandas().to_parquet(tmp_path / "in", partition_cols=["postcode", "class"])
-    (tmp_path / "in" / "_SUCCESS").touch()
-    table = read_table(Source(tmp_path / "in", "class"))
-    columns = ["id", "postcode", "class"]
-    assert sorted(table.X.with_columns(table.y)[columns].rows()) == sorted(frame[columns].rows())
+def test_another_file_is_read_in_the_same_way(tmp_path):
+    first = save(tmp_path / "a.csv", "day;x;code;class\n13/02/2024;1,5;01;a\n")
+    stored = json.dumps(read_table(Source(first, "class")).layout.reading.as_data())
+    later = save(tmp_path / "b.csv", "code;x;day\n12;1.234;01/02/2024\n")
+    [piece] = open_file(Source(later, "class")).pieces()
+    X = Reading.from_data(json.loads(stored)).X(*piece)
+    assert X.to_pylist() == [{"day": date(2024, 2, 1), "x": 1234, "code": "12"}]
 
 
 def labelled(folder, labels, **options):
@@ -256,7 +264,7 @@ def labelled(folder, labels, **options):
 
 
 @pytest.mark.parametrize("labels", ["0 1 NA", "0.0 1.0 nan", "TRUE FALSE ?", "cat dog NaN"])
-def test_a_missing_label_is_not_a_class(tmp_path, labels):
+def test_a_missing_label_is_not_a_class(tmp_path, labels, block_bytes):
     with pytest.raises(ValueError, match=r"data row 3, holds .* --categorical 'class'"):
         labelled(tmp_path, labels.split())
     assert labelled(tmp_path, labels.split(), categorical=["class"]) == labels.split()
@@ -280,7 +288,7 @@ def test_days_without_separators_are_dates(tmp_path):
 
 def test_a_leading_zero_before_a_point_may_be_a_code(tmp_path):
     cells = ["250.01", "038.9"]
-    with pytest.raises(ValueError, match=r"row 2, holds '038\.9', which may be a code"):
+    with pytest.raises(ValueError, match=r"holds '038\.9', which may be a code"):
         column(tmp_path, cells)
     assert column(tmp_path, cells, categorical=["x"]) == cells
     assert column(tmp_path, cells, decimal=".") == [250.01, 38.9]
@@ -288,4 +296,4 @@ def test_a_leading_zero_before_a_point_may_be_a_code(tmp_path):
 
 def test_times_keep_their_nanoseconds(tmp_path):
     path = save(tmp_path / "in.csv", "x,class\n2024-01-31 10:00:00.123456789,a")
-    assert read_table(Source(path, "class")).X["x"].dt.nanosecond().item() == 123456789
+    assert read_table(Source(path, "class")).X["x"][0].value % 10**9 == 123456789

@@ -3,11 +3,10 @@ import gzip
 import os
 import signal
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -113,6 +112,35 @@ def test_text_comes_back_as_written_and_new_rows_are_spelt_alike(tmp_path):
         assert 5 <= int(row[5]) <= 11
 
 
+def test_amounts_keep_their_units_and_padding_is_dropped(tmp_path):
+    rows = [f'"${n},000.5", {n}.5%, {"ok" if n > 3 else "fraud"}\n' for n in range(1, 10)]
+    path = save(tmp_path / "in.csv", "".join(["paid, rate, class\n", *rows]))
+    assert resampled(path).row(0) == (1000.5, 1.5, "fraud")
+    succeed("resample", path, tmp_path / "out.csv", *SMOTE)
+    _, first, *_, (paid, rate, label) = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert first == ["$1,000.5", "1.5%", "fraud"]
+    assert (paid[0], rate[-1], label) == ("$", "%", "fraud")
+    assert 1000.5 <= float(paid[1:]) <= 3000.5
+
+
+def test_quotes_in_cells_are_kept(tmp_path):
+    text = 'x,note,class\n1, "c",a\n2," ""c""",a\n3,"""Hello"" she said",a\n4,5" nail,a\n'
+    path = save(tmp_path / "in.csv", text + '5,"a, ""b""\r\nc",b\n6,d,b\n')
+    succeed("resample", path, tmp_path / "out.csv", *SMOTE)
+    with path.open(newline="") as given, (tmp_path / "out.csv").open(newline="") as written:
+        assert list(csv.reader(written))[:7] == list(csv.reader(given))
+
+
+@pytest.mark.parametrize("unit", [0.1, 100])
+def test_a_target_of_measurements_is_refused(tmp_path, unit):
+    labels = np.random.default_rng(0).normal(225, 70, 506).round() * unit
+    pl.DataFrame({"x": labels % 7, "class": labels}).write_csv(tmp_path / "in.csv")
+    error = fail("resample", tmp_path / "in.csv", tmp_path / "out.csv", *SMOTE)
+    assert "regression" in error.lower()
+    assert len(error.splitlines()) == 1
+    assert 200 < len(set(labels)) < 253  # under half of the rows
+
+
 def test_text_becomes_typed_parquet(customers):
     result = resampled(customers, "--mark", "is new")
     assert_frame_equal(result[:10, :8], pl.DataFrame(CUSTOMERS, HEADER, orient="row"))
@@ -156,24 +184,6 @@ def test_gzipped_tabs(customers):
     assert text.startswith(customers_text("\t"))
 
 
-def test_sheet_keeps_values_and_text_stays_text(tmp_path):
-    texts = iter(["=1+1", "{=SUM(A1)}", "http://example.com", "@x", "+a", *"abcde"])
-    text = customers_text(city=lambda _: next(texts)).replace("visits", "=visits")
-    succeed("resample", save(tmp_path / "in.csv", text), tmp_path / "out.xlsx", *SMOTE)
-    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
-    assert sheet.max_row == 15
-    assert not any(cell.data_type == "f" or cell.hyperlink for row in sheet for cell in row)
-    first = ["9007199254740993", "01234", "=1+1", datetime(2024, 1, 5), 1234.5, 3, True, "EU"]
-    assert [cell.value for cell in sheet[2]] == first
-    assert resampled(tmp_path / "out.xlsx")["joined"][1] == date(2024, 2, 17)
-
-
-def test_sheet_refuses_to_cut_a_text(tmp_path):
-    path = save(tmp_path / "in.csv", customers_text().replace("Paris", "x" * 40_000))
-    assert "32,767" in fail("resample", path, tmp_path / "out.xlsx", *SMOTE)
-    assert list(tmp_path.iterdir()) == [path]
-
-
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])
 def test_input_is_never_overwritten(customers, link):
     out = customers.with_name("link.csv") if link else customers
@@ -196,13 +206,13 @@ def test_bad_output_is_refused_before_reading(tmp_path, name, cause):
     assert cause in fail("resample", save(tmp_path / "empty.csv", ""), tmp_path / name, *SMOTE)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interrupted_write_leaves_the_old_file(numbers, monkeypatch, number):
-    def write_half(rows, path, like):
+    def write_half(path, *_):
         path.write_text("half")
         signal.raise_signal(number)
 
-    monkeypatch.setattr(module, "write_rows", write_half)
+    monkeypatch.setattr(module, "write_pieces", write_half)
     out = save(numbers.with_name("out.csv"), "old")
     assert run("resample", numbers, out, *SMOTE).code == 128 + number
     assert out.read_text() == "old"

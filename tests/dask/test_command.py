@@ -1,9 +1,20 @@
 """`manifill resample` in partitions writes what it writes in memory."""
 
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
 import polars as pl
+import psutil
 import pytest
+from distributed import get_worker
 from polars.testing import assert_frame_equal
 
+import dask
+from manifill.cli.dataset import Writer
 from support.command import fail, succeed
 from support.partitioned import customers, numbers
 
@@ -85,7 +96,7 @@ def test_a_file_that_fits_is_not():
     ("out", "options", "message"),
     [
         ("out.parquet", ("--sampler", "svm-smote", *SMALL), "SVMSMOTE needs the whole table"),
-        ("out.csv", SMALL, "End OUT in .parquet"),
+        ("out.csv", SMALL, "'tags' has the type"),
         ("out.parquet", ("--memory-limit", "lots"), "takes a size"),
         ("out", ("--mark", "id"), "column 'id' already"),
     ],
@@ -112,8 +123,53 @@ def test_a_bad_file_leaves_out_as_it_was(tmp_path, change, message):
     mixed().write_parquet("in/a.parquet", mkdir=True)
     mixed().with_columns(change).write_parquet("in/b.parquet")
     (tmp_path / "out.parquet").write_text("old")
-    error = fail("resample", "in", "out.parquet", "--target", "kind", *SMALL)
+    error = fail("resample", "in", "out.parquet", "--target", "kind", "--ignore", "id", *SMALL)
     assert message in error
     assert len(error.splitlines()) == 1
     assert (tmp_path / "out.parquet").read_text() == "old"
     assert {path.stem for path in tmp_path.iterdir()} == {"in", "out"}
+
+
+def test_partitions_as_text(tmp_path):
+    mixed().drop("tags").write_parquet("in.parquet", row_group_size=60)
+    options = "--target", "kind", "--seed", 0, "--sampler", "smote", "--ignore", "id"
+    succeed("resample", "in.parquet", "whole.csv", *options)
+    assert "partitions" in succeed("resample", "in.parquet", "parts.csv", *options, *SMALL).out
+    assert (tmp_path / "parts.csv").read_text() == (tmp_path / "whole.csv").read_text()
+
+
+def test_the_local_worker_listens_only_for_tls_whatever_scheduler_is_configured(monkeypatch):
+    def listening():
+        own = psutil.Process().net_connections()
+        return {at.laddr for at in own if at.status == psutil.CONN_LISTEN}
+
+    def look(*_, **__):
+        worker = get_worker()
+        seen.append((listening() - before, {worker.address, worker.scheduler.address}))
+
+    before, seen = listening(), []
+    monkeypatch.setattr(Writer, "_save", look)
+    mixed().write_parquet("in.parquet")
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        before.add(other.getsockname())
+        with dask.config.set({"scheduler-address": f"tcp://127.0.0.1:{other.getsockname()[1]}"}):
+            succeed("resample", "in.parquet", "out", "--target", "kind", "--sampler", "random")
+    ports, addresses = seen[0]
+    assert {f"tls://{ip}:{port}" for ip, port in ports} == addresses
+
+
+def test_ctrl_c_while_partitions_are_written_leaves_nothing(tmp_path):
+    X, y = numbers((600, 20))
+    pl.DataFrame(X).with_columns(kind=y).write_parquet("in.parquet")
+    options = "--target", "kind", "--sampler", "smote", "--rows", "1=20000000"
+    command = [sys.executable, "-m", "manifill", "resample", "in.parquet", "out", *options]
+    with subprocess.Popen([*command, "--memory-limit", "500MB"], stderr=subprocess.PIPE) as process:
+        while process.poll() is None and len(list(tmp_path.glob(".*/out/*"))) < 3:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(25) == 130  # Dask gives up closing after 60 seconds.
+        finally:
+            process.kill()
+        assert not process.stderr.read().strip()
+    assert os.listdir() == ["in.parquet"]

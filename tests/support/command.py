@@ -10,6 +10,8 @@ from typing import NamedTuple
 import pytest
 
 from manifill.cli import main
+from manifill.cli.source import Source
+from manifill.cli.table import read_table
 
 HEADER = ["id", "postcode", "city", "joined", "income", "visits", "member", "class"]
 CUSTOMERS = [
@@ -39,6 +41,13 @@ def customers_text(separator=",", quoting=csv.QUOTE_MINIMAL, **spellings):
 def save(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def values(path, target="class", **options):
+    """Each row's features and label, as the command reads them."""
+    table = read_table(Source(path, target, **options))
+    columns = (column.to_pylist() for column in (*table.X.columns, table.y))
+    return list(map(list, zip(*columns, strict=True)))
 
 
 class Outcome(NamedTuple):

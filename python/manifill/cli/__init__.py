@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_ENDINGS = [at for at in signal.Signals if at.name in ("SIGTERM", "SIGHUP")]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,7 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from manifill.cli.commands import app
 
     # Unwinding, where the default would die at once, removes a half-written file.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    endings = [at for at in _ENDINGS if signal.getsignal(at) != signal.SIG_IGN]  # as under nohup
+    previous = {at: signal.signal(at, lambda number, _: sys.exit(128 + number)) for at in endings}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.tell(f"Warning: {message}")
@@ -30,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         console.tell(f"Error: {_describe(error)}")
         sys.exit(1)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _spare_the_collector() -> None:

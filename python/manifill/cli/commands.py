@@ -10,7 +10,8 @@ import click
 
 import manifill
 from manifill.cli.request import Request
-from manifill.cli.source import Source
+from manifill.cli.source import Source, rereadable
+from manifill.cli.startup import spare_pandas
 from manifill.samplers.names import NAMES
 
 _Command: TypeAlias = Callable[..., None]
@@ -19,7 +20,10 @@ _Decorator: TypeAlias = Callable[[_Command], _Command]
 _PATH = click.Path(path_type=Path)
 _SAMPLERS = f"{', '.join(NAMES)}. Case and the ending 'Sampler' do not matter."
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
-_IN = "IN is CSV or TSV (also .gz), xlsx, or a Parquet file or folder."
+_IN = (
+    "IN is delimited text, JSON Lines, ARFF or LIBSVM (also .gz, .bz2, .xz, .zst or .zip), a "
+    "workbook, Feather, a Parquet file or folder, or - for standard input."
+)
 _OUT = "OUT is .csv or .tsv (also .gz), .parquet, .xlsx, or a new folder for Parquet."
 
 
@@ -53,6 +57,8 @@ _SOURCE_PARAMETERS: tuple[_Decorator, ...] = (
     _option("--target COLUMN", "The column of classes.", required=True),
     _repeatable("--categorical COLUMN", "A column whose numbers are codes."),
     _repeatable("--ignore COLUMN", "A column that is no feature, such as an id."),
+    _repeatable("--feature COLUMN", "A column that is a feature, though it numbers the rows."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     _option("--encoding NAME", "A text file's encoding, such as cp1252.", default="utf-8"),
     _option(
         "--decimal point|comma",
@@ -70,7 +76,10 @@ def _with_source(command: _Command) -> _Command:
 
     @wraps(command)
     def run(**options: Any) -> None:
-        command(Source(*(options.pop(field.name) for field in fields(Source))), **options)
+        path, *others = (options.pop(field.name) for field in fields(Source))
+        spare_pandas()
+        with rereadable(path) as path:
+            command(Source(path, *others), **options)
 
     for parameter in reversed(_SOURCE_PARAMETERS):
         parameter(run)

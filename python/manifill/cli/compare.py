@@ -9,9 +9,10 @@ from typing import Any
 from manifill import _names
 from manifill._checks import import_extra
 from manifill._files import draft_of
-from manifill.cli import console, spelling
+from manifill.cli import console
 from manifill.cli.samplers import make_sampler
 from manifill.cli.source import Source
+from manifill.cli.spelling import as_words
 from manifill.cli.startup import sparing_imports
 from manifill.cli.table import read_table
 
@@ -31,14 +32,14 @@ def compare(
             table, groups = read_table(source), None
         else:
             table = read_table(replace(source, ignore=[*source.ignore, group]))
-            cells = table.grid.cells
-            groups = spelling.as_words(cells[_names.find(group, cells.columns, "column")])
+            groups = as_words(table.rest[_names.find(group, table.rest.column_names, "column")])
         with sparing_imports():
             from manifill import evaluation
         comparison = evaluation.compare(table.X, table.y, samplers or None, groups=groups, **more)
         if draft is not None:
             with console.step(f"Writing {draft.name}"):
-                title = f"Does oversampling help with {table.y.name} in {source.path.name}?"
+                target = table.layout.reading.target
+                title = f"Does oversampling help with {target} in {source.path.name}?"
                 comparison.write_report(draft, title)
     console.show(f"\n{comparison.summary()}")
     if report is not None:

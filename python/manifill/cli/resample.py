@@ -1,87 +1,111 @@
 """`manifill resample`: balance a file."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from manifill._checks import import_extra
 from manifill._files import draft_of
-from manifill.cli import console
+from manifill._types import Indices
+from manifill.cli import console, parquet
+from manifill.cli.file import File
+from manifill.cli.memory import memory_bytes
+from manifill.cli.reading import open_file
 from manifill.cli.request import Counts, Request
 from manifill.cli.samplers import make_sampler, set_strategy
-from manifill.cli.size import is_too_large
-from manifill.cli.source import Source, is_parquet
-from manifill.cli.table import Table, read_table
-from manifill.cli.writing import check_fits, format_of, write_rows
+from manifill.cli.source import Source
+from manifill.cli.table import Table, class_counts, read_table
+from manifill.cli.writing import check_fits, format_of, write_pieces
+from manifill.tables.containers import take
 
+_COPIES = 5  # the input, its floats, the new rows, and the buffers of reading and writing
 _CLASSES_SHOWN = 50
 
 
 def resample(source: Source, out: Path, request: Request) -> None:
     with draft_of(out, source.path) as draft:
         sampler = make_sampler(request.sampler, request.seed, request.settings)
-        if cause := _cause_for_partitions(source, out, request):
+        kind = format_of(out) if out.suffix else "parquet"
+        file = open_file(source)
+        check_fits(file.schema, 0, kind)
+        request.check_mark(file.schema.names)
+        if cause := _cause_for_partitions(source, file, out, request):
             import_extra("dask.distributed", "dask", f"{cause}, which")
-            from manifill.cli.partitioned import check_out, resample_partitions
+            from manifill.cli.partitioned import resample_partitions
 
             console.show(f"{cause}, so it is read in partitions.")
-            check_out(out)
             before, after = resample_partitions(source, draft, sampler, request)
         else:
-            before, after = _resample_in_memory(source, draft, sampler, request)
+            before, after = _resample_in_memory(source, file, draft, sampler, request)
     _report(sampler, before, after)
     console.show(f"Wrote {sum(after.values()):,} rows to {out}.")
 
 
-def _cause_for_partitions(source: Source, out: Path, request: Request) -> str | None:
-    if not is_parquet(source.path):
+def _cause_for_partitions(source: Source, file: File, out: Path, request: Request) -> str | None:
+    if not parquet.is_parquet(source.path):
+        format_of(out)
         if request.scheduler is not None or request.memory_limit is not None:
             raise ValueError("--scheduler and --memory-limit need IN to be Parquet.")
     elif not out.suffix:
         return f"{source.path} is to be written as a folder"
-    format_of(out)
-    if request.scheduler is not None:
+    elif request.scheduler is not None:
         return f"{source.path} is to be resampled on a cluster"
-    if is_parquet(source.path) and is_too_large(source.path, request.memory_limit):
+    elif _COPIES * file.n_bytes > memory_bytes(request.memory_limit):
         return f"{source.path} is too large to resample in memory"
     return None
 
 
 def _resample_in_memory(
-    source: Source, draft: Path, sampler: Any, request: Request
+    source: Source, file: File, draft: Path, sampler: Any, request: Request
 ) -> tuple[Counts, Counts]:
     """Write the balanced file, and return the classes' sizes before and after."""
-    kind, table = format_of(draft), read_table(source)
-    check_fits(table.grid.cells, kind)
-    request.check_mark(table.grid.cells.columns)
-    before = _counts(table.y)
+    kind, table = format_of(draft), read_table(source, file)
+    check_fits(file.schema, len(table.y), kind)
+    before = class_counts(table.y)
     set_strategy(sampler, request.strategy, request.counts, list(before))
     with console.step("Resampling"):
         X, y = sampler.fit_resample(table.X, table.y)
     with console.step(f"Writing {draft.name}"):
-        n_kept = _input_rows_kept(sampler, table, X)
-        rows = table.rows(X, y, sampler.sample_indices_, n_kept, as_text=kind == "text")
-        if request.mark is not None:
-            rows = rows.with_columns(pl.Series(request.mark, np.arange(len(rows)) >= n_kept))
-        write_rows(rows, draft, table.grid)
-    return before, _counts(y)
+        origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, table, X)
+        new = table.new_rows(X[n_kept:], y[n_kept:], origins[n_kept:], as_text=kind == "text")
+        # In text the input's cells go out as they came in, and so are read again.
+        old = file.pieces() if kind == "text" else [(table.old_rows(), 1)]
+
+        def pieces() -> Iterator[pa.Table]:
+            is_cut = kind == "parquet" and n_kept < len(table.y)
+            for rows, at, is_new in chain(
+                _kept(old, origins[:n_kept]), [(new, origins[n_kept:], True)]
+            ):
+                yield parquet.with_index(
+                    request.marked(rows, is_new), len(y), at if is_cut else None
+                )
+
+        write_pieces(draft, pieces(), file.habits, table.layout.reading.features)
+    return before, class_counts(y)
 
 
-def _input_rows_kept(sampler: Any, table: Table, X: pl.DataFrame) -> int:
+def _kept(pieces: Iterable[tuple[pa.Table, int]], kept: Indices) -> Iterator[tuple[Any, ...]]:
+    for rows, first_row in pieces:
+        start = first_row - 1
+        own = kept[slice(*kept.searchsorted([start, start + len(rows)]))]
+        yield rows if len(own) == len(rows) else take(rows, own - start), own, False
+
+
+def _input_rows_kept(sampler: Any, table: Table, X: pa.Table) -> int:
     """How many rows at the top of the result are input rows; cleaning removes some."""
     if hasattr(sampler, "sample"):
         return len(table.X)
     origins = sampler.sample_indices_
     is_input = np.diff(origins, prepend=-1) > 0
-    for made, given in zip(X.get_columns(), table.X[origins].get_columns(), strict=True):
-        is_input &= made.eq_missing(given).to_numpy()
+    for pair in zip(X.columns, table.X.columns, strict=True):
+        made, given = (of.cast(pa.large_string()) for of in (pair[0], take(pair[1], origins)))
+        is_input &= pc.equal(made.fill_null(""), given.fill_null("")).to_numpy()
     return int(np.argmin(np.append(is_input, False)))
-
-
-def _counts(y: pl.Series) -> Counts:
-    return dict(y.alias("class").value_counts().sort("class").iter_rows())
 
 
 def _report(sampler: Any, before: Counts, after: Counts) -> None:

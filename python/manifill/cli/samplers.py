@@ -12,15 +12,13 @@ from manifill.samplers.names import sampler_class
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
-def make_sampler(
-    name: str, seed: int | None, settings: Sequence[str] = (), *, standardize: bool = True
-) -> Any:
+def make_sampler(name: str, seed: int | None, settings: Sequence[str] = ()) -> Any:
     """The named sampler, with NAME=VALUE settings over the command's own defaults."""
     with sparing_imports():
         kind = sampler_class(name)
     accepted = inspect.signature(kind).parameters
     # A file's columns come in any units, so distances need a common scale.
-    defaults = {"standardize": standardize, "random_state": seed, "categorical_features": "auto"}
+    defaults = {"standardize": True, "random_state": seed, "categorical_features": "auto"}
     parameters: dict[str, Any] = {key: defaults[key] for key in defaults if key in accepted}
     for setting in settings:
         key, value = _split(setting, "--set", "NAME=VALUE")

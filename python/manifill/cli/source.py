@@ -1,11 +1,13 @@
 """What the user has said about the input file."""
 
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+import click
 
 
 @dataclass(frozen=True)
@@ -14,26 +16,22 @@ class Source:
     target: str
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    feature: Sequence[str] = ()
+    header: bool | None = None
     encoding: str = "utf-8"
     decimal: str | None = None
     date_format: str | None = None
     sheet: str | None = None
 
 
-def is_parquet(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES
-
-
-def parquet_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files without writers' markers such as _SUCCESS."""
-    if not path.is_dir():
-        return [path]
-
-    def is_data(file: Path) -> bool:
-        parts = file.relative_to(path).parts
-        return not any(part[0] in "._" and "=" not in part for part in parts) and file.is_file()
-
-    files = sorted(filter(is_data, path.rglob("*")))
-    if not files:
-        raise ValueError(f"The folder {path} holds no Parquet files.")
-    return files
+@contextmanager
+def rereadable(path: Path) -> Iterator[Path]:
+    """The file itself, or a copy of standard input or a pipe: a table is read more than once."""
+    if str(path) != "-" and not path.is_fifo():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "stdin" if str(path) == "-" else path.name)
+        with click.open_file(path, "rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy

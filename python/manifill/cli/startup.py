@@ -38,3 +38,20 @@ def sparing_imports() -> Iterator[None]:
     finally:
         for stand_in in stand_ins.values():
             stand_in.withdraw()
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+def spare_pandas() -> None:
+    """Arrow imports pandas when it first converts a value, unless it has once failed to."""
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(finder)

@@ -1,160 +1,179 @@
-"""A file as features and a target, and the way back to the file's own spelling."""
+"""A file as features and a target, and the way back to the file's own columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from manifill import _names
 from manifill._types import Indices
-from manifill.cli import console, spelling
-from manifill.cli.reading import Grid, frame_of, read_grid
+from manifill.cli import console
+from manifill.cli.file import Column, File
+from manifill.cli.reading import open_file
 from manifill.cli.source import Source
+from manifill.cli.survey import Reading, Survey
+from manifill.tables import labels
+from manifill.tables.containers import take
 
-_ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__|__null_dask_index__")
 _CLASSES_ALWAYS_BELIEVED = 20
-_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What each of a file's columns is for."""
+
+    schema: pa.Schema
+    reading: Reading
+
+    def table(self, cells: pa.Table, first_row: int, read: Any = None) -> "Table":
+        """Pass the features' values by name, if they are `read` already."""
+        names = list(self.reading.features)
+        X = (
+            pa.table([read[at] for at in names], names)
+            if read
+            else self.reading.X(cells, first_row)
+        )
+        y = self.reading.y(cells, first_row)
+        return Table(self, X, y, cells.select(self._not_rebuilt(X)))
+
+    def _not_rebuilt(self, X: pa.Table) -> list[str]:
+        """The target, the unused columns, and those whose values do not tell their cells."""
+        kinds = {name: spelling.kind for name, spelling in self.reading.features.items()}
+        return [
+            field.name
+            for field in self.schema
+            if kinds.get(field.name, "words") == "words"
+            or (kinds[field.name] in ("date", "truth") and X.field(field.name).type != field.type)
+        ]
 
 
 @dataclass(frozen=True)
 class Table:
-    grid: Grid
-    X: pl.DataFrame
-    y: pl.Series
-    decimal: str | None
+    layout: Layout
+    X: pa.Table
+    y: Column
+    rest: pa.Table  # some columns as the file has them
 
-    def rows(
-        self, X: pl.DataFrame, y: pl.Series, origins: Indices, n_kept: int, *, as_text: bool
-    ) -> pl.DataFrame:
-        """A sampler's result in the file's columns; its first `n_kept` rows are input rows.
+    def old_rows(self) -> pa.Table:
+        """The input rows, in which numbers, dates and truth values have their types."""
+        values = _by_name(self.X) | {self.layout.reading.target: self.y}
+        cells = _by_name(self.rest)
+        return self._joined(
+            values | {at: cells[at] for at in cells if not _is_typed(values.get(at))}
+        )
 
-        With `as_text`, what was read from text goes back to the spelling that it had.
+    def new_rows(self, X: pa.Table, y: Column, seeds: Indices, *, as_text: bool) -> pa.Table:
+        """A sampler's new rows in the file's columns. A column that it never saw is its seed's.
+
+        Words are never new, so each takes its first spelling in the file. With `as_text`, so do
+        dates, truth values and labels.
         """
-        cells, made = self.grid.cells, X.hstack([y.alias(self.y.name)]).slice(n_kept)
-        read = {column.name: column for column in (*self.X.get_columns(), self.y)}
-        kept, new = [], []
-        for column in cells.get_columns():
-            values = read.get(column.name)
-            if values is None:
-                new.append(column.gather(origins[n_kept:]))
-            elif values.dtype == pl.String or (as_text and values.dtype != column.dtype):
-                new.append(self._respell(made.get_column(column.name), values, column))
-            else:
-                column = values
-                new.append(made.get_column(column.name))
-            kept.append(column)
-        old = frame_of(kept)
-        return pl.concat([old if n_kept == len(old) else old[origins[:n_kept]], frame_of(new)])
+        target = self.layout.reading.target
+        old, new = _by_name(self.X) | {target: self.y}, _by_name(X) | {target: y}
+        for name, cells in _by_name(self.rest).items():
+            if name not in new:
+                new[name] = take(cells, seeds)
+            elif (as_text or not _is_typed(new[name])) and not cells.equals(old[name]):
+                new[name] = take(cells, pc.index_in(new[name], old[name]).to_numpy())
+        return self._joined(new)
 
-    def _respell(self, made: pl.Series, values: pl.Series, cells: pl.Series) -> pl.Series:
-        if values.dtype.is_numeric() and made.name != self.y.name:
-            text = made.cast(pl.String)
-            return text.str.replace(".", ",", literal=True) if self.decimal == "," else text
-        # Words, dates and truth values are never new: each takes its first spelling in the file.
-        first = values.is_first_distinct() & values.is_not_null()
-        return made.replace_strict(
-            values.filter(first), cells.filter(first), default=None, return_dtype=cells.dtype
+    def _joined(self, columns: dict[str, Column]) -> pa.Table:
+        schema = self.layout.schema
+        fields = [field.with_type(columns[field.name].type) for field in schema]
+        return pa.table(
+            [columns[name] for name in schema.names], pa.schema(fields, schema.metadata)
         )
 
 
-def read_table(source: Source) -> Table:
+def _by_name(table: pa.Table) -> dict[str, Column]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _is_typed(values: Column | None) -> bool:
+    return values is not None and values.type not in (pa.string(), pa.large_string())
+
+
+def read_table(source: Source, file: File | None = None) -> Table:
+    """Read all rows, and say how the columns were understood."""
     with console.step(f"Reading {source.path}"):
-        table = _interpret(read_grid(source), source)
+        table = _read(file or open_file(source), source)
+    check_classes(source, class_counts(table.y))
     describe(table, len(table.y))
     return table
 
 
-def column_roles(
-    source: Source, columns: list[str], usable: list[str]
-) -> tuple[str, list[str], set[str]]:
-    """The target, the features among the `usable` columns, and the columns declared categorical."""
-    target = _names.find(source.target, columns, "column")
-    categorical = {_names.find(name, columns, "column") for name in source.categorical}
-    ignored = {_names.find(name, columns, "column") for name in source.ignore} | {target}
-    features = [name for name in usable if name not in ignored]
-    if not features:
-        raise ValueError(f"{source.path} has no column of features beside {target!r}.")
-    return target, features, categorical
+def _read(file: File, source: Source) -> Table:
+    survey, seen = None, []
+    for cells, first_row in file.pieces():
+        survey = survey or Survey(file, source, cells)
+        values = survey.see(cells, first_row)
+        # The text of numbers is most of a file, and is not needed again.
+        numbers = {name for name, at in values.items() if at is not None and _is_number(at.type)}
+        seen.append((cells.select([*{*cells.column_names} - numbers]), first_row, values))
+    if survey is None:
+        raise ValueError(f"{source.path} has no rows of data.")
+    layout = Layout(file.schema, survey.reading())
+    if survey.is_outdated:
+        seen.clear()
+    tables = [layout.table(*piece) for piece in seen or file.pieces()]
+    X, rest = (pa.concat_tables(getattr(at, part) for at in tables) for part in ("X", "rest"))
+    return Table(layout, X, pa.chunked_array([table.y for table in tables]), rest)
 
 
-def _interpret(grid: Grid, source: Source) -> Table:
-    by_name = {column.name: column for column in grid.cells.get_columns()}
-    usable = [name for name, of in by_name.items() if of.count() and can_be_feature(name, of.dtype)]
-    target, names, categorical = column_roles(source, list(by_name), usable)
-    _check_no_total(grid.cells)
-    untyped, features = set(grid.untyped), [by_name[name] for name in names]
-    y = by_name[target]
-    if target in untyped:
-        y = read_labels(y, categorical)
-    check_labels(y)
-    _warn_of_alike_labels(y)
-    spelt = untyped - categorical
-    texts = [column for column in features if column.name in spelt]
-    decimal = source.decimal or grid.decimal or spelling.decimal_mark(texts, grid.separator)
-    speller = spelling.Speller(decimal, grid.separator, source.date_format)
-
-    def read(column: pl.Series) -> pl.Series:
-        if column.name in categorical:
-            return spelling.as_words(column)
-        return speller.read(column) if column.name in spelt else column
-
-    X = frame_of(map(read, features))
-    if source.decimal is None:
-        floats = {name for name, dtype in X.schema.items() if dtype.is_float()}
-        spelling.check_not_codes([column for column in texts if column.name in floats])
-    return Table(grid, X, y, speller.decimal)
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
 
 
-def read_labels(cells: pl.Series, categorical: set[str]) -> pl.Series:
-    return spelling.as_words(cells) if cells.name in categorical else spelling.as_labels(cells)
+def class_counts(y: Column) -> dict[Any, int]:
+    counts = y.value_counts()
+    return dict(sorted(zip(*(column.to_pylist() for column in counts.flatten()), strict=True)))
 
 
-def can_be_feature(name: str, dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or dtype == pl.Binary or _ROW_LABELS.fullmatch(name))
-
-
-def _check_no_total(cells: pl.DataFrame) -> None:
-    first = cells.to_series()
-    last = first[-1]
-    if isinstance(last, str) and _TOTAL.fullmatch(last.strip()) and (first == last).sum() == 1:
-        raise ValueError(f"The last row starts with {last!r}, so it is not data. Remove it.")
-
-
-def check_labels(
-    y: pl.Series, first_row: int = 1, believed: int = _CLASSES_ALWAYS_BELIEVED
-) -> None:
-    missing = (y.fill_nan(None) if y.dtype.is_float() else y).is_null()
-    if missing.any():
-        row = first_row + missing.arg_true()[0]
+def check_classes(source: Source, counts: dict[Any, int]) -> None:
+    is_declared = _names.folded(source.target) in map(_names.folded, source.categorical)
+    if len(counts) > _CLASSES_ALWAYS_BELIEVED and not is_declared and _are_no_classes(counts):
         raise ValueError(
-            f"The target {y.name!r} is empty in data row {row:,} (rows "
-            f"like it: {missing.sum():,}). Give each row a class, or remove it."
+            f"The target {source.target!r} has {len(counts):,} different values in "
+            f"{sum(counts.values()):,} rows. It must hold classes: regression is not supported. "
+            f"If these are classes, pass --categorical {source.target!r}."
         )
-    if y.n_unique() > max(len(y) // 2, believed):
-        raise ValueError(
-            f"The target {y.name!r} has {y.n_unique():,} different values in {len(y):,} rows. "
-            "It must hold classes, not measurements or identifiers."
-        )
+    plain = {at: _names.folded(at).rstrip(".") for at in counts if isinstance(at, str)}
+    uses = Counter(plain.values())
+    if alike := [label for label, form in plain.items() if uses[form] > 1]:
+        console.tell(f"Warning: these count as different classes: {_names.listing(alike)}.")
 
 
-def _warn_of_alike_labels(y: pl.Series) -> None:
-    if y.dtype == pl.String:
-        labels = y.unique().sort()
-        plain = labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-        if alike := labels.filter(plain.is_duplicated()).to_list():
-            console.tell(f"Warning: these count as different classes: {_names.listing(alike)}.")
+def _are_no_classes(counts: dict[Any, int]) -> bool:
+    """The library takes any text for classes, so it is asked about the numbers that it spells."""
+    if 2 * len(counts) > sum(counts.values()):
+        return True
+    try:
+        numbers = np.array([re.sub(r"[,\s%$€£]", "", str(label)) for label in counts], float)
+    except ValueError:
+        return False
+    try:
+        labels.read_labels(numbers, len(numbers))
+        labels.check_classes(sorted(numbers), list(counts.values()))
+    except ValueError:
+        return True
+    return False
 
 
 def describe(table: Table, n_rows: int) -> None:
     """Say how the columns were understood, so that no reading is silent."""
-    schema = table.X.schema
-    dates = [name for name, dtype in schema.items() if dtype.is_temporal()]
-    numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
-    words = [name for name in schema if name not in numeric and name not in dates]
-    unused = [name for name in table.grid.cells.columns if name not in schema]
-    unused.remove(table.y.name)
-    console.show(f"Read {n_rows:,} rows and {len(schema):,} feature{'s' * (len(schema) > 1)}.")
+    kinds = {field.name: field.type for field in table.X.schema}
+    dates = [name for name, kind in kinds.items() if pa.types.is_temporal(kind)]
+    words = [name for name, kind in kinds.items() if not _is_number(kind) and name not in dates]
+    unused = [name for name in table.layout.schema.names if name not in kinds]
+    unused.remove(table.layout.reading.target)
+    console.show(f"Read {n_rows:,} rows and {len(kinds):,} feature{'s' * (len(kinds) > 1)}.")
     groups: dict[str, Sequence[str]] = {"Categories": words, "Dates": dates, "Not used": unused}
     for title, columns in groups.items():
         if columns:

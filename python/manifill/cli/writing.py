@@ -1,27 +1,22 @@
-"""From rows to a file, in the format that its name asks for."""
+"""From pieces of a table to a file, in the format that its name asks for."""
 
-import math
-from datetime import date
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from manifill.cli.reading import Grid
-from manifill.cli.source import PARQUET_SUFFIXES
+from manifill.cli import parquet, sheets
+from manifill.cli.file import Column, Habits, in_order, text_of
+from manifill.cli.spelling import Spelling, matches, replaced
 
 Format: TypeAlias = Literal["text", "parquet", "sheet"]
 
 _GZIP_LEVEL = 3  # Files are a tenth larger than at gzip's usual 6, and take half the time.
-ZSTD_LEVEL = 1  # Likewise, against its usual 3, in a third of the time.
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
-_SHEET_DIGITS = 15
-_SHEET_STYLES: dict[Any, str] = {
-    pl.Date: "yyyy-mm-dd",
-    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
-    pl.Time: "hh:mm:ss",
-}
-_SHEET_FIRST_DAY = date(1900, 3, 1)
+_CELLS_A_JOB, _FEWEST_ROWS_A_JOB = 1 << 19, 1000
 
 
 def _text_suffix(path: Path) -> str:
@@ -31,7 +26,7 @@ def _text_suffix(path: Path) -> str:
 def format_of(path: Path) -> Format:
     if _text_suffix(path) in (".csv", ".tsv", ".txt"):
         return "text"
-    if path.suffix.lower() in PARQUET_SUFFIXES:
+    if path.suffix.lower() in parquet.SUFFIXES:
         return "parquet"
     if path.suffix.lower() == ".xlsx":
         return "sheet"
@@ -41,87 +36,84 @@ def format_of(path: Path) -> Format:
     )
 
 
-def check_fits(rows: pl.DataFrame, kind: Format) -> None:
+def check_fits(schema: pa.Schema, n_rows: int, kind: Format) -> None:
     """Refuse rows that the format would lose or cut short."""
-    if kind == "parquet":
-        return
-    for name, dtype in rows.schema.items():
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
-            raise ValueError(f"Column {name!r} has the type {dtype}, which needs a .parquet file.")
-    if kind == "text":
-        return
-    if rows.height > _SHEET_ROWS or rows.width > _SHEET_COLUMNS:
+    for field in () if kind == "parquet" else schema:
+        stored = getattr(field.type, "storage_type", field.type)
+        is_bare = "binary" in str(stored) or (stored != field.type and "string" not in str(stored))
+        if is_bare or pa.types.is_nested(stored) or pa.types.is_duration(stored):
+            raise ValueError(
+                f"Column {field.name!r} has the type {field.type}, which needs a .parquet file."
+            )
+    if kind == "sheet" and (n_rows > sheets.MOST_ROWS or len(schema) > sheets.MOST_COLUMNS):
         raise ValueError(
-            f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, not "
-            f"{rows.height:,} of {rows.width:,}. Write .csv or .parquet."
+            f"A sheet holds {sheets.MOST_ROWS:,} rows of {sheets.MOST_COLUMNS:,} columns, not "
+            f"{n_rows:,} of {len(schema):,}. Write .csv or .parquet."
         )
 
 
-def write_rows(rows: pl.DataFrame, path: Path, like: Grid) -> None:
-    kind = format_of(path)
-    check_fits(rows, kind)
+def write_pieces(
+    path: Path, pieces: Iterable[pa.Table], habits: Habits, spellings: Mapping[str, Spelling]
+) -> None:
+    """In text, the numbers of a column follow its spelling, if it has one."""
+    kind, others = format_of(path), iter(pieces)
+    first = next(others)
+    check_fits(first.schema, len(first), kind)
     if kind == "parquet":
-        rows.write_parquet(path, compression_level=ZSTD_LEVEL)
-    elif kind == "sheet":
-        _write_sheet(rows, path)
+        parquet.write_parquet(path, first, others, habits.int96)
+    elif kind == "text":
+        _write_text(path, first.column_names, chain([first], others), habits, spellings)
     else:
-        _write_text(rows, path, like)
+        rows = pa.concat_tables([first, *others])
+        check_fits(rows.schema, len(rows), kind)
+        sheets.write_sheet(path, rows)
 
 
-def _write_text(rows: pl.DataFrame, path: Path, like: Grid) -> None:
-    separator = like.separator or ","
+def _write_text(
+    path: Path,
+    names: list[str],
+    pieces: Iterator[pa.Table],
+    habits: Habits,
+    spellings: Mapping[str, Spelling],
+) -> None:
+    separator = habits.separator
     if _text_suffix(path) == ".tsv":
         separator = "\t"
     elif _text_suffix(path) == ".csv" and separator == "\t":
         separator = ","
-    zipped = path.suffix.lower() == ".gz"
-    rows.write_csv(
-        path,
-        separator=separator,
-        include_bom=like.byte_order_mark,
-        compression="gzip" if zipped else "uncompressed",
-        compression_level=_GZIP_LEVEL if zipped else None,
-        check_extension=False,
-    )
+
+    def packed(text: bytes) -> bytes:
+        """Gzip's members may follow one another."""
+        is_zipped = path.suffix.lower() == ".gz"
+        return bytes(pa.Codec("gzip", _GZIP_LEVEL).compress(text)) if is_zipped else text
+
+    def lines(rows: pa.Table) -> bytes:
+        texts = map(_as_text, rows.columns, map(spellings.get, names))
+        return packed(_joined([_quoted(text, separator) for text in texts], separator))
+
+    size = max(_CELLS_A_JOB // len(names), _FEWEST_ROWS_A_JOB)
+    jobs = (partial(lines, of[at : at + size]) for of in pieces for at in range(0, len(of), size))
+    heading = separator.join(_quoted(pa.array(names), separator).to_pylist()) + "\n"
+    with path.open("wb") as file:
+        file.write(packed(("\ufeff" * habits.byte_order_mark + heading * habits.header).encode()))
+        file.writelines(in_order(jobs))
 
 
-def _write_sheet(rows: pl.DataFrame, path: Path) -> None:
-    import xlsxwriter
-
-    columns = [_for_sheet(column) for column in rows.get_columns()]
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
-        sheet = book.add_worksheet()
-        # Left to itself, the library takes some text for a formula or a link.
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
-        sheet.add_write_handler(float, _write_float)
-        styles = {
-            dtype: book.add_format({"num_format": text}) for dtype, text in _SHEET_STYLES.items()
-        }
-        for place, column in enumerate(columns):
-            if style := styles.get(column.dtype.base_type()):
-                sheet.set_column(place, place, 19, style)
-        sheet.write_row(0, 0, rows.columns)
-        for number, row in enumerate(pl.DataFrame(columns).iter_rows(), 1):
-            if sheet.write_row(number, 0, row):
-                raise ValueError(
-                    f"Data row {number:,} has a text of more than the {_SHEET_CHARACTERS:,} "
-                    "characters that a sheet's cell holds. Write .csv or .parquet."
-                )
+def _as_text(values: Column, spelling: Spelling | None) -> Column:
+    is_cell = spelling is None or values.type == pa.string()
+    return (Spelling("stored") if is_cell else spelling).write(values)  # type: ignore[union-attr]
 
 
-def _write_float(sheet: Any, row: int, column: int, value: float, *_: Any) -> Any:
-    if math.isfinite(value):
-        return sheet.write_number(row, column, value)
-    return 0 if math.isnan(value) else sheet.write_string(row, column, str(value))
+def _quoted(text: Column, separator: str) -> Column:
+    cells = text_of(text)
+    if not any(mark in cells for mark in f'{separator}"\r\n'.encode()):
+        return text
+    quoted = replaced(pc.replace_substring(text, '"', '""'), "(?s)^(.*)$", r'"\1"')
+    return pc.if_else(matches(text, f'[{separator}"\r\n]'), quoted, text)
 
 
-def _for_sheet(column: pl.Series) -> pl.Series:
-    """Turn into text the values that a spreadsheet would alter."""
-    dtype = column.dtype
-    if dtype.is_integer() or dtype.is_decimal():
-        lossy = (column.cast(pl.String).str.count_matches("[0-9]") > _SHEET_DIGITS).any()
-    elif dtype in (pl.Date, pl.Datetime):
-        lossy = getattr(dtype, "time_zone", None) or (column.dt.date() < _SHEET_FIRST_DAY).any()
-    else:
-        lossy = False
-    return column.cast(pl.String) if lossy else column
+def _joined(texts: list[Column], separator: str) -> bytes:
+    """Arrow's own writer puts quotes around all text."""
+    between, end, nothing = (pa.scalar(text, pa.large_string()) for text in (separator, "\n", ""))
+    join = partial(pc.binary_join_element_wise, null_handling="replace")
+    return text_of(join(*texts[:-1], join(texts[-1], end, nothing), between))

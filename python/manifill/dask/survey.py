@@ -61,7 +61,7 @@ def summary_of_X(X: Any, number: int, roles: Roles) -> Summary | None:
 
 
 def tally_of_y(y: Any, number: int) -> Tally | None:
-    if not (n_rows := y.shape[0]):
+    if not (n_rows := y.shape[0] if hasattr(y, "shape") else len(y)):
         return None
     with _naming_partition(number):
         labels = read_labels(y, n_rows)

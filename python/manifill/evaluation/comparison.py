@@ -76,7 +76,7 @@ class Comparison(Stored):
     def scores(self) -> Any:
         """A frame with a row for each method and fold: method, control, fold and the metrics.
 
-        It is of X's own frame library; for other input, pandas if that is installed, else polars.
+        It is of X's own frame library; for other input, pandas if that is installed, else Arrow.
         """
         methods, n_folds = list(self._results.by_method), self._results.n_folds
         values = np.concatenate(list(self._results.by_method.values()))
@@ -141,7 +141,7 @@ class Comparison(Stored):
 
     def _frame(self, columns: list[str], rows: list[tuple[Any, ...]]) -> Any:
         library: Any = self._library
-        library = library or ("pandas" if importlib.util.find_spec("pandas") else "polars")
+        library = library or ("pandas" if importlib.util.find_spec("pandas") else "pyarrow")
         by_column = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
         return nw.from_dict(by_column, backend=library).to_native()
 
