@@ -36,6 +36,18 @@ def test_no_public_name_needs_an_extra_to_be_imported():
     assert not {"torch", "matplotlib", "dask"} & loaded_by("from manifill import *")
 
 
+def test_includes_point_down():
+    """As the imports do, which .ci/run checks."""
+    layers = ["infra", "tables", "search", "kernels", "synthesis", "svm", "bindings"]
+    upward = [
+        f"{path.name} includes {folder}"
+        for path in (ROOT / "cpp").rglob("*pp")
+        for folder in re.findall(r'#include "(\w+)/', path.read_text("utf-8"))
+        if layers.index(folder) > layers.index(path.relative_to(ROOT).parts[1])
+    ]
+    assert upward == []
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_docstring_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster, futures_of
+from distributed import Client, LocalCluster, Scheduler, SpecCluster, Worker, futures_of
 
 import manifill as m
 from manifill.dask import fit_resample
@@ -55,6 +55,17 @@ def test_blocks_count_for_more_on_a_small_worker_so_that_it_spills_in_time(clien
     reported = sum(client.nbytes([block.key for block in blocks], summary=False).values())
     assert 2.9 < reported / (X[y == 1].nbytes + y[y == 1].nbytes) < 3.1
     assert Budget(64 * 10**9, 1).weight < 1.01
+
+
+def test_the_budget_is_that_of_the_smallest_of_many_workers():
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    workers = {
+        number: {"cls": Worker, "options": options | {"nthreads": 1, "memory_limit": f"{size}GB"}}
+        for number, size in enumerate([9] * 6 + [8] + [9] * 6)
+    }
+    scheduler = {"cls": Scheduler, "options": options | {"dashboard_address": "127.0.0.1:0"}}
+    with SpecCluster(workers, scheduler) as cluster, Client(cluster):
+        assert Budget.of_workers().limit == 8 * 10**9
 
 
 def test_the_result_outlives_persisted_input(client):
