@@ -7,6 +7,7 @@ import json
 import unicodedata
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -237,6 +238,7 @@ def test_a_row_of_many_megabytes(tmp_path):
     ("name", "numbers", "is_feature"),
     [
         ("x", range(1001, 1031), False),
+        ("x", np.arange(30.0).tolist(), False),
         ("customer_id", [7 * n % 31 for n in range(30)], False),
         ("paid", [7 * n % 31 for n in range(30)], True),
         ("store_id", [n % 7 for n in range(30)], True),

@@ -78,3 +78,9 @@ def text_of(cells: Column) -> bytes:
         ends = memoryview(offsets).cast("q" if chunk.type == pa.large_string() else "i")
         parts.append(data[ends[chunk.offset] : ends[chunk.offset + len(chunk)]])
     return b"".join(parts)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )

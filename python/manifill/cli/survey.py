@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from manifill import _names
 from manifill.cli import console, header
-from manifill.cli.file import Column, File
+from manifill.cli.file import Column, File, is_number
 from manifill.cli.inference import Speller
 from manifill.cli.source import Source
 from manifill.cli.spelling import GAPS, Spelling, as_words, culprit, matches, replaced, without
@@ -178,11 +178,13 @@ def _spelling_of(kind: pa.DataType) -> Spelling:
 def _numbers_the_rows(column: Column, name: str) -> bool:
     """Whether whole numbers count up by one, or all differ under a name such as customer_id."""
     head = column[:_ROWS_SAMPLED]
-    if head.type == pa.string():
-        head = Spelling("whole").plain_numbers(head)
-    if head is None or not pa.types.is_integer(head.type) or head.null_count:
+    if len(head) < _FEWEST_ROW_NUMBERS or (head.type != pa.string() and not is_number(head.type)):
         return False
-    if len(head) < _FEWEST_ROW_NUMBERS or len(head.unique()) < len(head):
+    try:
+        numbers = head.cast(pa.float64(), safe=False).to_numpy()
+    except pa.ArrowInvalid:
         return False
-    numbers = head.to_pylist()
-    return bool(_ID_NAME.fullmatch(name)) or numbers == [*range(numbers[0], numbers[0] + len(head))]
+    is_id = _ID_NAME.fullmatch(name) and len(head.unique()) == len(head)
+    return bool(
+        (numbers == numbers.round()).all() and (is_id or (numbers[1:] - numbers[:-1] == 1).all())
+    )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from manifill import _names
 from manifill._types import Indices
 from manifill.cli import console
-from manifill.cli.file import Column, File
+from manifill.cli.file import Column, File, is_number
 from manifill.cli.reading import open_file
 from manifill.cli.source import Source
 from manifill.cli.survey import Reading, Survey
@@ -113,7 +113,7 @@ def _read(file: File, source: Source) -> Table:
         survey = survey or Survey(file, source, cells)
         values = survey.see(cells, first_row)
         # The text of numbers is most of a file, and is not needed again.
-        numbers = {name for name, at in values.items() if at is not None and _is_number(at.type)}
+        numbers = {name for name, at in values.items() if at is not None and is_number(at.type)}
         seen.append((cells.select([*{*cells.column_names} - numbers]), first_row, values))
     if survey is None:
         raise ValueError(f"{source.path} has no rows of data.")
@@ -123,12 +123,6 @@ def _read(file: File, source: Source) -> Table:
     tables = [layout.table(*piece) for piece in seen or file.pieces()]
     X, rest = (pa.concat_tables(getattr(at, part) for at in tables) for part in ("X", "rest"))
     return Table(layout, X, pa.chunked_array([table.y for table in tables]), rest)
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    )
 
 
 def class_counts(y: Column) -> dict[Any, int]:
@@ -170,7 +164,7 @@ def describe(table: Table, n_rows: int) -> None:
     """Say how the columns were understood, so that no reading is silent."""
     kinds = {field.name: field.type for field in table.X.schema}
     dates = [name for name, kind in kinds.items() if pa.types.is_temporal(kind)]
-    words = [name for name, kind in kinds.items() if not _is_number(kind) and name not in dates]
+    words = [name for name, kind in kinds.items() if not is_number(kind) and name not in dates]
     unused = [name for name in table.layout.schema.names if name not in kinds]
     unused.remove(table.layout.reading.target)
     console.show(f"Read {n_rows:,} rows and {len(kinds):,} feature{'s' * (len(kinds) > 1)}.")
