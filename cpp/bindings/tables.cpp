@@ -6,16 +6,22 @@
 namespace manifill {
 namespace {
 
-void copy_into(const Arrays& sources, const Arrays& targets,
-               const std::optional<Array<Index>>& positions, Jobs n_jobs) {
+// Whether any value is missing, infinite, or an integer that may be too large for a float.
+using Flags = std::tuple<bool, bool, bool>;
+
+Flags flags_of(ScanFlags found) { return {found & kMissing, found & kInfinite, found & kHuge}; }
+
+Flags copy_into(const Arrays& sources, const Arrays& targets,
+                const std::optional<Array<Index>>& positions, Jobs n_jobs, bool scan) {
   const SideBySide from(sources), to = output_columns(targets);
   require(from.count == to.count, "The sources and the targets need the same columns.");
-  if (to.count == 0) return;
+  if (to.count == 0) return {};
   const Span<const Index> chosen = positions ? span(*positions) : Span<const Index>{};
   const Index available = from.blocks[0].rows, wanted = to.blocks[0].rows;
   require((positions ? chosen.size : available) == wanted && all_below(chosen, available),
           "The rows to copy are out of range.");
-  without_gil(n_jobs, [&](Team& team) { copy_rows(from.blocks, chosen, to.blocks, team); });
+  return flags_of(without_gil(
+      n_jobs, [&](Team& team) { return copy_rows(from.blocks, chosen, to.blocks, scan, team); }));
 }
 
 void place(const py::array& source, const std::optional<Array<Index>>& positions,
@@ -33,12 +39,10 @@ void place(const py::array& source, const std::optional<Array<Index>>& positions
               [&, at = span(slots)](Team& team) { place_rows(from, chosen, to, at, team); });
 }
 
-// Whether any value is missing, infinite, or an integer that may be too large for a float.
-std::tuple<bool, bool, bool> scan(const Arrays& arrays, Jobs n_jobs) {
+Flags scan(const Arrays& arrays, Jobs n_jobs) {
   const SideBySide columns(arrays);
-  const ScanFlags found =
-      without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); });
-  return {found & kMissing, found & kInfinite, found & kHuge};
+  return flags_of(
+      without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); }));
 }
 
 void touch(const Arrays& arrays, Jobs n_jobs) {
@@ -58,7 +62,8 @@ std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
 }
 
 const Bindings bindings([](py::module_& module) {
-  module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "n_jobs"_a);
+  module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "n_jobs"_a,
+             "scan"_a = false);
   module.def("place_rows", &place, "source"_a, "positions"_a, "target"_a, "slots"_a, "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
   module.def("touch_columns", &touch, "arrays"_a, "n_jobs"_a);

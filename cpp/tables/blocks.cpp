@@ -199,6 +199,11 @@ ScanFlags scan_block(Block block) {
   return found;
 }
 
+// Atomic operations are slow, and nearly always there is nothing to add.
+void add(std::atomic<ScanFlags>& all, ScanFlags found) {
+  if (found) all |= found;
+}
+
 }  // namespace
 
 std::vector<Strip> strips_of(const Blocks& sources, const Blocks& targets) {
@@ -227,15 +232,18 @@ Index tile_rows(const Blocks& blocks) {
   return divide_up(kCellsPerTile, blocks[0].columns);
 }
 
-void copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
-               Team& team) {
+ScanFlags copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
+                    bool scan, Team& team) {
+  std::atomic<ScanFlags> found{0};
   for_each_piece(strips_of(sources, targets), std::max(tile_rows(sources), tile_rows(targets)),
                  team, [&](const Strip& strip, Piece piece) {
                    const Index first = positions.data ? 0 : piece.row;
+                   const Block target = piece.of(strip.target);
                    strip.copy(strip.source.part(first, piece.rows, piece.column, piece.columns),
-                              positions.data ? &positions[piece.row] : nullptr,
-                              piece.of(strip.target));
+                              positions.data ? &positions[piece.row] : nullptr, target);
+                   if (scan && is_scanned(target)) add(found, scan_block(target));
                  });
+  return found;
 }
 
 void place_rows(const Block& source, Span<const Index> positions, const Block& target,
@@ -262,11 +270,9 @@ ScanFlags scan_blocks(const Blocks& blocks, Team& team) {
     width += block.columns;
   }
   std::atomic<ScanFlags> found{0};
-  for_each_piece(strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
-                 [&](const Strip& strip, Piece piece) {
-                   // Atomic operations are slow, and nearly always there is nothing to add.
-                   if (const ScanFlags flags = scan_block(piece.of(strip.source))) found |= flags;
-                 });
+  for_each_piece(
+      strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
+      [&](const Strip& strip, Piece piece) { add(found, scan_block(piece.of(strip.source))); });
   return found;
 }
 

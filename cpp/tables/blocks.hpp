@@ -52,8 +52,9 @@ std::vector<Strip> strips_of(const Blocks& sources, const Blocks& targets);
 Index tile_rows(const Blocks& blocks);
 
 // Fills the targets with the sources' rows `positions`, or if there are none, with all of them.
-void copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
-               Team& team);
+// With `scan`, it also scans what it writes, while that is in the cache.
+ScanFlags copy_rows(const Blocks& sources, Span<const Index> positions, const Blocks& targets,
+                    bool scan, Team& team);
 
 // Copies the source's rows `positions`, or if there are none its first rows, to the target's rows
 // `slots`. Both are row-major, and the cells are of any one type.

@@ -86,7 +86,8 @@ def copy_rows(
     targets: collections.abc.Sequence[numpy.ndarray],
     positions: ArrayLike | None,
     n_jobs: int | None,
-) -> None: ...
+    scan: bool = False,
+) -> tuple[bool, bool, bool]: ...
 def deal_slots(
     slots: ArrayLike, share: int, total: int, remainder: int
 ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...

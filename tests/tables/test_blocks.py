@@ -46,20 +46,29 @@ def test_one_odd_cell_is_found_and_copied(
     values.flat[place % values.size] = cell
     given, out = LAYOUTS[source](values), LAYOUTS[target](np.zeros_like(values))
     assert _core.scan_blocks([given], None) == expected
-    _core.copy_rows([given[:, :1], given[:, 1:]], [out], None, None)
+    assert _core.copy_rows([given[:, :1], given[:, 1:]], [out], None, None, True) == expected
     assert_array_equal(out, values)
 
 
-@pytest.mark.parametrize("container", [np.array, np.asfortranarray, pd.DataFrame, pl.DataFrame])
-def test_every_row_is_checked(container):
+def nullable(values):
+    return pd.DataFrame(values).astype({8: "Float64"})
+
+
+@pytest.mark.parametrize(
+    "container",
+    [np.array, np.asfortranarray, np.ndarray.tolist, pd.DataFrame, nullable, pl.DataFrame],
+)
+@pytest.mark.parametrize("row", [3, 299])
+@pytest.mark.parametrize("method", ["fit", "fit_resample"])
+def test_every_row_is_checked(container, row, method):
     X, y = np.random.default_rng(0).random((300, 9)), np.arange(300) < 10
     X[2, 4] = np.nan
     sampler = SMOTE(random_state=0)
-    grown = np.asarray(sampler.fit_resample(container(X), y)[0])
+    grown = np.asarray(sampler.fit_resample(container(X), y)[0], float)
     assert_array_equal(np.isnan(grown), np.isnan(X[sampler.sample_indices_]))
-    X[299, 8] = np.inf
-    with pytest.raises(ValueError, match=r"infinity in column .*8'?, row 299"):
-        sampler.fit_resample(container(X), y)
+    X[row, 8] = np.inf
+    with pytest.raises(ValueError, match=rf"infinity in column .*8'?, row {row}"):
+        getattr(sampler, method)(container(X), y)
 
 
 @pytest.mark.parametrize("n_rows", [300, 70_000])

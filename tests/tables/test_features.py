@@ -75,3 +75,47 @@ def test_the_width_is_bounded_and_never_zero():
 def test_far_rows_stay_finite():
     features = Features(read_table(np.array([[0.0], [1e-300]])))
     assert 1e9 < features.transform(np.array([[1e300]])).item() < np.finfo(np.float32).max
+
+
+def test_only_levels_that_repeat_are_kept():
+    emails = [f"user{row}@example.org" for row in range(100)]
+    days = pd.date_range("2020", periods=100)
+    X = pd.DataFrame(
+        {"email": emails, "shop": ["b", "a", "a", "c"] * 24 + list("wxyz"), "day": days}
+    )
+    features = Features(read_table(X))
+    assert b"example.org" not in pickle.dumps(features)
+    assert [None if of is None else of.tolist() for of in features.levels] == [
+        [],
+        list("abc"),
+        None,
+    ]
+    later = features.read(X.iloc[:4].assign(shop=["c", "new", None, "a"]))
+    assert later.codes[:, 1].tolist() == [2, 3, -1, 0]
+    assert features.amounts(later)[:, 0].tolist() == [day.timestamp() for day in days[:4]]
+
+
+def test_all_levels_as_sparse_flags():
+    words = np.arange(200).repeat(2).astype(str)
+    table = read_table(words[:, None])
+    flags = Features(table, most_levels=None, sparse=True).transform(table)
+    np.testing.assert_array_equal(flags.toarray(), np.eye(200).repeat(2, axis=0))
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_later_rows_may_have_other_types_or_only_gaps(convert):
+    days = [date(2020, 1, 1), date(2020, 1, 3)] * 2
+    known = {
+        "count": [1, 3, 1, 3],
+        "id": [2**60, 2**60 + 2**11] * 2,
+        "word": list("abab"),
+        "day": days,
+    }
+    features = Features(read_table(convert(known)))
+    floats = {"count": [2.5], "id": [2.0**60], "word": ["b"], "day": days[:1]}
+    np.testing.assert_array_equal(features.transform(convert(floats)), [[0.5, -1, -1, 0, 1]])
+    for gap in None, np.nan:
+        gaps = convert({name: [gap] for name in known})
+        np.testing.assert_array_equal(features.transform(gaps), np.zeros((1, 5)))
+    with pytest.raises(ValueError, match=r"'count' must hold numbers.*'many'"):
+        features.transform(convert(floats | {"count": ["many"]}))

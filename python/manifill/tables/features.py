@@ -1,5 +1,6 @@
 """Turns any table into the matrix that a classifier or a plot needs."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 
 from manifill import _core
 from manifill._checks import is_sparse
-from manifill._types import Floats
+from manifill._stored import record
+from manifill._types import Floats, Indices
+from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Codes
+from manifill.tables.roles import Roles
 from manifill.tables.statistics import Statistics
 from manifill.tables.table import Table, read_table
 
@@ -19,48 +23,71 @@ MOST_LEVELS = 32
 _LARGEST_FEATURE = 1e15  # its square fits in float32, which trees and networks use
 
 
+@record("features")
 class Features:
     """A standardised, finite float64 view of rows, learnt from the rows of `table` alone.
 
     Numbers come first, with gaps at the mean; sparse ones are scaled but not centred. Dates,
     durations and decimal objects follow, as numbers. Last, each other column has a 0/1 column for
-    each of its `most_levels` commonest levels that occur twice or more, so an identifier has none.
+    each of its `most_levels` commonest levels, or for all if that is None. A level that occurs
+    only once, such as an identifier, has none and is not kept. `sparse` makes the result CSR.
     """
 
-    def __init__(self, table: Table, most_levels: int = MOST_LEVELS) -> None:
-        self._encoding, self._roles, self._n_jobs = table.encoding(), table.roles, table.n_jobs
-        self._standard = table.statistics
-        self._are_scales = [_is_scale(np.asarray(levels)) for levels in table.levels]
-        self._scale_standard = Statistics.of(self._scales(table), table.n_jobs)
-        self._kept = {
-            group: _commonest(codes, most_levels)
-            for group, codes in enumerate(table.codes.T)
-            if not self._are_scales[group]
-        }
+    def __init__(
+        self, table: Table, most_levels: int | None = MOST_LEVELS, sparse: bool = False
+    ) -> None:
+        columns, self._sparse, self._n_jobs = table.columns, sparse, table.n_jobs
+        self._storages, self._origins = table.encoding().storages, columns.origins
+        self._width, self._groups = len(columns.names), list(map(list, columns.categorical))
+        # By categorical group: "time" or "amount" if it is read as a number, or else None.
+        self.scales = [_scale_of(np.asarray(levels)) for levels in table.levels]
+        # For the other groups, the levels that occur twice or more, the commonest first.
+        self.levels: list[Any] = [
+            None if scale else np.asarray(levels)[_repeated(codes)]
+            for scale, levels, codes in zip(self.scales, table.levels, table.codes.T, strict=True)
+        ]
+        self.n_flags = [0 if of is None else len(of[:most_levels]) for of in self.levels]
+        self._number_units = _units(table.statistics)
+        self._amount_units = _units(Statistics.of(self.amounts(table), table.n_jobs))
+
+    def read(self, data: Any) -> Table:
+        """Take a Table, or a container with the same columns such as a sampler's output.
+
+        A code is a place in `levels`. Unknown levels come after those, and a gap is -1.
+        """
+        if isinstance(data, Table):
+            columns = data.columns
+            if (columns.categorical, columns.origins) == (self._groups, self._origins):
+                return data.recoded(self.levels)
+            data = data.data
+        singles = [group[0] for group in self._groups if len(group) == 1]
+        roles = Roles(singles, [group for group in self._groups if len(group) > 1])
+        ranges = {at: (origin, origin) for at, origin in self._origins.items()}
+        encoding = Encoding(range(self._width), False, self._storages, self.levels, ranges)
+        return read_table(data, roles, self._n_jobs, encoding)
+
+    def amounts(self, table: Table) -> Floats:
+        """A column for each group that has a scale, in seconds if it holds times; NaN for gaps."""
+        groups = [group for group, scale in enumerate(self.scales) if scale]
+        amounts = np.empty((table.n_rows, len(groups)))
+        for column, group in enumerate(groups):
+            by_level = np.append(_amounts(np.asarray(table.levels[group])), np.nan)
+            amounts[:, column] = by_level[table.codes[:, group]]
+        return amounts
 
     def transform(self, data: Any) -> Any:
-        """Take a Table, or a container with the same columns such as a sampler's output."""
-        table = data
-        if not (isinstance(data, Table) and data.levels is self._encoding.levels):
-            container = data.data if isinstance(data, Table) else data
-            table = read_table(container, self._roles, self._n_jobs, self._encoding)
-        numbers = _finite(self._standard, table.rows().numbers, self._n_jobs)
-        if any(self._are_scales):
-            scales = _finite(self._scale_standard, self._scales(table), self._n_jobs)
-            numbers = np.hstack([numbers, scales])
-        groups = []
-        for group, kept in self._kept.items():
-            places = np.full(len(table.levels[group]) + 1, -1, np.int32)  # the last is for gaps
-            places[kept] = np.arange(len(kept))
-            groups.append((places[table.codes[:, group]], len(kept)))
-        return with_indicators(numbers, groups, 1.0)
-
-    def _scales(self, table: Table) -> Floats:
-        scales = np.empty((table.n_rows, sum(self._are_scales)))
-        for column, group in enumerate(np.flatnonzero(self._are_scales)):
-            amounts = np.append(_amounts(np.asarray(table.levels[group])), np.nan)
-            scales[:, column] = amounts[table.codes[:, group]]
-        return scales
+        """Take what `read` takes."""
+        table = self.read(data)
+        numbers = _standardised(table.rows().numbers, *self._number_units, self._n_jobs)
+        if any(self.scales):
+            amounts = _standardised(self.amounts(table), *self._amount_units, self._n_jobs)
+            numbers = np.hstack([numbers, amounts])
+        groups = [
+            (np.where(codes < count, codes, -1), count)
+            for codes, count in zip(table.codes.T, self.n_flags, strict=True)
+            if count
+        ]
+        return with_indicators(numbers, groups, 1.0, self._sparse)
 
 
 def with_indicators(
@@ -90,18 +117,18 @@ def with_indicators(
     return sparse.hstack([sparse.csr_array(numbers), flags], "csr")
 
 
-def _is_scale(levels: NDArray[Any]) -> bool:
-    """Whether levels are times or decimals, which have an order and distances."""
+def _scale_of(levels: NDArray[Any]) -> str | None:
+    """Times, durations and decimals have an order and distances."""
     if levels.dtype != object:
-        return levels.dtype.kind in "mM"
-    return len(levels) > 0 and all(
-        isinstance(level, date | timedelta | Decimal) for level in levels
-    )
+        return {"M": "time", "m": "amount"}.get(levels.dtype.kind)
+    if len(levels) and all(isinstance(level, date | timedelta | Decimal) for level in levels):
+        return "time" if isinstance(levels[0], date) else "amount"
+    return None
 
 
 def _amounts(levels: NDArray[Any]) -> Floats:
-    if levels.dtype == object:
-        return np.array([_amount(level) for level in levels], np.float64)
+    if levels.dtype.kind not in "mM":
+        return np.array([_amount(level) for level in levels.tolist()], np.float64)
     spans = levels - np.datetime64(0, "s") if levels.dtype.kind == "M" else levels
     return np.asarray(spans / np.timedelta64(1, "s"))
 
@@ -113,22 +140,26 @@ def _amount(level: Any) -> float:
         level -= date(1970, 1, 1)
     if isinstance(level, timedelta):
         return level.total_seconds()
-    return float(level) if isinstance(level, Decimal) and level.is_finite() else np.nan
+    if not isinstance(level, Decimal | int | float):
+        raise ValueError(f"A column that held dates, durations or decimals now has {level!r}.")
+    return float(level) if math.isfinite(level) else np.nan
 
 
-def _commonest(codes: Codes, most: int) -> NDArray[np.intp]:
+def _repeated(codes: Codes) -> Indices:
     """Ties go to the level that appears first, so the answer ignores how levels are numbered."""
-    found, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
-    ranked = np.lexsort([firsts, -counts])[:most]
-    return np.asarray(found[ranked[counts[ranked] > 1]], np.intp)
+    found, firsts, counts = np.unique(codes[codes >= 0], return_index=True, return_counts=True)
+    ranked = np.lexsort([firsts, -counts])
+    return np.asarray(found[ranked[counts[ranked] > 1]], np.int64)
 
 
-def _finite(standard: Statistics, numbers: Any, n_jobs: int | None) -> Any:
-    if is_sparse(numbers):
-        with np.errstate(over="ignore"):
-            scaled = standard.standardized(numbers.astype(np.float64, copy=False))
-        scaled.data.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE, out=scaled.data)
-        scaled.data[np.isnan(scaled.data)] = 0
-        return scaled
-    origin = np.where(standard.count, standard.mean, np.nan)  # An empty column stays all gaps.
-    return _core.standardised(numbers, origin, standard.scale, n_jobs, _LARGEST_FEATURE)
+def _units(statistics: Statistics) -> tuple[Floats, Floats]:
+    """Each column's origin and scale. An empty one stays all gaps."""
+    return np.where(statistics.count, statistics.mean, np.nan), statistics.scale
+
+
+def _standardised(numbers: Any, origin: Floats, scale: Floats, n_jobs: int | None) -> Any:
+    if not is_sparse(numbers):
+        return _core.standardised(numbers, origin, scale, n_jobs, _LARGEST_FEATURE)
+    with np.errstate(over="ignore"):
+        values = (numbers.data / scale[numbers.indices]).clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
+    return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)

@@ -14,7 +14,6 @@ from manifill._types import Indices, Mask
 from manifill.tables import containers
 from manifill.tables.columns import NO_ROWS
 from manifill.tables.containers import Frame
-from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Coded, encode
 from manifill.tables.roles import Roles
 from manifill.tables.table import DenseTable, Table, read_table
@@ -118,9 +117,10 @@ def read_labelled(
     y: Any,
     roles: Roles | None = None,
     n_jobs: int | None = None,
-    encoding: Encoding | None = None,
+    *,
+    lazily: bool = False,
 ) -> tuple[Table, Labels]:
-    table = read_table(X, roles, n_jobs, encoding)
+    table = read_table(X, roles, n_jobs, lazily=lazily)
     labels = read_labels(y, table.n_rows)
     check_classes(labels.classes, labels.counts)
     if labels.index is not None and (of_X := containers.index_of(X)):
@@ -176,7 +176,7 @@ def _classes(y: Any, n_rows: int) -> tuple[list[Any], list[int], NDArray[Any]]:
 
 def _from_indicators(values: Any) -> tuple[list[Any], list[int], NDArray[Any]]:
     if isinstance(values, Frame):
-        table = DenseTable(values, Roles(), None, None)
+        table = DenseTable(values, Roles(), None, None, lazily=False)
         values = np.full(1, np.nan) if table.columns.categorical else table.rows().numbers
     values = np.asarray(
         np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values

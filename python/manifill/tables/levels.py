@@ -42,7 +42,9 @@ def renumber(codes: Codes, numbers: Any) -> Codes:
 
 
 def recode(coded: Coded, known: Any) -> Coded:
-    """Number levels as in `known`; any others come after those."""
+    """Number levels as in `known`; any others come after those. None leaves them alone."""
+    if known is None:
+        return coded
     known, own = np.asarray(known), np.asarray(coded[1])
     numbers, levels = _numbered([known, own])
     return renumber(coded[0], numbers[len(known) :]), levels

@@ -89,6 +89,8 @@ def _matrices(pieces: list[Piece]) -> Iterator[tuple[int, NDArray[Any], Mask | N
 
 
 def _counted_from(origin: int, values: NDArray[Any]) -> Floats:
+    if values.dtype.kind not in "iu":  # as later rows may be
+        return values - float(origin)
     # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
     counted = values.astype(np.uint64) - np.uint64(origin % 2**64)
     return np.where(values >= origin, counted, -(-counted).astype(np.float64))

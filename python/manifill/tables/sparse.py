@@ -46,7 +46,10 @@ class SparseTable(Table):
         row_bytes = stored * (matrix.dtype.itemsize + _BYTES_PER_INDEX)
         self.columns = Columns(names, numeric, groups, dtype, limits, row_bytes, sparse=True)
         by_column = matrix.tocsc() if groups else None
-        self._set_codes([_coded(by_column, group, names) for group in groups], encoding)
+        self._set_codes(
+            [_coded(by_column, group, names) for group in groups],
+            encoding.levels if encoding else None,
+        )
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         is_all = isinstance(positions, slice) and positions == slice(None)

@@ -46,9 +46,18 @@ class Rows:
 
 
 def read_table(
-    X: Any, roles: Roles | None = None, n_jobs: int | None = None, encoding: Encoding | None = None
+    X: Any,
+    roles: Roles | None = None,
+    n_jobs: int | None = None,
+    encoding: Encoding | None = None,
+    *,
+    lazily: bool = False,
 ) -> "Table":
-    """With an `encoding`, X is read as more rows of that table, and may have none."""
+    """With an `encoding`, X is read as more rows of that table, and may have none.
+
+    Read `lazily`, a table may refuse infinity only once it hands out the rows that hold it, in
+    `rows` or `allocate`. It looks while it copies them, which saves a pass over all its memory.
+    """
     roles, frame = roles or Roles(), None if is_sparse(X) else containers.frame_of(X)
     shape = X.shape if frame is None else (frame.n_rows, len(frame.names))
     if encoding is None or len(shape) != 2:
@@ -64,7 +73,7 @@ def read_table(
         from manifill.tables.sparse import SparseTable  # scipy.sparse is slow to import
 
         return SparseTable(data, names, roles, n_jobs, encoding)
-    return DenseTable(frame, roles, n_jobs, encoding)
+    return DenseTable(frame, roles, n_jobs, encoding, lazily)
 
 
 class Table(ABC):
@@ -73,7 +82,7 @@ class Table(ABC):
     data: Any  # in the user's own container
     n_rows: int
     columns: Columns
-    has_missing = False  # among the numeric columns
+    has_missing = False  # among the numeric columns; if read lazily, known after `check`
     codes: NDArray[np.int32]  # of all rows, as Rows.codes
     levels: list[Any]  # for each categorical group, the values of its codes, for numpy.asarray
     roles: Roles
@@ -92,6 +101,9 @@ class Table(ABC):
     def _hold(self, data: Any) -> None:
         """Make these rows the table's own, without deciding its columns anew."""
 
+    def check(self) -> None:  # noqa: B027
+        """Refuse infinity now, if the table was read lazily."""
+
     def take(self, positions: Indices) -> Self:
         """A copy of some rows, whose numbers and codes mean the same as this table's."""
         taken = object.__new__(type(self))
@@ -99,6 +111,13 @@ class Table(ABC):
         taken.codes = self.codes.take(positions, axis=0)
         taken._hold(containers.take(self.data, positions))
         return taken
+
+    def recoded(self, levels: list[Any]) -> Self:
+        """The same rows, with codes as in an `Encoding` of these levels."""
+        recoded = object.__new__(type(self))
+        vars(recoded).update(vars(self))
+        recoded._set_codes(list(zip(self.codes.T, self.levels, strict=True)), levels)
+        return recoded
 
     def keep(self, positions: Indices) -> "KeptTable":
         """What a fit needs to make new rows whose donors, numbered from 0, are these rows."""
@@ -142,9 +161,9 @@ class Table(ABC):
                     ColumnWarning,
                 )
 
-    def _set_codes(self, groups: list[Coded], encoding: Encoding | None) -> None:
-        if encoding is not None:
-            groups = [recode(*pair) for pair in zip(groups, encoding.levels, strict=True)]
+    def _set_codes(self, groups: list[Coded], known: list[Any] | None) -> None:
+        if known is not None:
+            groups = [recode(*pair) for pair in zip(groups, known, strict=True)]
         self.levels = [levels for _, levels in groups]
         self.codes = np.empty((self.n_rows, len(groups)), np.int32)
         copy_rows([codes for codes, _ in groups], [self.codes], self.n_jobs)
@@ -180,45 +199,67 @@ class DenseTable(Table):
     """Each column may have a type of its own."""
 
     def __init__(
-        self, frame: Frame, roles: Roles, n_jobs: int | None, encoding: Encoding | None
+        self,
+        frame: Frame,
+        roles: Roles,
+        n_jobs: int | None,
+        encoding: Encoding | None,
+        lazily: bool,
     ) -> None:
         self._frame, self.data, self.n_rows = frame, frame.data, frame.n_rows
         self.roles, self.n_jobs = roles, n_jobs
-        self._storages = (encoding and encoding.storages) or frame.storages()
+        self._own_storages = frame.storages()
+        self._storages = (encoding and encoding.storages) or self._own_storages
         self.columns = columns = _columns(frame.names, self._storages, roles)
         pieces = self._pieces()
         if encoding is not None or any(nulls is not None for _, nulls in pieces):
             known = encoding.nullable if encoding else ()
             columns.nullable = sorted(numbers.columns_with_nulls(pieces).union(known))
-        self._arrays = self._readable(pieces)
-        missing, infinite, has_huge_integers = _core.scan_blocks(self._arrays, n_jobs)
-        # The scan cannot judge integers that have been made floats already.
-        if encoding is not None or has_huge_integers or not _are_native(pieces):
-            ranges = numbers.integer_ranges(pieces) if encoding is None else encoding.ranges
-            numbers.choose_origins(columns, ranges)
-            self._arrays = self._readable(pieces) if columns.origins else self._arrays
-        self._set_codes([self._coded(group) for group in columns.categorical], encoding)
-        self.has_missing = missing or (encoding is not None and encoding.has_missing)
+        if encoding is not None:
+            numbers.choose_origins(columns, encoding.ranges)
+        elif _may_hold_huge_integers(pieces, n_jobs):
+            numbers.choose_origins(columns, numbers.integer_ranges(pieces))
+        self._arrays, self._is_checked = self._readable(pieces), False
+        coded = [self._coded(group) for group in columns.categorical]
+        self._set_codes(coded, encoding.levels if encoding else None)
+        self.has_missing = encoding is not None and encoding.has_missing
+        if not lazily:
+            self.check()
+
+    def check(self) -> None:
+        if self._is_checked:
+            return
+        floats = [array for array in self._arrays if array.dtype.kind == "f"]
+        missing, infinite, _ = _core.scan_blocks(floats, self.n_jobs)
         if infinite:
-            names = [columns.names[position] for position in columns.numeric]
-            check_finite(self.rows().numbers, "X", names, allow_missing=True)
+            names = [self.columns.names[position] for position in self.columns.numeric]
+            check_finite(
+                np.column_stack(self._arrays).astype(float), "X", names, allow_missing=True
+            )
+        self.has_missing, self._is_checked = self.has_missing or missing, True
 
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         arrays, dtype, chosen = self._arrays, self.columns.dtype, None
         if isinstance(positions, slice):
+            self.check()
             arrays, codes = [array[positions] for array in arrays], self.codes[positions]
             if len(arrays) == 1 and _is_matrix_of(dtype, arrays[0]):
                 return Rows(arrays[0], codes)
         else:
             chosen, codes = positions, self.codes.take(positions, axis=0)
         matrix = np.empty((len(codes), len(self.columns.numeric)), dtype)
-        copy_rows(arrays, [matrix], self.n_jobs, chosen)
+        if not copy_rows(arrays, [matrix], self.n_jobs, chosen, scan=not self._is_checked):
+            self.check()
         return Rows(matrix, codes)
 
     def allocate(self, kept: Indices | None, n_new: int) -> Output:
-        return self._frame.allocate(self.columns, kept, n_new, self.n_jobs)
+        out = self._frame.allocate(self.columns, kept, n_new, self.n_jobs)
+        if not out.is_scanned:
+            self.check()
+        return out
 
     def encoding(self) -> Encoding:
+        self.check()
         columns, ranges = self.columns, numbers.integer_ranges(self._pieces())
         ranges |= {at: (origin, origin) for at, origin in columns.origins.items()}
         nullable = frozenset(columns.nullable)
@@ -236,10 +277,29 @@ class DenseTable(Table):
 
     def _hold(self, data: Any) -> None:
         self.data, self._frame = data, containers.frame_of(data)
+        self._own_storages = self._frame.storages()
         self._arrays = self._readable(self._pieces())
 
     def _pieces(self) -> list[Piece]:
-        return [piece for run in self.columns.runs for piece in self._frame.numbers(run)]
+        pieces = []
+        for start, stop, dtype in self.columns.runs:
+            if dtype.shape or self._own_storages[start:stop] == self._storages[start:stop]:
+                pieces += self._frame.numbers((start, stop, dtype))
+            else:
+                pieces += map(self._retyped_piece, range(start, stop))
+        return pieces
+
+    def _retyped_piece(self, position: int) -> Piece:
+        """A column that was numeric in other rows may have another type in these, or only gaps."""
+        if (storage := self._own_storages[position]) and not np.dtype(storage).shape:
+            return self._frame.numbers((position, position + 1, np.dtype(storage)))[0]
+        codes, levels = self._frame.levels(position)
+        if (codes >= 0).any():
+            raise ValueError(
+                f"Column {self._frame.names[position]!r} must hold numbers, as it did before, but "
+                f"has {np.asarray(levels).tolist()[codes.max()]!r}."
+            )
+        return np.zeros(self.n_rows, self._storages[position]), codes < 0
 
     def _readable(self, pieces: list[Piece]) -> list[NDArray[Any]]:
         """Arrays that become the right floats by a plain cast."""
@@ -249,10 +309,10 @@ class DenseTable(Table):
 
     def _coded(self, group: Sequence[int]) -> Coded:
         if len(group) == 1:
-            return coded_column(self._frame, group[0], self._storages[group[0]])
+            return coded_column(self._frame, group[0], self._own_storages[group[0]])
         flags = np.empty((self.n_rows, len(group)), np.float32, "F")
         for column, position in enumerate(group):
-            codes, levels = coded_column(self._frame, position, self._storages[position])
+            codes, levels = coded_column(self._frame, position, self._own_storages[position])
             as_flag = [{0: 0, 1: 1}.get(level, np.nan) for level in np.asarray(levels).tolist()]
             flags[:, column] = np.array([*as_flag, np.nan]).take(codes)
         return one_hot_codes(flags, [self._frame.names[position] for position in group])
@@ -315,6 +375,11 @@ def _columns(names: Sequence[Any], storages: list[str | None], roles: Roles) -> 
 
 def _are_native(pieces: list[Piece]) -> bool:
     return all(nulls is None and values.dtype in NATIVE for values, nulls in pieces)
+
+
+def _may_hold_huge_integers(pieces: list[Piece], n_jobs: int | None) -> bool:
+    wide = [values for values, _ in pieces if values.dtype.kind in "iu" and values.itemsize == 8]
+    return any(of.dtype not in NATIVE for of in wide) or _core.scan_blocks(wide, n_jobs)[2]
 
 
 def _is_matrix_of(dtype: np.dtype[Any], array: NDArray[Any]) -> bool:

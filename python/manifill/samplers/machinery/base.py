@@ -61,6 +61,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
     def fit(self, X: Any, y: Any) -> Self:
         """Set the fitted attributes. An oversampler is then ready for `sample`."""
         population = self._read(X, y)
+        population.table.check()
         fit = self._fit(population, self._plan(population))
         fit.keep_rows(population)
         fit.assign_to(self)
@@ -106,7 +107,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
     def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
         check_parameters(self)
         roles = replace(roles or self._roles(), needs_dense=not self._accepts_sparse)
-        table, labels = read_labelled(X, y, roles, check_jobs(self.n_jobs))
+        table, labels = read_labelled(X, y, roles, check_jobs(self.n_jobs), lazily=True)
         population = LocalPopulation(table, labels)
         self._accept(population)
         table.warn_of_unread_numbers()

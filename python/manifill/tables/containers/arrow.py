@@ -21,7 +21,7 @@ from manifill.tables.containers.frame import (
     vector_piece,
     vector_storage,
 )
-from manifill.tables.levels import Coded, Codes, opaque, renumber
+from manifill.tables.levels import Coded, Codes, encode, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "?bBhHiIqQefd")}
@@ -123,6 +123,8 @@ def numbers(array: Any, dtype: np.dtype[Any]) -> Piece:
 
 
 def levels(array: Any) -> Coded:
+    if array.null_count == len(array):
+        return encode(np.full(len(array), np.nan))
     if pa.types.is_nested(array.type) and not pa.types.is_run_end_encoded(array.type):
         return opaque(len(array))
     array = _one_chunk(_roomy(array))

@@ -55,6 +55,7 @@ class Output(ABC):
 
     # For each run of numeric columns, the matrix that its new numbers are drawn into.
     _targets: Sequence[NDArray[Any]] = ()
+    is_scanned = False  # whether the kept rows' numbers were all copied, and none was infinite
 
     def __init__(
         self, data: Any, columns: Columns, kept: Indices | None, n_new: int, n_jobs: int | None

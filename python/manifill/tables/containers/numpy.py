@@ -122,7 +122,8 @@ class _ArrayOutput(Output):
         self._out = out = np.empty((n_kept + self.n_new, *values.shape[1:]), values.dtype)
         self._is_in_place = values.dtype.kind in "biuf"
         if self._is_in_place:
-            copy_rows([_flat(values)], [_flat(out[:n_kept])], self.n_jobs, self.kept)
+            top = _flat(out[:n_kept])
+            self.is_scanned = copy_rows([_flat(values)], [top], self.n_jobs, self.kept, scan=True)
             self._targets = [_flat(out[n_kept:, start:stop]) for start, stop, _ in runs]
         else:
             out[:n_kept] = self._kept_of(values)
@@ -171,6 +172,7 @@ class _RowsOutput(_ArrayOutput):
         if any(dtype.base != cells.dtype for *_, dtype in columns.runs):
             cells = cells.astype(object if cells.ndim == 2 else columns.runs[0][2].base, copy=False)
         super().__init__(_ArrayFrame(cells), columns, NO_ROWS, *request)
+        self.is_scanned = False
 
     def _assembled(self) -> Any:
         rows, kept = self._rows, self._kept_rows

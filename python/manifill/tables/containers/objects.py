@@ -37,7 +37,6 @@ class Objects:
         ]
 
     def numbers(self, dtype: np.dtype[Any], start: int = 0, stop: int = 1) -> list[Piece]:
-        """`dtype` may have been read from other rows, so these need not fit it."""
         if not dtype.shape:
             return [self._scalars(dtype, slice(start, stop))]
         return [
@@ -65,16 +64,10 @@ class Objects:
     def _scalars(self, dtype: np.dtype[Any], columns: slice) -> Piece:
         kinds, words = self._kinds[:, columns], self._words[:, columns]
         found = reduce(or_, self._found[columns])
-        if found & _FLOAT and dtype.kind != "f":
-            dtype = np.dtype(np.float64)
         gaps = _NULL if dtype.kind == "f" else _GAP
         nulls = (kinds & gaps) != 0 if found & gaps else None
         values: NDArray[Any] = words
-        if found & _OTHER:
-            values = self._values[:, columns]
-        elif dtype.kind in "iu":
-            dtype = words.dtype
-        elif dtype.kind == "f":
+        if dtype.kind == "f":
             values, whole = words.view(np.float64), _BOOL | _INTEGER
             values = np.where(kinds & whole, words, values) if found & whole else values
         if nulls is not None:

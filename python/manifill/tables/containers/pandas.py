@@ -141,9 +141,9 @@ class _Frame(Frame):
 
     def levels(self, position: int) -> Coded:
         dtype = self.dtypes[position]
-        if _holds_objects(dtype):
-            return encode(self.array(position))
-        array = self._series[position].array
+        array = self.array(position)
+        if isinstance(array, np.ndarray):
+            return encode(array)
         if isinstance(dtype, pd.ArrowDtype):
             coded: Coded = _arrow().levels(array.__arrow_array__())
             return coded
@@ -206,7 +206,9 @@ class _Output(Output):
         plain = sorted(set(runs).difference(self._apart))
         self._blocks, parts = empty_runs(plain, n_kept + self.n_new)
         sources = [values for run in plain for values, _ in frame.numbers(run)]
-        copy_rows(sources, [part[:n_kept] for part in parts], self.n_jobs, self.kept)
+        tops = [part[:n_kept] for part in parts]
+        is_scanned = copy_rows(sources, tops, self.n_jobs, self.kept, scan=True)
+        self.is_scanned = is_scanned and not self._apart
         targets = {run: part[n_kept:] for run, part in zip(plain, parts, strict=True)}
         targets |= zip(self._apart, empty_runs(self._apart, self.n_new)[1], strict=True)
         self._targets = [targets[run] for run in runs]

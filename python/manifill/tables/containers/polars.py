@@ -84,7 +84,9 @@ class _Frame(Frame):
         series = self.series[position]
         if series.dtype == pl.Object:
             return encode(np.fromiter(series.to_list(), object, len(series)))
-        if series.dtype.is_nested() or series.dtype == pl.Null:
+        if series.null_count() == len(series):
+            return encode(np.full(len(series), np.nan))
+        if series.dtype.is_nested():
             return opaque(len(series))
         keys = series.to_physical()
         if type(keys.dtype) not in _STORAGES:
