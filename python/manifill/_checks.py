@@ -51,6 +51,12 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     return value
 
 
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def check_jobs(n_jobs: Any) -> int | None:
     if n_jobs is None:
         return None
@@ -123,11 +129,16 @@ def is_sparse(X: Any) -> bool:
 
 
 def as_float_matrix(
-    X: Any, name: str = "X", dtype: DTypeLike | None = None, n_jobs: int | None = None
+    X: Any,
+    name: str = "X",
+    dtype: DTypeLike | None = None,
+    n_jobs: int | None = None,
+    *,
+    allow_missing: bool = False,
 ) -> Floats:
     """Return X as a finite, aligned, row-major matrix: float32 if it is so, else float64."""
     floats = _as_floats(X, name, dtype, n_jobs)
-    check_finite(floats, name, column_names(X), n_jobs=n_jobs)
+    check_finite(floats, name, column_names(X), allow_missing=allow_missing, n_jobs=n_jobs)
     return floats
 
 

@@ -1,6 +1,6 @@
-"""Generated data whose true structure is known."""
+"""Generated data whose true structure is known, and imbalance made to order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,7 @@ __all__ = [
     "distance_to_swiss_roll",
     "make_gamma_spectra",
     "make_helix",
+    "make_imbalance",
     "make_swiss_roll",
     "pad_with_noise",
 ]
@@ -285,3 +286,42 @@ def pad_with_noise(X: Any, n_columns: int | None = None, random_state: Seed = No
         n_columns = max(1, values.shape[1] // 2)
     shape = len(values), check_integer(n_columns, "n_columns", 0)
     return np.hstack([values, _generator(*shape, random_state).random(shape)], dtype=values.dtype)
+
+
+def make_imbalance(
+    X: Any,
+    y: Any,
+    *,
+    sampling_strategy: Any = None,
+    random_state: Seed = None,
+    verbose: bool = False,
+    **kwargs: Any,
+) -> tuple[Any, Any]:
+    """Cut classes down to given sizes, by keeping random rows.
+
+    Parameters
+    ----------
+    X, y
+        As for a sampler.
+    sampling_strategy : dict or callable
+        The rows to keep by class, or a function of y and `kwargs` that returns such a dict.
+    random_state : int, RandomState, Generator or None, default=None
+        An int fixes the rows.
+    verbose : bool, default=False
+        Print the sizes that were asked for.
+
+    Examples
+    --------
+    >>> make_imbalance([[1], [2], [7], [7]], [0, 0, 1, 1], sampling_strategy={1: 1})
+    ([[1], [2], [7]], [0, 0, 1])
+    """
+    from manifill.samplers.random_under import RandomUnderSampler  # it loads scikit-learn
+
+    sizes = sampling_strategy(y, **kwargs) if callable(sampling_strategy) else sampling_strategy
+    if not isinstance(sizes, Mapping):
+        raise ValueError(f"sampling_strategy must give a dict of rows by class, not {sizes!r}.")
+    sampler = RandomUnderSampler(sampling_strategy=sizes, random_state=random_state)
+    cut = sampler.fit_resample(X, y)
+    if verbose:
+        print(f"Kept {len(sampler.sample_indices_):,} rows, with the classes cut to {dict(sizes)}.")
+    return cut

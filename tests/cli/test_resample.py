@@ -25,8 +25,8 @@ from support.command import (
     succeed_unheard,
 )
 from support.inputs import imbalanced
+from support.samplers import COMBINED, REMOVING
 
-CLEANERS = ("EditedNearestNeighbours", "TomekLinks")
 SMOTE = ["--target", "class", "--sampler", "smote", "--seed", 0]
 
 
@@ -85,10 +85,19 @@ def test_every_sampler_marks_exactly_the_rows_that_it_made(numbers, name):
     old, new = result.filter(~pl.col("new")), result.filter("new")
     assert_frame_equal(old.drop("id", "new"), frame[old["id"].cast(int)])
     assert old["id"].is_unique().all()
-    assert set(new["class"]) == (set() if name in CLEANERS else {1})
-    assert (len(old) < 250) == (name in (*CLEANERS, "SMOTEENN", "SMOTETomek"))
+    assert set(new["class"]) == (
+        {0} if name == "ClusterCentroids" else set() if name in REMOVING else {1}
+    )
+    assert (len(old) < 250) == (name in REMOVING + COMBINED)
     if name.startswith("SMOTE") and name != "SMOTEN":
         assert not set(new["a"]) & set(frame["a"])
+
+
+def test_rows_drawn_twice_are_not_marked_as_new(numbers):
+    options = ["--sampler", "random-under", "--set", "replacement=true", "--rows", "0=200"]
+    result = resampled(numbers, *options, "--mark", "new", "--seed", "0")
+    assert (len(result), result["new"].any()) == (250, False)
+    assert result["a"].n_unique() < 200
 
 
 def test_text_comes_back_as_written_and_new_rows_are_spelt_alike(tmp_path):

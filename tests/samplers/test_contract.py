@@ -16,10 +16,10 @@ from sklearn.model_selection import GridSearchCV
 import manifill
 from manifill import _core
 from support.samplers import (
-    CLEANING,
     COMBINED,
     FAMILY,
     GROWING,
+    REMOVING,
     SINGLE_LABEL,
     classes,
     each,
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Class .* equally often:UserWarni
 
 def test_the_contract_covers_every_public_sampler():
     public = {name for name in manifill.__all__ if hasattr(getattr(manifill, name), "fit_resample")}
-    assert public == {*SINGLE_LABEL, "MLSMOTE"}
+    assert public == {*SINGLE_LABEL, "MLSMOTE", "FunctionSampler", "Pipeline"}
 
 
 @each(GROWING)
@@ -57,7 +57,7 @@ def test_new_rows_are_not_copies_and_lie_near_their_own_class(name):
     assert own < other
 
 
-@each(CLEANING + COMBINED)
+@each(REMOVING + COMBINED, but=["ClusterCentroids"])
 def test_cleaning_keeps_input_order_and_names_each_source(name):
     X, y = classes(150, 50)
     sampler = make(name)
@@ -65,7 +65,7 @@ def test_cleaning_keeps_input_order_and_names_each_source(name):
     sources = sampler.sample_indices_
     is_input = (X_new == X[sources]).all(axis=1)
     assert 0 < is_input.sum() < len(X)
-    assert is_input.all() == (name in CLEANING)
+    assert is_input.all() == (name in REMOVING)
     assert (np.diff(sources[is_input]) > 0).all()
     assert_array_equal(y[sources], y_new)
     assert not hasattr(sampler, "sample")
@@ -145,11 +145,11 @@ def test_rows_follow_the_seed_and_not_the_threads(name):
     X, y = classes(6000, 60, columns=12)
     alone = make(name, n_jobs=1).fit_resample(X, y)[0]
     assert_array_equal(make(name, n_jobs=3).fit_resample(X, y)[0], alone)
-    if name not in CLEANING:
+    if "random_state" in make(name).get_params():
         assert not np.array_equal(make(name, random_state=1).fit_resample(X, y)[0], alone)
 
 
-@each(FAMILY + CLEANING + COMBINED, but=["SVMSMOTE"])
+@each(FAMILY + REMOVING + COMBINED, but=["SVMSMOTE"])
 def test_rows_do_not_depend_on_the_instruction_set(name, instruction_set):
     X, y = classes(300, 70, columns=19)
     rows = make(name).fit_resample(X, y)[0]

@@ -13,11 +13,11 @@ from scipy import sparse
 from support.inputs import extreme_scales, far_from_origin, layouts
 from support.samplers import (
     BETWEEN_PARENTS,
-    CLEANING,
     COMBINED,
     FAMILY,
     GROWING,
     MANIFOLD,
+    REMOVING,
     SINGLE_LABEL,
     classes,
     each,
@@ -85,7 +85,7 @@ def test_bad_input_is_named(name, X, y, message):
         make(name).fit_resample(X, y)
 
 
-@each(SINGLE_LABEL, but=["SMOTEN", "RandomOverSampler"])
+@each(SINGLE_LABEL, but=["SMOTEN", "RandomOverSampler", "RandomUnderSampler"])
 def test_infinity_is_refused_by_column(name):
     X, y = classes(30, 10)
     X[np.argmin(y), 1] = np.inf
@@ -126,7 +126,7 @@ def test_flags_keep_their_share(name, dtype, share):
     assert new.mean() == pytest.approx(share, abs=0.05)
 
 
-@each(FAMILY + CLEANING + COMBINED, but=["SMOTEN"])
+@each(FAMILY + REMOVING + COMBINED, but=["SMOTEN"])
 def test_word_counts_stay_sparse(name):
     rng = np.random.default_rng(0)
     _, y = classes(600, 150)
@@ -184,7 +184,7 @@ def test_a_mixed_pandas_frame_keeps_its_types_rows_and_levels(name):
     assert X_new.index.equals(y_new.index)
     assert X_new.index.is_unique
     kept = X_new.index[X_new.index.isin(X.index)]
-    assert len(kept) == len(X) or name in CLEANING + COMBINED
+    assert len(kept) == len(X) or name in REMOVING + COMBINED
     pd.testing.assert_frame_equal(
         X_new.loc[kept], X.loc[kept], check_exact=True, check_index_type=False
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
 
 import manifill
 
@@ -17,9 +18,14 @@ MANIFOLD = [
     "AutoSampler",
 ]
 GROWING = FAMILY + MANIFOLD
-CLEANING = ["EditedNearestNeighbours", "TomekLinks"]
+CLEANING = [
+    *("EditedNearestNeighbours", "RepeatedEditedNearestNeighbours", "AllKNN", "TomekLinks"),
+    *("NeighbourhoodCleaningRule", "CondensedNearestNeighbour", "OneSidedSelection"),
+]
+UNDER = ["RandomUnderSampler", "NearMiss", "InstanceHardnessThreshold", "ClusterCentroids"]
+REMOVING = CLEANING + UNDER
 COMBINED = ["SMOTEENN", "SMOTETomek"]
-SINGLE_LABEL = GROWING + CLEANING + COMBINED
+SINGLE_LABEL = GROWING + REMOVING + COMBINED
 
 
 def make(name, **parameters):
@@ -28,6 +34,8 @@ def make(name, **parameters):
     sampler = getattr(manifill, name)(*required)
     if "random_state" in sampler.get_params(deep=False):
         sampler.set_params(random_state=0)
+    if name == "InstanceHardnessThreshold":  # five forests a fit would be most of the tests' time
+        sampler.set_params(estimator=RandomForestClassifier(2, min_samples_leaf=5), cv=2)
     return sampler.set_params(**parameters)
 
 

@@ -1,7 +1,7 @@
 """Lets `pickle.load` find the private classes that format 1 names, wherever they have gone.
 
 A name that no longer exists, in a module that may not either, loads as a `Retired`: a bare holder
-of the stored attributes, for a migration to read.
+of the stored attributes, for a migration to read. A public class that has moved loads as itself.
 """
 
 import sys
@@ -20,6 +20,7 @@ _NAMES = {
     "manifill.evaluation.verdict": "Verdict",
     "manifill.kernels": "Whitening",
     "manifill.samplers.autoencoder": "_Denoiser",
+    "manifill.samplers.cleaning": "EditedNearestNeighbours TomekLinks",
     "manifill.samplers.decoded": "Decoded",
     "manifill.samplers.embedding": "_Inverse",
     "manifill.samplers.manifold": "Scattered Space",
@@ -89,7 +90,8 @@ class _Loader:
         if self._loader is not None:
             self._loader.exec_module(module)
         for name in _NAMES[module.__name__].split():
-            vars(module).setdefault(name, type(name, (Retired,), {}))
+            moved = getattr(sys.modules["manifill"], name, None)
+            vars(module).setdefault(name, moved or type(name, (Retired,), {}))
 
 
 sys.meta_path.insert(0, _Finder())

@@ -93,7 +93,8 @@ def _kept(pieces: Iterable[tuple[pa.Table, int]], kept: Indices) -> Iterator[tup
     for rows, first_row in pieces:
         start = first_row - 1
         own = kept[slice(*kept.searchsorted([start, start + len(rows)]))]
-        yield rows if len(own) == len(rows) else take(rows, own - start), own, False
+        is_whole = len(own) == len(rows) and np.diff(own).all()
+        yield rows if is_whole else take(rows, own - start), own, False
 
 
 def _input_rows_kept(sampler: Any, table: Table, X: pa.Table) -> int:
@@ -101,7 +102,8 @@ def _input_rows_kept(sampler: Any, table: Table, X: pa.Table) -> int:
     if hasattr(sampler, "sample"):
         return len(table.X)
     origins = sampler.sample_indices_
-    is_input = np.diff(origins, prepend=-1) > 0
+    may_repeat = sampler._sampling_type == "under-sampling"
+    is_input = np.diff(origins, prepend=-1) >= (0 if may_repeat else 1)
     for pair in zip(X.columns, table.X.columns, strict=True):
         made, given = (of.cast(pa.large_string()) for of in (pair[0], take(pair[1], origins)))
         is_input &= pc.equal(made.fill_null(""), given.fill_null("")).to_numpy()

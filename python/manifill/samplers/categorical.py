@@ -30,8 +30,9 @@ class SMOTENC(SMOTE):
 
     Parameters
     ----------
-    categorical_features : "auto", or a list of names, positions or booleans
+    categorical_features : "auto", a list of names, positions or booleans, or a callable
         The categorical columns. "auto" means those of a categorical, string or bool dtype.
+        A callable, such as scikit-learn's `make_column_selector`, takes X and returns a list.
         Columns that hold no numbers are categorical in any case.
     sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
         As for `SMOTE`.

@@ -6,10 +6,12 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from manifill._types import Seed
-from manifill.samplers.cleaning import Cleaner, EditedNearestNeighbours, TomekLinks
+from manifill.samplers.editing import EditedNearestNeighbours
 from manifill.samplers.machinery.base import Sampler, Searching, parameters
 from manifill.samplers.machinery.fit import Fit
+from manifill.samplers.machinery.removal import Cleaner
 from manifill.samplers.smote import SMOTE
+from manifill.samplers.tomek import TomekLinks
 
 _FROM_FIRST_STEP = ("sampling_strategy_", "n_features_in_", "feature_names_in_")
 

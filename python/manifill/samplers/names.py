@@ -5,12 +5,15 @@ from typing import Any
 import manifill
 from manifill._names import unknown
 
-# MLSMOTE needs several targets and EmbeddingSampler a Python object, so neither is here.
+# MLSMOTE needs several targets, and EmbeddingSampler and FunctionSampler a Python object.
 NAMES = (
     *("AutoSampler", "LocalManifoldSampler", "PCASampler", "KDESampler", "DAESampler"),
     *("SMOTE", "BorderlineSMOTE", "SVMSMOTE", "KMeansSMOTE", "ADASYN", "ProWSyn"),
     *("SMOTENC", "SMOTEN", "RandomOverSampler"),
     *("SMOTEENN", "SMOTETomek", "EditedNearestNeighbours", "TomekLinks"),
+    *("RepeatedEditedNearestNeighbours", "AllKNN", "NeighbourhoodCleaningRule"),
+    *("CondensedNearestNeighbour", "OneSidedSelection"),
+    *("RandomUnderSampler", "NearMiss", "InstanceHardnessThreshold", "ClusterCentroids"),
 )
 _SHORT_NAMES = {"local": "LocalManifoldSampler", "random": "RandomOverSampler"}
 

@@ -1,7 +1,7 @@
 """The roles that a user declares for columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -15,11 +15,23 @@ from manifill.tables.levels import Coded
 class Roles:
     """Columns to treat as categorical besides those whose dtype says so."""
 
-    categorical: Any = None  # names, positions, a mask, or "all"
+    categorical: Any = None  # names, positions, a mask, "all", or a function of X that gives one
     one_hot_groups: Any = None  # lists of names or positions
     bools_are_categorical: bool = False
     whole_rows: bool = False  # rows are only copied: all columns are one group, and none is read
     needs_dense: bool = False  # so a sparse pandas frame that is mostly stored is read as dense
+
+    def selected_from(self, X: Any) -> "Roles":
+        """With any selector replaced by the columns that it selects."""
+        if not callable(self.categorical):
+            return self
+        try:
+            return replace(self, categorical=self.categorical(X))
+        except ValueError as error:
+            raise ValueError(
+                f"categorical_features could not select from X: {error}. If an earlier step has "
+                "made it an array, call the pipeline's set_output(transform='pandas')."
+            ) from error
 
     def declared(self, names: Sequence[Any]) -> list[list[int]]:
         """The positions of the declared columns, a list for each column or one-hot group."""

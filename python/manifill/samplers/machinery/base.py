@@ -217,28 +217,31 @@ class Searching:
     standardize: bool | None = None
     metric: str | None = None
 
-    def _search(self, among: Minority | Population, parameter: str) -> tuple[int, Distance]:
+    def _search(
+        self, among: Minority | Population, parameter: str, counts_itself: bool = True
+    ) -> tuple[int, Distance]:
         """The number of neighbours that a parameter asks for, and the distance to find them by."""
-        k, finder = neighbor_count(getattr(self, parameter), parameter)
+        k, finder = neighbor_count(getattr(self, parameter), parameter, counts_itself)
         return k, among.distance(self.standardize, self.metric, finder)
 
 
-def neighbor_count(value: Any, name: str) -> tuple[int, Any]:
-    """Read a count, or a neighbours object whose n_neighbors counts the row itself."""
+def neighbor_count(value: Any, name: str, counts_itself: bool = True) -> tuple[int, Any]:
+    """Read a count, or a neighbours object, whose n_neighbors may count the row itself."""
     if hasattr(value, "kneighbors"):
-        return check_integer(value.n_neighbors, f"{name}.n_neighbors", 2) - 1, value
+        count = check_integer(value.n_neighbors, f"{name}.n_neighbors", 1 + counts_itself)
+        return count - counts_itself, value
     return check_integer(value, name), None
 
 
-def neighbors_attribute(parameter: str) -> property:
+def neighbors_attribute(parameter: str, counts_itself: bool = True) -> property:
     """imbalanced-learn's `nn_` attributes. Our search needs no such object, so they are lazy."""
 
     def build(sampler: Any) -> Any:
         from sklearn.neighbors import NearestNeighbors
 
         check_is_fitted(sampler)
-        k, finder = neighbor_count(getattr(sampler, parameter), parameter)
-        return NearestNeighbors(n_neighbors=k + 1) if finder is None else clone(finder)
+        k, finder = neighbor_count(getattr(sampler, parameter), parameter, counts_itself)
+        return NearestNeighbors(n_neighbors=k + counts_itself) if finder is None else clone(finder)
 
     return property(build, doc=f"An unfitted neighbours object equivalent to `{parameter}`.")
 

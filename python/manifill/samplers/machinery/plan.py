@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 from manifill._checks import check_choice, check_number
@@ -54,17 +54,27 @@ def rows_to_add(strategy: Any, labels: Labels) -> dict[int, int]:
             number: max(0, int(largest * share - counts[number]))
             for number in _named_classes("not majority", counts)
         }
-    targets = strategy(labels.data) if callable(strategy) else strategy
-    if not isinstance(targets, Mapping):
-        raise ValueError(
-            "sampling_strategy must be a name, a ratio, a dict of rows by class, or a function "
-            f"of y that returns such a dict; not {targets!r}."
-        )
-    numbers = _class_numbers(targets, labels)
-    return {
-        number: _shortfall(target, labels.classes[number], counts[number])
-        for number, target in sorted(zip(numbers, targets.values(), strict=True))
-    }
+    targets = _targets(strategy, labels)
+    for number, target in targets.items():
+        if target < counts[number]:
+            raise _out_of_reach(target, number, labels, "oversampling cannot remove rows")
+    return {number: target - counts[number] for number, target in targets.items()}
+
+
+def rows_to_keep(strategy: Any, labels: Labels) -> dict[int, int]:
+    """The number of rows that stay, by class number, for each class that the strategy covers."""
+    counts, smallest = labels.counts, min(labels.counts)
+    if isinstance(strategy, str):
+        return dict.fromkeys(classes_to_clean(strategy, labels), smallest)
+    if isinstance(strategy, Real):
+        share = check_number(strategy, "sampling_strategy", 0, 1, above_low=True)
+        chosen = _named_classes("not minority", counts)
+        return {number: int(min(counts[number], smallest / share)) for number in chosen}
+    targets = _targets(strategy, labels)
+    for number, target in targets.items():
+        if target > counts[number]:
+            raise _out_of_reach(target, number, labels, "under-sampling cannot add rows")
+    return targets
 
 
 def classes_to_clean(strategy: Any, labels: Labels) -> list[int]:
@@ -105,16 +115,26 @@ def _class_numbers(wanted: Iterable[Any], labels: Labels) -> list[int]:
     return [number_of[label] for label in wanted]
 
 
-def _shortfall(target: Any, label: Any, count: int) -> int:
-    if not (isinstance(target, Integral) or (isinstance(target, Real) and target % 1 == 0)):
+def _targets(strategy: Any, labels: Labels) -> dict[int, int]:
+    """Read a dict of rows by class, or a function of y that returns one."""
+    targets = strategy(labels.data) if callable(strategy) else strategy
+    if not isinstance(targets, Mapping):
         raise ValueError(
-            f"sampling_strategy asks for {target!r} rows of class {label!r}; "
-            "that must be a whole number."
+            "sampling_strategy must be a name, a ratio, a dict of rows by class, or a function "
+            f"of y that returns such a dict; not {targets!r}."
         )
-    whole = int(target)  # type: ignore[call-overload]
-    if whole < count:
-        raise ValueError(
-            f"sampling_strategy asks for {whole} rows of class {label!r}, which has {count}; "
-            "oversampling cannot remove rows."
-        )
-    return int(whole - count)
+    for label, target in targets.items():
+        if not (isinstance(target, Real) and target % 1 == 0 and not target < 0):
+            raise ValueError(
+                f"sampling_strategy asks for {target!r} rows of class {label!r}; "
+                "that must be a whole number, 0 or more."
+            )
+    numbers = _class_numbers(targets, labels)
+    return dict(sorted(zip(numbers, map(int, targets.values()), strict=True)))
+
+
+def _out_of_reach(target: int, number: int, labels: Labels, cause: str) -> ValueError:
+    return ValueError(
+        f"sampling_strategy asks for {target} rows of class {labels.classes[number]!r}, which has "
+        f"{labels.counts[number]}; {cause}."
+    )

@@ -8,13 +8,13 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
+from manifill import _core
 from manifill._checks import is_sparse
 from manifill._types import Indices
 from manifill.neighbors.index import Codes, Found, without_own
 from manifill.samplers.machinery.population import Distance, Population
 from manifill.tables import Rows, Statistics
 from manifill.tables.features import with_indicators
-from manifill.tables.levels import encode
 
 _FAR_OFFSET = 100  # in deviations
 _ORDINARY_UNITS = 1e-12, 1e12
@@ -23,9 +23,13 @@ _MOST_DENSE_INDICATORS = 256
 
 def all_points(population: Population, standardize: bool | None, metric: str | None) -> Any:
     rows = population.rows(np.arange(population.n_rows))
-    points = points_of(rows, population.distance(standardize, metric), population.statistics)
+    distance = population.distance(standardize, metric)
+    return for_sklearn(points_of(rows, distance, population.statistics))
+
+
+def for_sklearn(points: Any) -> Any:
+    """It takes only 32-bit indices."""
     if is_sparse(points) and max(points.nnz, *points.shape) < 2**31:
-        # scikit-learn takes only 32-bit indices
         indices, starts = points.indices.astype(np.int32), points.indptr.astype(np.int32)
         return sparse.csr_array((points.data, indices, starts), points.shape)
     return points
@@ -68,7 +72,8 @@ class FinderIndex:
         both = Rows(stack([rows.numbers, numbers]), np.vstack([rows.codes, codes]))
         keep_gaps = getattr(finder, "metric", None) == "nan_euclidean"
         points = _embedded(both, self._distance, keep_gaps)
-        finder.fit(points[: len(rows)])
+        labels = [np.zeros(len(rows))] if hasattr(finder, "predict") else []  # unused by its search
+        finder.fit(points[: len(rows)], *labels)
         distances, found = finder.kneighbors(points[len(rows) :], n_neighbors=k)
         found = np.asarray(found, np.int64)
         return np.asarray(distances, np.float64), found if among is None else among[found]
@@ -90,7 +95,8 @@ def _embedded(rows: Rows, distance: Distance, keep_gaps: bool = False) -> Any:
         numbers = np.where(gaps, means, numbers)
     if distance.metric == "cosine" and numbers.shape[1] and not keep_gaps:
         numbers = normalize(numbers)
-    coded = [encode(column) for column in rows.codes.T]
+    # Levels are numbered as they appear, which does not depend on the container.
+    coded = [_core.distinct(column) for column in rows.codes.T]
     # An identifier moves all rows equally far apart.
     groups = [(codes, len(levels)) for codes, levels in coded if len(levels) < len(rows)]
     many = sum(size for _, size in groups) > _MOST_DENSE_INDICATORS

@@ -1,0 +1,81 @@
+"""RUSBoost (Seiffert, Khoshgoftaar, Van Hulse and Napolitano, 2010)."""
+
+from typing import Any, Self
+
+from sklearn.ensemble import AdaBoostClassifier
+
+from manifill._checks import check_choice
+from manifill._types import Indices, Seed
+from manifill.ensemble import members
+from manifill.ensemble.boosting import boost, check_booster, weak_learner
+from manifill.ensemble.training import Training, under_sampler
+from manifill.pipeline import Pipeline, make_pipeline
+
+
+class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
+    """AdaBoost in which each round learns from a random under-sample.
+
+    Parameters
+    ----------
+    estimator, n_estimators, learning_rate, random_state
+        As for scikit-learn's `AdaBoostClassifier`, whose methods and attributes it has. Boosting
+        ends early at a member that is perfect, or no better than chance.
+    sampling_strategy, replacement
+        As for `RandomUnderSampler`.
+    algorithm : str, default="deprecated"
+        Accepted from code written for imbalanced-learn, and not used.
+
+    Attributes
+    ----------
+    base_sampler_, samplers_, pipelines_
+        As for `BalancedRandomForestClassifier`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(1000, weights=[0.95], flip_y=0, random_state=0)
+    >>> model = RUSBoostClassifier(n_estimators=5, random_state=0).fit(X, y)
+    >>> np.bincount(y[model.samplers_[0].sample_indices_]).tolist()
+    [50, 50]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        algorithm: str = "deprecated",
+        sampling_strategy: Any = "auto",
+        replacement: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            n_estimators=n_estimators,
+            learning_rate=learning_rate,
+            random_state=random_state,
+        )
+        self.algorithm, self.sampling_strategy = algorithm, sampling_strategy
+        self.replacement = replacement
+
+    @members.all_or_nothing
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Boost."""
+        check_choice(self.algorithm, "algorithm", ("deprecated", "SAMME", "SAMME.R"))
+        training = Training.read(self, X, y, sample_weight, members.is_tree(weak_learner(self)))
+        check_booster(self, X)
+        self.base_sampler_, samplers = under_sampler(self), {}
+
+        def draw(seed: int) -> Indices:
+            samplers[seed] = under_sampler(self, seed)
+            return training.draw(samplers[seed])
+
+        seeds = boost(self, training.X, training.y, training.weights, draw)
+        self.samplers_ = [samplers[seed] for seed in seeds]
+        return self
+
+    @property
+    def pipelines_(self) -> list[Pipeline]:
+        return [make_pipeline(*pair) for pair in zip(self.samplers_, self.estimators_, strict=True)]

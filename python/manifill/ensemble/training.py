@@ -1,0 +1,94 @@
+"""The table that an ensemble reads once, and from which its members draw row numbers."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from manifill._checks import as_float_matrix, check_flag, is_sparse, resolve_key
+from manifill._types import Floats, Indices
+from manifill.samplers.machinery.plan import rows_to_keep
+from manifill.samplers.random_under import RandomUnderSampler, random_rows
+from manifill.tables import Labels, Roles, read_labelled
+from manifill.tables.metadata import read_weights
+
+
+def read_matrix(X: Any, for_trees: bool) -> Any:
+    """Trees work in float32, and would each convert any other type."""
+    if is_sparse(X) or not for_trees:
+        dtype = np.float32 if for_trees else None
+        return check_array(X, "csr", dtype=dtype, ensure_all_finite=False, input_name="X")
+    return as_float_matrix(X, "float32 X", np.float32, allow_missing=True)
+
+
+def under_sampler(ensemble: Any, seed: int | None = None) -> RandomUnderSampler:
+    strategy, replacement = (
+        ensemble.sampling_strategy,
+        check_flag(ensemble.replacement, "replacement"),
+    )
+    return RandomUnderSampler(
+        sampling_strategy=strategy, replacement=replacement, random_state=seed
+    )
+
+
+@dataclass
+class Training:
+    X: Any
+    y: Any
+    labels: Labels
+    weights: Floats | None
+
+    @classmethod
+    def read(cls, ensemble: Any, X: Any, y: Any, sample_weight: Any, for_trees: bool) -> "Training":
+        """Also tells the ensemble its columns and classes."""
+        table, labels = read_labelled(X, y, Roles(whole_rows=True))
+        if np.shape(np.asarray(y))[1:] > (1,):
+            raise ValueError("Multilabel and multioutput targets are not supported.")
+        if len(labels.classes) < 2:
+            raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+        weights = read_weights(sample_weight, X, table.n_rows)
+        training = cls(read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, weights)
+        classes = training.y[[members[0] for members in training.members]]
+        is_continued = getattr(ensemble, "warm_start", False) and hasattr(ensemble, "estimators_")
+        if is_continued and not np.array_equal(classes, ensemble.classes_):
+            raise ValueError(f"warm_start needs the classes {ensemble.classes_}, not {classes}.")
+        validate_data(ensemble, X, skip_check_array=True, reset=not is_continued)
+        ensemble.classes_, ensemble.n_classes_ = classes, len(classes)
+        return training
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        return [self.labels.members(number) for number in range(len(self.labels.classes))]
+
+    def sizes(self, strategy: Any) -> dict[int, int]:
+        """The rows to draw from each class that the strategy covers."""
+        sizes = rows_to_keep(strategy, self.labels)
+        if empty := [self.labels.classes[number] for number in sizes if not sizes[number]]:
+            raise ValueError(f"sampling_strategy leaves the members no rows of class {empty[0]!r}.")
+        return sizes
+
+    def draw(self, sampler: RandomUnderSampler, bag: Indices | None = None) -> Indices:
+        """The rows that a sampler keeps of the table, or of a bag from it. It is left fitted."""
+        labels, members, strategy = self.labels, self.members, sampler.sampling_strategy
+        if bag is not None:
+            codes = labels.codes[bag]
+            members = [np.flatnonzero(codes == number) for number in range(len(members))]
+        if bag is None or callable(strategy) or isinstance(strategy, dict):
+            sizes = {at: min(size, len(members[at])) for at, size in self.sizes(strategy).items()}
+        else:
+            sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, members)]))
+        rows = random_rows(members, sizes, sampler.replacement, resolve_key(sampler.random_state))
+        sampler.__dict__.update(
+            sample_indices_=rows,
+            sampling_strategy_={labels.classes[number]: sizes[number] for number in sizes},
+            n_features_in_=self.X.shape[1],
+        )
+        return rows if bag is None else bag[rows]
+
+    def weights_of(self, rows: Indices) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
