@@ -6,7 +6,9 @@
 //
 // Shrinking is the same idea one level up. When most weights rest at a bound, the others form a
 // smaller problem with a cache of its own, which is solved by rounds in turn. Every level ends on
-// its own full gradient, so the top one ends only when all rows meet the stopping rule.
+// its own full gradient, so the top one ends only when all rows meet the stopping rule. With a rare
+// class, few rows are ever support vectors, and the smaller problem is those and the worst
+// violators.
 #include "svm/solver.hpp"
 
 #include "svm/cache.hpp"
@@ -23,7 +25,6 @@ constexpr double kGapShare = 0.1;
 // Timings are flat within a factor of two of these.
 constexpr Index kStepsPerWeight = 8;
 constexpr Index kNewtonEagerness = 4;
-constexpr Index kShrinkFactor = 4;
 constexpr Index kCostWorthMirroring = 96;
 // More would keep Ctrl-C waiting.
 constexpr Index kMostForNewton = 400;
@@ -89,9 +90,10 @@ class Solver {
     if (!(extremes.gap() > goal) || steps_ >= settings_.most_steps) return false;
 
     const double target = std::max(0.9 * goal, extremes.gap() * kGapShare);
-    const std::vector<Index> active = find_active(dual, extremes);
-    const Positions actives = span_of(active);
     const Index size = working_set_size(dual.size());
+    std::vector<Index> active = find_active(dual, extremes);
+    if (settings_.shrinking) narrow_to_support(dual, active, size);
+    const Positions actives = span_of(active);
     if (settings_.shrinking && actives.size > size && actives.size * kShrinkFactor < dual.size()) {
       return improve(level, actives, [&](Dual& part) {
         Level inner(part, level.gram, actives, level.spare_bytes);

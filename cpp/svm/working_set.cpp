@@ -67,6 +67,21 @@ std::vector<Index> find_active(const Dual& dual, Extremes extremes) {
   return active;
 }
 
+void narrow_to_support(const Dual& dual, std::vector<Index>& active, Index size) {
+  std::vector<char> taken(dual.size());
+  std::vector<Index> chosen;
+  for (const Index position : active) {
+    taken[position] = dual.variables[position].weight != 0;
+    if (taken[position]) chosen.push_back(position);
+  }
+  const Index support = chosen.size(), count = std::max(size, support);
+  if ((support + count) * kShrinkFactor > Index(active.size())) return;
+  add_violators(dual, span_of(active), 1, count / 2, taken, chosen);
+  add_violators(dual, span_of(active), -1, support + count - chosen.size(), taken, chosen);
+  std::sort(chosen.begin(), chosen.end());
+  active = chosen;
+}
+
 std::vector<Index> choose_working_set(const Dual& dual, Positions active, Positions previous,
                                       Index size) {
   if (active.size <= size) return {active.begin(), active.end()};

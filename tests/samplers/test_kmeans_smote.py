@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from imblearn import over_sampling
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 
 from manifill import KMeansSMOTE
+from manifill.samplers.machinery.points import mean_distance
 from support.family import grow, steps
 
 
@@ -44,3 +47,9 @@ def test_units_and_origin_do_not_matter(scale, offset):
     sampler = KMeansSMOTE(kmeans_estimator=3, density_exponent=2, random_state=1)
     expected = grow(sampler, X, y)[0]
     assert_allclose((grow(sampler, X * scale + offset, y)[0] - offset) / scale, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.float32, sparse.csr_array])
+def test_the_mean_distance_counts_every_pair_once(convert):
+    points = np.random.default_rng(0).normal(size=(1100, 5))
+    assert mean_distance(convert(points), None) == pytest.approx(pdist(points).mean(), rel=1e-5)

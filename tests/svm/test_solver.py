@@ -43,6 +43,14 @@ def test_shrinking_and_a_small_cache_keep_the_stopping_rule(kernel, cost, option
     assert gap(svc, gram(svc, X), y, cost) <= svc.tol
 
 
+def test_a_rare_class_keeps_the_stopping_rule_for_all_rows():
+    X, _ = overlapping(4000, 4)
+    y = (X[:, 0] + np.random.default_rng(0).normal(size=4000) > 3.5).astype(int)
+    svc = SVC(C=5).fit(X, y)
+    assert 10 < y.sum() <= len(svc.support_) < 500
+    assert gap(svc, gram(svc, X), y, 5) <= svc.tol
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("classes", [2, 5])
 def test_threads_do_not_change_a_bit(kernel, classes):

@@ -13,21 +13,18 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.metrics import pairwise_distances_chunked
 
-from manifill._blas import one_blas_thread
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Indices
 from manifill.samplers.machinery.base import Fitter, parameters
 from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.machinery.models import Model, Segments
-from manifill.samplers.machinery.points import all_points, points_of
+from manifill.samplers.machinery.points import all_points, mean_distance, points_of
 from manifill.samplers.machinery.population import Minority, Population
 from manifill.samplers.machinery.shares import share_among
 from manifill.samplers.smote import SMOTE
 
 _DEFAULT_CLUSTERS = 8
-_CHUNK_MEGABYTES = 2
 
 
 @parameters
@@ -119,20 +116,19 @@ class KMeansSMOTE(SMOTE):
             return self._even_segments(minority, "has no usable k-means cluster")
         # Rows outside these clusters are never seeds, so their lists are never read.
         neighbors = np.zeros((len(minority), k), np.int64)
-        sparsities, statistics = [], minority.population.statistics
         for cluster in clusters:
-            rows = minority.rows[cluster]
-            neighbors[cluster] = cluster[distance.nearest(rows, k)[1]]
-            sparsities.append(self._log_sparsity(points_of(rows, distance, statistics)))
+            neighbors[cluster] = cluster[distance.nearest(minority.rows[cluster], k)[1]]
+        sparsities = [0.0]  # A single cluster takes all rows, however sparse it is.
+        if len(clusters) > 1:
+            statistics = minority.population.statistics
+            points = (points_of(minority.rows[rows], distance, statistics) for rows in clusters)
+            sparsities = list(map(self._log_sparsity, points))
         shares = share_among(clusters, softmax(sparsities), minority)
         return Segments.to_neighbors(minority.rows.numbers, neighbors, shares)
 
-    def _log_sparsity(self, features: Any) -> float:
+    def _log_sparsity(self, points: Any) -> float:
         """In logarithms, as the power overflows in large clusters."""
-        count = features.shape[0]
-        chunks = pairwise_distances_chunked(features, working_memory=_CHUNK_MEGABYTES)
-        with one_blas_thread():  # its idle threads would spin against the next search
-            mean = sum(chunk.sum(dtype=np.float64) for chunk in chunks) / (count * (count - 1))
+        count, mean = points.shape[0], mean_distance(points, self.n_jobs)
         exponent = self.density_exponent
         if exponent == "auto":
             exponent = 0.16 * math.log(count, 1.6) ** 1.8

@@ -1,16 +1,19 @@
 """Rows as points of one matrix, for the estimators that users pass to a sampler."""
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from manifill import _core
 from manifill._checks import is_sparse
 from manifill._types import Indices
+from manifill.kernels import kernel_matrix
 from manifill.neighbors.index import Codes, Found, without_own
 from manifill.samplers.machinery.population import Distance, Population
 from manifill.tables import Rows, Statistics
@@ -19,6 +22,8 @@ from manifill.tables.features import with_indicators
 _FAR_OFFSET = 100  # in deviations
 _ORDINARY_UNITS = 1e-12, 1e12
 _MOST_DENSE_INDICATORS = 256
+_TILE_ROWS = 512
+_SQUARED_DISTANCE = _core.Kernel(_core.Shape.squared_distance)
 
 
 def all_points(population: Population, standardize: bool | None, metric: str | None) -> Any:
@@ -53,6 +58,20 @@ def points_of(rows: Rows, distance: Distance, statistics: Statistics) -> Any:
         distance = replace(distance, mismatch=distance.mismatch / unit)
     numbers = rows.numbers if standard is None else standard.standardized(rows.numbers)
     return _embedded(Rows(numbers, rows.codes), distance)
+
+
+def mean_distance(points: Any, n_jobs: int | None) -> float:
+    """Over all pairs, each measured once, in tiles that stay in the cache."""
+    count, total = points.shape[0], 0.0
+    tiles = [points[first : first + _TILE_ROWS] for first in range(0, count, _TILE_ROWS)]
+    for left, right in combinations_with_replacement(tiles, 2):
+        if is_sparse(points):
+            distances = euclidean_distances(left, right)
+        else:
+            squares = kernel_matrix(left, right, _SQUARED_DISTANCE, points.dtype, n_jobs)
+            distances = np.sqrt(squares, out=squares)
+        total += float(distances.sum()) * (1 if left is right else 2)
+    return total / (count * (count - 1))
 
 
 class FinderIndex:
