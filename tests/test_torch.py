@@ -10,7 +10,7 @@ import torch
 from numpy.testing import assert_array_equal
 from torch.utils.data import DataLoader, Subset, TensorDataset
 
-from manifill import MLSMOTE, SMOTE, LocalManifoldSampler, TomekLinks
+from manifill import MLSMOTE, SMOTE, LocalManifoldSampler, RandomUnderSampler, TomekLinks
 from manifill.torch import BalancedBatches
 from support.samplers import classes
 
@@ -72,6 +72,14 @@ def test_blocks_of_wide_rows_join_up():
     X, y = classes(150, 20, columns=5000)
     rows = epoch_of(BalancedBatches(SMOTE(), X, y, 7))[0]
     assert row_set(rows) == row_set(SMOTE(random_state=0).fit_resample(X, y)[0])
+
+
+def test_undersampled_epochs_are_balanced_and_go_through_the_majority():
+    X, y = classes(60, 12)
+    dataset = BalancedBatches(RandomUnderSampler(), X, y, 8)
+    epochs = [epoch_of(dataset) for _ in range(5)]
+    assert [np.bincount(labels).tolist() for _, labels in epochs] == [[12, 12]] * 5
+    assert row_set(np.unique(np.vstack([rows for rows, _ in epochs]), axis=0)) == row_set(X)
 
 
 def test_multi_label_targets():

@@ -12,6 +12,7 @@ from manifill import _core
 from manifill._checks import check_integer, check_jobs, import_extra, is_sparse, resolve_key
 from manifill._types import Indices
 from manifill.samplers.machinery.fit import interleave
+from manifill.samplers.random_under import RandomUnderSampler
 from manifill.tables.columns import BLOCK_CELLS
 from manifill.tables.labels import read_labels
 
@@ -30,6 +31,7 @@ class _ClassStream:
 
     label: Any
     members: Indices
+    n_real: int  # in an epoch, as is n_new
     n_new: int
     key: int
 
@@ -39,10 +41,11 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
 
     An epoch holds each real row once, and as many new rows as `fit_resample` would add, spread
     evenly over the batches. Each pass over the dataset is the next epoch, with other new rows.
+    Under a `RandomUnderSampler`, each epoch holds other rows of the classes that it cuts.
 
     Parameters
     ----------
-    sampler : a sampler with `sample`
+    sampler : a sampler with `sample`, or a `RandomUnderSampler`
         A copy is fitted once, on X's rows flattened.
     X : tensor or array of shape (rows, ...), or a dataset of (row, label) pairs
         Batches keep its trailing shape and dtype. It is read in place, so leave it unchanged.
@@ -80,8 +83,10 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        if not hasattr(sampler, "sample"):
-            raise TypeError(f"sampler must draw rows with `sample`; {sampler!r} cannot.")
+        if not (hasattr(sampler, "sample") or isinstance(sampler, RandomUnderSampler)):
+            raise TypeError(
+                f"sampler must have `sample` or be a RandomUnderSampler, not {sampler!r}."
+            )
         self.batch_size = check_integer(batch_size, "batch_size")
         self.drop_last, self._given_place = drop_last, _checked_place(rank, world_size)
         self._inherited_place = 0, 1
@@ -95,8 +100,8 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         if self.sampler.random_state is None:
             self.sampler.set_params(random_state=seed)
         plan = self.sampler.fit(self._X, self._y).sampling_strategy_
-        self._classes = _classes_of(self._y, plan, key)
-        self._shares = [len(each.members) + each.n_new for each in self._classes]
+        self._classes = _classes_of(self._y, plan, key, hasattr(sampler, "sample"))
+        self._shares = [each.n_real + each.n_new for each in self._classes]
         # Workers get copies of the dataset, so the count of epochs is in shared memory, which
         # ranks started from one process share too. Each advances its own entries, without a lock.
         self._epochs = torch.zeros(_MOST_RANKS_ON_A_MACHINE, _MOST_WORKERS, dtype=torch.int32)
@@ -173,7 +178,9 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         n_jobs = check_jobs(getattr(self.sampler, "n_jobs", None))
         for each, (rows, slots) in zip(self._classes, by_class, strict=True):
             size = len(each.members)
-            (real, real_slots), (new, new_slots) = interleave([size, each.n_new], rows.start, slots)
+            (real, real_slots), (new, new_slots) = interleave(
+                [each.n_real, each.n_new], rows.start, slots
+            )
             shuffled = _core.shuffled_cycles(each.key, size, real.start, len(real), n_jobs)
             sources = each.members.take(shuffled)
             for of, out in (self._X, X), (self._y, y):
@@ -187,14 +194,18 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         return X, y
 
 
-def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int) -> list[_ClassStream]:
+def _classes_of(y: NDArray[Any], plan: dict[Any, int], key: int, adds: bool) -> list[_ClassStream]:
+    """The plan has the rows to add, or else those to keep."""
     labels = read_labels(y, len(y))
     if labels.multilabel:  # Labels overlap, so all rows count as one class.
-        return [_ClassStream(None, np.arange(len(y)), sum(plan.values()), key)]
-    return [
-        _ClassStream(label, labels.members(number), plan.get(label, 0), _core.derive(key, number))
-        for number, label in enumerate(labels.classes)
-    ]
+        return [_ClassStream(None, np.arange(len(y)), len(y), sum(plan.values()), key)]
+    streams = []
+    for number, (label, count) in enumerate(zip(labels.classes, labels.counts, strict=True)):
+        sizes = (count, plan.get(label, 0)) if adds else (plan.get(label, count), 0)
+        streams.append(
+            _ClassStream(label, labels.members(number), *sizes, _core.derive(key, number))
+        )
+    return streams
 
 
 def _tensors_of(dataset: Any, y: Any) -> tuple[Any, Any]:

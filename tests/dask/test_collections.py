@@ -86,6 +86,19 @@ def test_mixed_frames_get_the_rows_of_one_process(sampler):
     check(sampler, (X, y), lazy, exact=sampler not in TO_ROUNDING, memory_limit="1MB")
 
 
+@pytest.mark.parametrize("replacement", [False, True])
+@pytest.mark.parametrize("strategy", ["auto", 0.5])
+def test_undersampling_keeps_the_rows_of_one_process(replacement, strategy):
+    sampler = m.RandomUnderSampler(
+        sampling_strategy=strategy, replacement=replacement, random_state=0
+    )
+    X, y = numbers()
+    X_new, _ = check(sampler, (X, y), arrays(X, y, 33), memory_limit="30kB")
+    assert len(X_new) == len(X_new.compute()) < len(X)
+    X, y = customers()
+    check(sampler, (X, y), (split(X, [0, 30, 30, 31, 250]), split(y, [100, 100, 379])))
+
+
 def test_the_partitions_are_kept_without_the_empty_ones():
     X, y = customers()
     lazy = split(X, [0, 30, 30, 31, 250]), split(y, [100, 100, 379])

@@ -173,3 +173,9 @@ def test_ctrl_c_while_partitions_are_written_leaves_nothing(tmp_path):
             process.kill()
         assert not process.stderr.read().strip()
     assert os.listdir() == ["in.parquet"]
+
+
+def test_undersampling_keeps_the_rows_that_it_keeps_in_memory():
+    mixed().write_parquet("in.parquet", row_group_size=40)
+    both_ways("in.parquet", "out.parquet", "--sampler", "RandomUnderSampler")
+    assert pl.read_parquet("out.parquet").height == 30

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from manifill._types import Indices
 from manifill.cli import parquet
 from manifill.cli.file import File, Habits, Loader
 from manifill.cli.request import Request
@@ -69,9 +70,9 @@ class Writer:
     habits: Habits | None  # None for parts that are only kept until they are joined
     as_text: bool
 
-    def old(self, partition: Partition, number: int) -> None:
+    def old(self, kept: Indices | None, partition: Partition, number: int) -> None:
         rows = partition.load() if self.as_text else partition.table(self.layout).old_rows()
-        self._save(self.request.marked(rows, False), number)
+        self._save(self.request.marked(rows if kept is None else rows.take(kept), False), number)
 
     def new(self, kit: Kit, rows: range, number: int) -> None:
         table = Table(self.layout, kit.part.X, kit.part.y, kit.part.rest)

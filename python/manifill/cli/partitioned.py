@@ -59,12 +59,16 @@ def resample_partitions(
         set_strategy(sampler, request.strategy, request.counts, labels.classes)
         with console.step("Fitting"):
             population = PartitionedPopulation(parts, summaries, tallies, labels, sampler, budget)
-            stretches = fit(sampler, population)
-        after = {at: count + sampler.sampling_strategy_.get(at, 0) for at, count in before.items()}
+            selections, stretches = fit(sampler, population)
+        planned = sampler.sampling_strategy_  # the rows to keep, or else to add
+        after = before | {at: n + (0 if selections else before[at]) for at, n in planned.items()}
         habits = None if draft.suffix else file.habits
         as_text = habits is None and format_of(draft) == "text"
         writer = Writer(layout, folder, request, sum(after.values()), habits, as_text)
-        writes = [lazy(writer.old, partition=old, number=at) for at, old in enumerate(partitions)]
+        writes = [
+            lazy(writer.old, selections and selections[at].positions, partition=old, number=at)
+            for at, old in enumerate(partitions)
+        ]
         for new in stretches:
             writes.append(lazy(writer.new, new.kit, rows=new.rows, number=len(writes)))
         with console.step("Resampling"):

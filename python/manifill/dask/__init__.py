@@ -1,4 +1,4 @@
-"""Oversampling of Dask arrays and data frames."""
+"""Resampling of Dask arrays and data frames."""
 
 from typing import TYPE_CHECKING, Any
 

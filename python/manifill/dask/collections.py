@@ -13,6 +13,7 @@ from manifill.dask.memory import Budget
 from manifill.dask.opening import Opened, is_array, open_collections
 from manifill.dask.parts import Part, ranges_of
 from manifill.dask.tasks import layer, lazy, unique_name
+from manifill.tables import containers
 
 _Draw: TypeAlias = Callable[[Kit, range], Any]
 _da: Any = da  # its functions have no annotations
@@ -21,7 +22,7 @@ _da: Any = da  # its functions have no annotations
 def fit_resample(
     sampler: Any, X: Any, y: Any, *, memory_limit: float | str | None = None
 ) -> tuple[Any, Any]:
-    """Fit a sampler to partitioned data now, and return the grown X and y lazily.
+    """Fit a sampler to partitioned data now, and return the resampled X and y lazily.
 
     The rows and their order are those of `sampler.fit_resample` on the whole table. The work runs
     on the current Dask scheduler, and may read X several times.
@@ -55,7 +56,12 @@ def fit_resample(
     """
     sampler, budget = check_sampler(sampler), Budget.of_workers(memory_limit)
     opened = open_collections(sampler, X, y, budget)
-    stretches = fit(sampler, opened.population)
+    selections, stretches = fit(sampler, opened.population)
+    if selections:
+        opened.lengths = [kept.n_rows for kept in selections]
+        for of in opened.of_X, opened.of_y:
+            pairs = zip(of, selections, strict=True)
+            of[:] = [lazy(containers.take, data, kept.positions) for data, kept in pairs]
     X_new = _array(X, opened.of_X, opened.lengths, Kit.new_X, stretches) if is_array(X) else None
     y_new = _array(y, opened.of_y, opened.lengths, Kit.new_y, stretches) if is_array(y) else None
     if X_new is None or y_new is None:

@@ -7,30 +7,32 @@ from dask.utils import format_bytes
 from manifill.dask.drawing import Stretch
 from manifill.dask.large import large_stretches
 from manifill.dask.parts import cut
-from manifill.dask.population import PartitionedPopulation
+from manifill.dask.population import PartitionedPopulation, Selection
 from manifill.dask.tasks import shared
-from manifill.samplers.machinery.base import OverSampler, Sampler, check_parameters, fit_population
+from manifill.samplers.machinery.base import Sampler, check_parameters, fit_population
 
 _SMALLEST_PARTITION = 1 << 20  # bytes
 _MOST_PARTITIONS = 10**6
 
 
-def check_sampler(sampler: Any) -> OverSampler:
+def check_sampler(sampler: Any) -> Sampler:
     name = type(sampler).__name__
     if not isinstance(sampler, Sampler):
         raise TypeError(f"sampler must be one of manifill's samplers, not {sampler!r}.")
     check_parameters(sampler)
-    if sampler._needs_whole_table or not isinstance(sampler, OverSampler):
+    if sampler._needs_whole_table:
         raise ValueError(
             f"{name} needs the whole table in one process's memory, so it cannot run on "
-            "partitions. SMOTE, ADASYN, BorderlineSMOTE and the manifold samplers can, and so can "
-            "AutoSampler under its default rule."
+            "partitions. SMOTE, ADASYN, BorderlineSMOTE, the random samplers and the manifold "
+            "samplers can, and so can AutoSampler under its default rule."
         )
     return sampler
 
 
-def fit(sampler: OverSampler, population: PartitionedPopulation) -> list[Stretch]:
-    """Fit the sampler, and return its partitions of new rows."""
+def fit(
+    sampler: Sampler, population: PartitionedPopulation
+) -> tuple[list[Selection] | None, list[Stretch]]:
+    """Fit the sampler. Return what each partition keeps (None for all), and those of new rows."""
     plan, fitted = fit_population(sampler, population)
     # New partitions are like the input's, unless those are tiny or huge.
     usual = max(_SMALLEST_PARTITION, *population.sizes)
@@ -49,5 +51,6 @@ def fit(sampler: OverSampler, population: PartitionedPopulation) -> list[Stretch
         else:
             method = fitted.attributes.get("sampler_", sampler)
             stretches += large_stretches(method, population, number, plan.added[number], fitted)
+    selections = fitted.attributes.pop("sample_indices_", None)
     fitted.without_rows().assign_to(sampler)
-    return stretches
+    return selections, stretches

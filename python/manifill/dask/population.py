@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from manifill.dask.survey import Reader, Summary, Tally, rows_of
 from manifill.dask.tasks import Lazy, compute, lazy, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.machinery.fit import Stream
-from manifill.samplers.machinery.population import Distance, Population
+from manifill.samplers.machinery.population import Distance, Population, positions_at
 from manifill.tables import Encoding, Labels, Rows, Statistics, containers
+from manifill.tables.labels import read_labels
 from manifill.tables.numbers import _EXACT_IN_FLOAT64
 
 if TYPE_CHECKING:
@@ -24,6 +25,13 @@ if TYPE_CHECKING:
 
 
 _BYTES_PER_NUMBER, _BYTES_OF_LISTS = 8, 64  # what a model adds to a row
+
+
+class Selection(NamedTuple):
+    """The rows that one partition keeps."""
+
+    positions: Lazy[Indices]
+    n_rows: int
 
 
 class PartitionedPopulation(Population):
@@ -114,6 +122,20 @@ class PartitionedPopulation(Population):
         nearest: Found = nearest_of_all(found, k).compute()
         return nearest
 
+    def select(self, ranks: dict[int, Indices]) -> list[Selection]:
+        """For each partition. No row is gathered, as the tallies say where each rank lies."""
+        ascending = {self.labels.classes[number]: np.sort(ranks[number]) for number in ranks}
+        passed, selections = dict.fromkeys(ascending, 0), []
+        for part, tally in zip(self.parts, self.tallies, strict=True):
+            own, length = {}, tally.n_rows
+            for label in ascending.keys() & tally.counts.keys():
+                first, count = passed[label], tally.counts[label]
+                start, stop = ascending[label].searchsorted([first, first + count])
+                own[label], passed[label] = ascending[label][start:stop] - first, first + count
+                length += int(stop - start) - count
+            selections.append(Selection(lazy(_selected, part, shared(own)), length))
+        return selections
+
     def _is_held_of(self, number: int) -> Mask:
         return rows_of(self._held, {self.labels.classes[number]})
 
@@ -130,6 +152,12 @@ def _located(part: Part, span: range, wanted: set[Any]) -> tuple[Indices, Part]:
     containers.check_paired(part.X, part.y, "y")
     chosen = rows_of(part, wanted).nonzero()[0]
     return chosen + span.start, part.take(chosen)
+
+
+def _selected(part: Part, ranks: dict[Any, Indices]) -> Indices:
+    labels = read_labels(part.y, len(part))
+    by_number = {at: ranks[label] for at, label in enumerate(labels.classes) if label in ranks}
+    return positions_at(list(map(labels.members, range(len(labels.classes)))), by_number)
 
 
 def _statistics(part: Part, reader: Reader) -> Statistics:

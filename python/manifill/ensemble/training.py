@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from manifill._checks import as_float_matrix, check_flag, is_sparse, resolve_key
 from manifill._types import Floats, Indices
 from manifill.samplers.machinery.plan import rows_to_keep
-from manifill.samplers.random_under import RandomUnderSampler, random_rows
+from manifill.samplers.machinery.population import positions_at
+from manifill.samplers.random_under import RandomUnderSampler, random_ranks
 from manifill.tables import Labels, Roles, read_labelled
 from manifill.tables.metadata import read_weights
 
@@ -82,7 +83,8 @@ class Training:
             sizes = {at: min(size, len(members[at])) for at, size in self.sizes(strategy).items()}
         else:
             sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, members)]))
-        rows = random_rows(members, sizes, sampler.replacement, resolve_key(sampler.random_state))
+        counts, key = list(map(len, members)), resolve_key(sampler.random_state)
+        rows = positions_at(members, random_ranks(counts, sizes, sampler.replacement, key))
         sampler.__dict__.update(
             sample_indices_=rows,
             sampling_strategy_={labels.classes[number]: sizes[number] for number in sizes},

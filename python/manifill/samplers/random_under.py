@@ -50,7 +50,6 @@ class RandomUnderSampler(Sampler):
     replacement: bool = False
 
     _sampling_type: ClassVar[str] = "under-sampling"
-    _needs_whole_table: ClassVar[bool] = True
 
     def _check_parameters(self) -> None:
         check_flag(self.replacement, "replacement")
@@ -62,26 +61,20 @@ class RandomUnderSampler(Sampler):
         labels = population.labels
         sizes = rows_to_keep(self.sampling_strategy, labels)
         warn_of_lost_classes(self, labels, [number for number in sizes if not sizes[number]])
-        members = [population.members(number) for number in range(len(labels.classes))]
-        kept = random_rows(members, sizes, self.replacement, resolve_key(self.random_state))
-        return Plan.keeping(kept, sizes, labels)
+        key = resolve_key(self.random_state)
+        ranks = random_ranks(labels.counts, sizes, self.replacement, key)
+        return Plan.keeping(population.select(ranks), sizes, labels)
 
 
-def random_rows(
-    members: Sequence[Indices], sizes: dict[int, int], replacement: bool, key: int
-) -> Indices:
-    """So many rows of each class in `sizes`, and all of the others, ascending."""
-    kept = [
-        rows[random_ranks(len(rows), sizes[at], replacement, _core.derive(key, at))]
-        if at in sizes
-        else rows
-        for at, rows in enumerate(members)
-    ]
-    return np.sort(np.concatenate(kept))
-
-
-def random_ranks(count: int, size: int, replacement: bool, key: int) -> Indices:
-    """`size` numbers below `count`. They depend on no rows, so they can be drawn anywhere."""
-    if replacement:
-        return (_core.uniforms(key, 0, size, 1, 1)[:, 0] * count).astype(np.int64)
-    return _core.shuffled_cycles(key, count, 0, size, 1)
+def random_ranks(
+    counts: Sequence[int], sizes: dict[int, int], replacement: bool, key: int
+) -> dict[int, Indices]:
+    """For each class in `sizes`, which of its rows stay, counted within the class."""
+    ranks = {}
+    for number, size in sizes.items():
+        own, count = _core.derive(key, number), counts[number]
+        if replacement:
+            ranks[number] = (_core.uniforms(own, 0, size, 1, 1)[:, 0] * count).astype(np.int64)
+        else:
+            ranks[number] = _core.shuffled_cycles(own, count, 0, size, 1)
+    return ranks

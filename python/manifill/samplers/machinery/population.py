@@ -1,6 +1,7 @@
 """What a sampler may know when it fits: all rows, one class's rows, and how far apart they are."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -97,6 +98,10 @@ class Population(ABC):
     def nearest(self, queries: Rows, k: int, distance: Distance) -> Found:
         """Distances to, and positions of, the k rows nearest each query."""
 
+    @abstractmethod
+    def select(self, ranks: dict[int, Indices]) -> Any:
+        """As a plan's `kept`: the rows of these ranks in their classes, and all other classes."""
+
     def distance(
         self, standardize: bool | None, metric: str | None, finder: Any = None, among: Any = None
     ) -> Distance:
@@ -145,6 +150,9 @@ class LocalPopulation(Population):
     def nearest(self, queries: Rows, k: int, distance: Distance) -> Found:
         return distance.query(self.index(distance), queries, k)
 
+    def select(self, ranks: dict[int, Indices]) -> Indices:
+        return positions_at(list(map(self.members, range(len(self.labels.classes)))), ranks)
+
     def index(self, distance: Distance) -> Index:
         """Of all rows. Classes that measure alike share it."""
         measure = distance.standard is None, replace(distance, standard=None)
@@ -164,6 +172,12 @@ class LocalPopulation(Population):
         for block in blocks(*numbers.shape):
             numbers[block] = distance.scaled(self.table.rows(block).numbers)
         return Rows(numbers, self.table.codes)
+
+
+def positions_at(members: Sequence[Indices], ranks: dict[int, Indices]) -> Indices:
+    """Ascending. A class that `ranks` leaves out gives all its members."""
+    chosen = [rows[ranks.get(number, slice(None))] for number, rows in enumerate(members)]
+    return np.sort(np.concatenate(chosen))
 
 
 @dataclass
