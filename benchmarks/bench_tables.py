@@ -9,7 +9,6 @@ import polars as pl
 import pyarrow as pa
 from imblearn import over_sampling
 from scipy import sparse
-from sklearn.preprocessing import normalize
 from sklearnex.neighbors import NearestNeighbors
 
 import manifill
@@ -20,7 +19,6 @@ SIZES = {
     (200_000, 20_000, 32): 12,
     (50_000, 5_000, 784): 7,
     (284_807, 492, 30): 8,
-    (1_000, 100, 20): 10,
 }
 TEXT_COLUMNS = [12, 13, 14, 15]
 NAMES = np.array(["genuine", "fraud"])
@@ -63,20 +61,11 @@ TABLES = {
     "Fortran order": lambda X, y: (np.asfortranarray(X), y),
     "string labels": lambda X, y: (X, NAMES[y]),
     "lists": lambda X, y: (X.tolist(), y.tolist()),
-    "lists of integers": lambda X, y: ((X * 100).astype(int).tolist(), y.tolist()),
     "objects": lambda X, y: (X.astype(object), y),
-    "objects of two types": lambda X, y: (
-        pd.DataFrame(numbers_of_three_types(X)).astype(object).to_numpy(),
-        y,
-    ),
-    "big-endian": lambda X, y: (X.astype(">f8"), y),
-    "polars bools": lambda X, y: (pl.DataFrame(X > 0).with_columns(x=X[:, 0]), pl.Series("y", y)),
     "nullable pandas": lambda X, y: (pd.DataFrame(X, dtype="Float64"), pd.Series(y)),
-    "sparse pandas": lambda X, y: (pd.DataFrame(X * (X > 0.8)).astype(pd.SparseDtype(float, 0)), y),
     "pandas, string labels": lambda X, y: (pd.DataFrame(X), pd.Series(NAMES[y])),
     "11 classes": lambda X, y: (X, y * (1 + np.arange(len(y)) % 10)),
     "sparse counts": words,
-    "sparse weights": lambda X, y: (normalize(words(X, y)[0]), y),
 }
 
 
@@ -128,11 +117,10 @@ def copying(table, size):
     )
 
 
+LARGE, WIDE, RARE = SIZES
+USUAL = 20_000, 2_000, 32
 OTHER_DENSE = ("Arrow", "pandas, three dtypes", "int64", "Fortran order", "string labels")
-SLOWER = ("lists", "lists of integers", "objects", "pandas, string labels", "11 classes")
-UNUSUAL = ("objects of two types", "big-endian", "polars bools", "nullable pandas", "sparse pandas")
-LARGE, WIDE, RARE, SMALL = SIZES
-USUAL, SHORT = (20_000, 2_000, 32), (300, 40, 3_000)
+SLOWER = ("lists", "objects", "nullable pandas", "pandas, string labels", "11 classes")
 
 test_tables = as_test(
     [
@@ -145,13 +133,8 @@ test_tables = as_test(
         race("sparse counts", (20_000, 2_000, 4), 4),
         race("polars with text", (20_000, 2_000, 16), 20, survey=True),
         race("uint8", WIDE, 7, survey=True),
-        *(race(table, size, survey=True) for table in OTHER_DENSE for size in (LARGE, RARE, SMALL)),
-        *(race(table, size, survey=True) for table in SLOWER for size in (SMALL, USUAL)),
-        *(race(table, size, survey=True) for table in UNUSUAL for size in (USUAL, SHORT)),
-        *(race(table, SHORT, survey=True) for table in ("pandas", "polars", "objects")),
-        *(copying(table, size) for table in ("array", "polars") for size in (SMALL, RARE)),
-        copying("sparse counts", (20_000, 2_000, 4)),
-        race("sparse counts", (1_000, 100, 4), survey=True),
-        race("sparse weights", (20_000, 5_000, 4), survey=True),
+        *(race(table, LARGE, survey=True) for table in OTHER_DENSE),
+        *(race(table, USUAL, survey=True) for table in SLOWER),
+        *(copying(table, RARE) for table in ("array", "polars")),
     ]
 )

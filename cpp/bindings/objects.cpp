@@ -11,32 +11,6 @@ namespace {
 // As in containers/objects.py.
 enum Kind : std::uint8_t { kNull = 1, kBool = 2, kInteger = 4, kNan = 8, kFloat = 16, kOther = 32 };
 
-PyObject* object_at(const char* cell) {
-  PyObject* object;
-  std::memcpy(&object, cell, sizeof object);
-  return object ? object : Py_None;  // as NumPy reads it
-}
-
-// Calls visit(place, object), where place counts the cells row by row. Objects lie in memory as
-// they were made, by row or by column, and going by small squares suits both.
-template <class Visit>
-void for_each_object(const Block block, const Visit& visit) {
-  constexpr Index kSide = 32;
-  for (Index top = 0; top < block.rows; top += kSide) {
-    for (Index left = 0; left < block.columns; left += kSide) {
-      const Index bottom = std::min(block.rows, top + kSide);
-      const Index right = std::min(block.columns, left + kSide);
-      for (Index row = top; row < bottom; ++row) {
-        const Index ahead = std::min(row + 4, block.rows - 1);
-        for (Index column = left; column < right; ++column) {
-          __builtin_prefetch(object_at(block.cell(ahead, column)));
-          visit(row * block.columns + column, object_at(block.cell(row, column)));
-        }
-      }
-    }
-  }
-}
-
 // Remembers what a Python function says of each type.
 class KindsOfTypes {
  public:
@@ -82,10 +56,16 @@ std::pair<Array<std::uint8_t>, Array<Index>> read_objects(const py::array& value
   Array<std::uint8_t> all_kinds({block.rows, block.columns});
   Array<Index> all_words({block.rows, block.columns});
   KindsOfTypes of_types(kind_of);
-  for_each_object(block, [&, kinds = all_kinds.mutable_data(), words = all_words.mutable_data()](
-                             Index at, PyObject* value) {
-    kinds[at] = read_number(value, of_types.of(Py_TYPE(value)), words[at]);
-  });
+  std::uint8_t* kinds = all_kinds.mutable_data();
+  Index* words = all_words.mutable_data();
+  for (Index row = 0; row < block.rows; ++row) {
+    for (Index column = 0; column < block.columns; ++column) {
+      PyObject* value;
+      std::memcpy(&value, block.cell(row, column), sizeof value);
+      value = value ? value : Py_None;  // as NumPy reads it
+      *kinds++ = read_number(value, of_types.of(Py_TYPE(value)), *words++);
+    }
+  }
   if (PyErr_Occurred()) throw py::error_already_set();
   return {all_kinds, all_words};
 }

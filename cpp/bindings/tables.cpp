@@ -6,10 +6,10 @@
 namespace manifill {
 namespace {
 
-// Whether any value is missing, infinite, or an integer that may be too large for a float.
-using Flags = std::tuple<bool, bool, bool>;
+// Whether any value is missing, and whether any is infinite.
+using Flags = std::pair<bool, bool>;
 
-Flags flags_of(ScanFlags found) { return {found & kMissing, found & kInfinite, found & kHuge}; }
+Flags flags_of(ScanFlags found) { return {found & kMissing, found & kInfinite}; }
 
 Flags copy_into(const Arrays& sources, const Arrays& targets,
                 const std::optional<Array<Index>>& positions, Jobs n_jobs, bool scan) {
@@ -45,11 +45,6 @@ Flags scan(const Arrays& arrays, Jobs n_jobs) {
       without_gil(n_jobs, [&](Team& team) { return scan_blocks(columns.blocks, team); }));
 }
 
-void touch(const Arrays& arrays, Jobs n_jobs) {
-  const SideBySide columns = output_columns(arrays);
-  without_gil(n_jobs, [&](Team& team) { touch_columns(columns.blocks, team); });
-}
-
 std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
   require(values.ndim() == 1 && values.size() <= INT32_MAX,
           "Expected a column of fewer than 2**31 values.");
@@ -66,7 +61,6 @@ const Bindings bindings([](py::module_& module) {
              "scan"_a = false);
   module.def("place_rows", &place, "source"_a, "positions"_a, "target"_a, "slots"_a, "n_jobs"_a);
   module.def("scan_blocks", &scan, "arrays"_a, "n_jobs"_a);
-  module.def("touch_columns", &touch, "arrays"_a, "n_jobs"_a);
   module.def("distinct", &distinct, "values"_a);
 });
 

@@ -14,7 +14,7 @@ constexpr Index kCellsPerTile = 1 << 11;  // of rows that are not transposed
 constexpr Index kFewestColumnsByRow = 8;
 constexpr Index kCellsPerPiece = 1 << 16;
 constexpr Index kRowsFetchedAhead = 16;
-constexpr Index kLineBytes = 64, kPageBytes = 1 << 12;
+constexpr Index kLineBytes = 64;
 
 // NumPy's bool: any byte but 0 is true, and images hold 255.
 enum class Flag : std::uint8_t {};
@@ -55,14 +55,6 @@ bool lies_by_row(const Block& block) {
 
 bool lies_by_column(const Block& block) { return block.row_step == block.cell_bytes; }
 
-// Fetches the next tile's part of a column: there are more columns than the processor can follow.
-__attribute__((always_inline)) inline void prefetch_next(const Block& tile, Index column) {
-  if (!lies_by_column(tile) || tile.rows != kTransposedRows) return;
-  for (Index at = 0; at < tile.rows * tile.cell_bytes; at += kLineBytes) {
-    __builtin_prefetch(tile.cell(tile.rows, column) + at, 0, 2);
-  }
-}
-
 template <class From, class To>
 void copy_block(Block source, const Index* positions, Block target) {
   if (!positions && source.is_row_major() && target.is_row_major()) {
@@ -81,7 +73,6 @@ void copy_block(Block source, const Index* positions, Block target) {
     }
   } else {
     for (Index column = 0; column < target.columns; ++column) {
-      prefetch_next(lies_by_column(target) ? target : source, column);
       convert_line<From, To>(source.cell(0, column), source.row_step, target.cell(0, column),
                              target.row_step, target.rows);
     }
@@ -163,12 +154,8 @@ void for_each_piece(const std::vector<Strip>& strips, Index height, Team& team,
   });
 }
 
-bool is_scanned(const Block& block) { return block.kind == 'f' || block.cell_bytes == 8; }
-
 ScanFlags scan_adjacent(const Block& block, const char* cells, Index count) {
   return dispatch([&](auto set) {
-    if (block.kind == 'i') return scan_line<set, std::int64_t>(cells, count);
-    if (block.kind == 'u') return scan_line<set, std::uint64_t>(cells, count);
     if (block.cell_bytes == 4) return scan_line<set, float>(cells, count);
     return scan_line<set, double>(cells, count);
   });
@@ -241,7 +228,7 @@ ScanFlags copy_rows(const Blocks& sources, Span<const Index> positions, const Bl
                    const Block target = piece.of(strip.target);
                    strip.copy(strip.source.part(first, piece.rows, piece.column, piece.columns),
                               positions.data ? &positions[piece.row] : nullptr, target);
-                   if (scan && is_scanned(target)) add(found, scan_block(target));
+                   if (scan && target.kind == 'f') add(found, scan_block(target));
                  });
   return found;
 }
@@ -265,7 +252,7 @@ ScanFlags scan_blocks(const Blocks& blocks, Team& team) {
   std::vector<Strip> strips;
   Index width = 0;
   for (const Block& block : blocks) {
-    if (!is_scanned(block)) continue;
+    if (block.kind != 'f') continue;
     strips.push_back({block, block, nullptr});
     width += block.columns;
   }
@@ -274,17 +261,6 @@ ScanFlags scan_blocks(const Blocks& blocks, Team& team) {
       strips, divide_up(kCellsPerPiece / 4, std::max<Index>(1, width)), team,
       [&](const Strip& strip, Piece piece) { add(found, scan_block(piece.of(strip.source))); });
   return found;
-}
-
-void touch_columns(const Blocks& blocks, Team& team) {
-  std::vector<Strip> strips;
-  for (const Block& block : blocks) {
-    if (lies_by_column(block)) strips.push_back({block, block, nullptr});
-  }
-  for_each_piece(strips, kTransposedRows, team, [](const Strip& strip, Piece piece) {
-    const Block column = piece.of(strip.target);
-    for (Index at = 0; at < column.rows * column.cell_bytes; at += kPageBytes) column.data[at] = 0;
-  });
 }
 
 }  // namespace manifill

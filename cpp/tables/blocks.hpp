@@ -63,8 +63,4 @@ void place_rows(const Block& source, Span<const Index> positions, const Block& t
 
 ScanFlags scan_blocks(const Blocks& blocks, Team& team);
 
-// Faults in the pages of columns that are about to be filled row by row, spoiling their values.
-// Otherwise all threads would reach each huge page together, and each would clear it.
-void touch_columns(const Blocks& blocks, Team& team);
-
 }  // namespace manifill

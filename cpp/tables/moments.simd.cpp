@@ -9,7 +9,6 @@
 
 #include "infra/buffer.hpp"
 #include "infra/simd/vector.hpp"
-#include "infra/strips.hpp"
 
 namespace manifill {
 namespace {
@@ -18,22 +17,21 @@ template <class T>
 struct Moments {
   T *count, *mean, *deviation, *low, *high;
 
-  // Columns are counted from `first`.
-  Moments(Matrix<T> rows, Index first)
-      : count(rows.row(0) + first),
-        mean(rows.row(1) + first),
-        deviation(rows.row(2) + first),
-        low(rows.row(3) + first),
-        high(rows.row(4) + first) {}
+  explicit Moments(Matrix<T> rows)
+      : count(rows.row(0)),
+        mean(rows.row(1)),
+        deviation(rows.row(2)),
+        low(rows.row(3)),
+        high(rows.row(4)) {}
 };
 
 template <class T, class Height>
-void widen_range(const T* rows, Height height, Index stride, Index columns,
-                 double* __restrict count, double* __restrict low, double* __restrict high) {
+void widen_range(const T* rows, Height height, Index columns, double* __restrict count,
+                 double* __restrict low, double* __restrict high) {
   for (Index column = 0; column < columns; ++column) {
     double present = count[column], least = low[column], most = high[column];
     for (int row = 0; row < height; ++row) {
-      const double value = rows[row * stride + column];
+      const double value = rows[row * columns + column];
       present += value == value ? 1.0 : 0.0;
       least = minimum(value, least);
       most = maximum(value, most);
@@ -43,12 +41,12 @@ void widen_range(const T* rows, Height height, Index stride, Index columns,
 }
 
 template <class T, class Height>
-void add_powers(const T* rows, Height height, Index stride, Index columns, const double* middle,
+void add_powers(const T* rows, Height height, Index columns, const double* middle,
                 const double* shrink, double* __restrict sum, double* __restrict squares) {
   for (Index column = 0; column < columns; ++column) {
     double first = sum[column], second = squares[column];
     for (int row = 0; row < height; ++row) {
-      const double mapped = (rows[row * stride + column] - middle[column]) * shrink[column];
+      const double mapped = (rows[row * columns + column] - middle[column]) * shrink[column];
       const double term = mapped == mapped ? mapped : 0.0;
       first += term;
       second += term * term;
@@ -67,14 +65,14 @@ void for_bands(Matrix<const T> block, const Visit& visit) {
 }
 
 template <class T>
-void summarise(Matrix<const T> block, Index start, Index stop, Matrix<double> out) {
-  const Index columns = stop - start;
-  const Moments<double> own(out, start);
+void summarise(Matrix<const T> block, Matrix<double> out) {
+  const Index columns = block.columns;
+  const Moments<double> own(out);
   for (double* sums : {own.count, own.mean, own.deviation}) std::fill_n(sums, columns, 0.0);
   std::fill_n(own.low, columns, HUGE_VAL);
   std::fill_n(own.high, columns, -HUGE_VAL);
   for_bands(block, [&](const T* rows, auto height) {
-    widen_range(rows + start, height, block.columns, columns, own.count, own.low, own.high);
+    widen_range(rows, height, columns, own.count, own.low, own.high);
   });
   std::vector<double> middle(columns), shrink(columns);
   for (Index column = 0; column < columns; ++column) {
@@ -83,8 +81,7 @@ void summarise(Matrix<const T> block, Index start, Index stop, Matrix<double> ou
     shrink[column] = 1 / maximum(radius, std::numeric_limits<double>::min());
   }
   for_bands(block, [&](const T* rows, auto height) {
-    add_powers(rows + start, height, block.columns, columns, middle.data(), shrink.data(), own.mean,
-               own.deviation);
+    add_powers(rows, height, columns, middle.data(), shrink.data(), own.mean, own.deviation);
   });
   for (Index column = 0; column < columns; ++column) {
     if (own.count[column] == 0) continue;
@@ -95,20 +92,20 @@ void summarise(Matrix<const T> block, Index start, Index stop, Matrix<double> ou
   }
 }
 
-// Merges the columns from `start` to `stop`.
-void merge_strip(Matrix<const double> blocks, Index start, Index stop, Matrix<double> out) {
-  const Index columns = stop - start;
-  for (Index row = 0; row < kStatistics; ++row) {
-    std::copy_n(blocks.row(row) + start, columns, out.row(row) + start);
-  }
+}  // namespace
+
+template <InstructionSet>
+void merge_moments(Matrix<const double> blocks, Matrix<double> out) {
+  const Index columns = out.columns;
+  std::copy_n(blocks.data, kStatistics * columns, out.data);
   if (blocks.rows == kStatistics) return;
   const auto for_cells = [&](const auto& visit) {
     for (Index row = 0; row < blocks.rows; row += kStatistics) {
-      const Moments<const double> block(blocks.slice(row, row + kStatistics), start);
+      const Moments<const double> block(blocks.slice(row, row + kStatistics));
       for (Index column = 0; column < columns; ++column) visit(block, column);
     }
   };
-  const Moments<double> all(out, start);
+  const Moments<double> all(out);
   for (double* sums : {all.count, all.mean, all.deviation}) std::fill_n(sums, columns, 0.0);
   for_cells([&](const auto& block, Index at) {
     all.count[at] += block.count[at];
@@ -139,31 +136,18 @@ void merge_strip(Matrix<const double> blocks, Index start, Index stop, Matrix<do
   }
 }
 
-}  // namespace
-
-template <InstructionSet>
-void merge_moments(Matrix<const double> blocks, Matrix<double> out) {
-  merge_strip(blocks, 0, out.columns, out);
-}
-
-template <InstructionSet, class T>
+template <InstructionSet set, class T>
 void column_moments(Matrix<const T> values, Matrix<double> out, Team& team) {
   constexpr Index kCachedCells = 1 << 15, kFewestRows = 128;
   const Index height = maximum(kFewestRows, kCachedCells / maximum<Index>(1, values.columns));
   const Index count = maximum<Index>(1, divide_up(values.rows, height));
   const Buffer<double> memory(count * kStatistics * values.columns);
   const Matrix<double> blocks{memory.data(), count * kStatistics, values.columns};
-  // A wide table has too few blocks to share out. Narrower strips would be slow to prefetch.
-  constexpr Index kStripColumns = 8192;
-  const Strips strips(values.columns, kStripColumns);
-  team.for_each(count * strips.count(), [&](Index task, int) {
-    const Index block = task / strips.count(), strip = task % strips.count();
+  team.for_each(count, [&](Index block, int) {
     summarise(values.slice(block * height, minimum(values.rows, (block + 1) * height)),
-              strips.start(strip), strips.start(strip + 1),
               blocks.slice(block * kStatistics, (block + 1) * kStatistics));
   });
-  strips.for_each(blocks.rows, team,
-                  [&](Index start, Index stop) { merge_strip(blocks, start, stop, out); });
+  merge_moments<set>(blocks, out);
 }
 
 template void merge_moments<kCompiledSet>(Matrix<const double>, Matrix<double>);

@@ -10,9 +10,8 @@ namespace manifill {
 using ScanFlags = unsigned;
 
 constexpr ScanFlags kMissing = 1, kInfinite = 2;
-constexpr ScanFlags kHuge = 4;  // an integer too large for a float64 to tell from the next
 
-// Scans adjacent floats or 64-bit integers, which need not be aligned.
+// Scans adjacent floats, which need not be aligned.
 template <InstructionSet, class T>
 ScanFlags scan_line(const char* cells, Index count);
 

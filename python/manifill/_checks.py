@@ -1,4 +1,4 @@
-"""Checks of parameters and plain matrices, with errors that name the culprit."""
+"""Checks and converts parameters and plain matrices, with errors that name the culprit."""
 
 import importlib
 import math
@@ -9,15 +9,16 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from manifill import _core
-from manifill._copying import copy_rows
 from manifill._limits import cpu_limit, memory_limit
-from manifill._types import Floats, Seed
+from manifill._types import Floats, Indices, Seed
 
 _BYTES_ALWAYS_AVAILABLE = 1 << 28
 _KEY_LIMIT = 2**63
+# The dtypes that the native code reads and writes.
+NATIVE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 
 # Here, because every threaded call has its n_jobs checked by this module.
 _core.limit_default_threads(cpu_limit())
@@ -114,7 +115,7 @@ def check_finite(
     n_jobs: int | None = None,
 ) -> bool:
     """Check a float32 or float64 matrix, and say whether it has missing values."""
-    missing, infinite, _ = _core.scan_blocks([values], n_jobs)
+    missing, infinite = _core.scan_blocks([values], n_jobs)
     if infinite or (missing and not allow_missing):
         what, is_bad = ("infinity", np.isinf) if infinite else ("NaN", np.isnan)
         row, column = np.unravel_index(is_bad(values).argmax(), values.shape)
@@ -165,6 +166,33 @@ def _as_floats(X: Any, name: str, dtype: DTypeLike | None, n_jobs: int | None) -
                 raise type(error)(f"Column {label!r} of {name} is not numeric: {error}") from None
         raise
     return floats
+
+
+def copy_rows(
+    sources: Sequence[NDArray[Any]],
+    targets: Sequence[NDArray[Any]],
+    n_jobs: int | None,
+    positions: Indices | None = None,
+    scan: bool = False,
+) -> bool:
+    """Fill the targets with all of the sources' rows, or those at `positions`.
+
+    Each side is columns and matrices that lie side by side; the two may be cut differently.
+    With `scan`, returns whether the copy is known to hold no infinity.
+    """
+    if all(array.dtype in NATIVE for array in (*sources, *targets)):
+        _, infinite = _core.copy_rows(sources, targets, positions, n_jobs, scan)
+        return scan and not infinite
+    if [source.shape[1:] for source in sources] != [target.shape[1:] for target in targets]:
+        sources, targets = _columns_of(sources), _columns_of(targets)
+    with np.errstate(invalid="ignore"):  # NaN may be cast to an integer that a null will hide
+        for source, target in zip(sources, targets, strict=True):
+            target[...] = source if positions is None else source[positions]
+    return False
+
+
+def _columns_of(arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    return [column for array in arrays for column in np.atleast_2d(array.T)]
 
 
 def _as_array(X: Any, name: str) -> Any:

@@ -19,16 +19,12 @@ LAYOUTS = {
     "padded rows": lambda values: np.hstack([values, values])[:, : values.shape[1]],
 }
 ODD_CELLS = [
-    ("f", np.nan, (True, False, False)),
-    ("d", np.nan, (True, False, False)),
-    ("f", np.inf, (False, True, False)),
-    ("d", -np.inf, (False, True, False)),
-    ("d", np.finfo(float).max, (False, False, False)),
-    ("q", -(2**53) - 1, (False, False, True)),
-    ("q", 2**53 + 1, (False, False, True)),
-    ("q", 1 - 2**53, (False, False, False)),
-    ("Q", 2**64 - 1, (False, False, True)),
-    ("i", 2**31 - 1, (False, False, False)),
+    ("f", np.nan, (True, False)),
+    ("d", np.nan, (True, False)),
+    ("f", np.inf, (False, True)),
+    ("d", -np.inf, (False, True)),
+    ("d", np.finfo(float).max, (False, False)),
+    ("i", 2**31 - 1, (False, False)),
 ]
 
 

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from manifill import SMOTE, SVC, TomekLinks
 from manifill.tables import NO_ROWS, read_labelled
 from manifill.tables.labels import read_labels
+from manifill.tables.metadata import read_groups
 from support.inputs import imbalanced
 
 X, Y = imbalanced()
@@ -245,3 +246,9 @@ def test_taken_rows_keep_their_labels_and_sampled_rows_are_numbered():
     pd.testing.assert_series_equal(labels.output(positions), y.iloc[positions])
     for out in SMOTE(sampling_strategy={1: 150, 2: 150}).fit(data, y).sample(9):
         pd.testing.assert_index_equal(out.index, pd.RangeIndex(9))
+
+
+def test_groups_are_numbered_alike_in_every_container():
+    words = ["pear", "apple", "pear", "fig"]
+    for container in "list", "array", "categorical", "polars", "arrow":
+        assert read_groups(COLUMNS[container](words), None, 4).tolist() == [0, 1, 0, 2]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from manifill._copying import copy_rows
+from manifill._checks import copy_rows
 from manifill.tables import NO_ROWS, Roles, read_labelled
 
 VALUES = np.arange(1.0, 19).reshape(6, 3)

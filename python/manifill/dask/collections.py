@@ -98,7 +98,7 @@ def _sources(opened: Opened, stretches: list[Stretch]) -> Any:
     import dask.dataframe as dd
     import pandas as pd
 
-    from manifill.tables.containers.index import RowIndex
+    from manifill.tables.containers.pandas import RowIndex
 
     index = RowIndex(RowIndex(opened.landmarks[0].append(opened.landmarks[1:])).landmarks())
     all_places = ranges_of([len(new.rows) for new in stretches])

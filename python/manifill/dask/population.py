@@ -18,7 +18,7 @@ from manifill.samplers.machinery.fit import Stream
 from manifill.samplers.machinery.population import Distance, Population, positions_at
 from manifill.tables import Encoding, Labels, Rows, Statistics, containers
 from manifill.tables.labels import read_labels
-from manifill.tables.numbers import _EXACT_IN_FLOAT64
+from manifill.tables.numbers import EXACT_IN_FLOAT64
 
 if TYPE_CHECKING:
     from manifill.samplers.machinery.base import Sampler
@@ -89,7 +89,7 @@ class PartitionedPopulation(Population):
     def statistics(self) -> Statistics:
         if self._statistics is None:
             ends = [end for pair in self.reader.encoding.ranges.values() for end in pair]
-            if max(map(abs, ends), default=0) <= _EXACT_IN_FLOAT64:
+            if max(map(abs, ends), default=0) <= EXACT_IN_FLOAT64:
                 self._statistics = Statistics.merge([seen.statistics for seen in self.summaries])
             else:  # Such integers are counted from an origin, which was not known at first sight.
                 self._statistics = statistics_of(self.parts, self.reader)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._copying import copy_rows
+from manifill._checks import copy_rows
 from manifill._stored import record
 from manifill._types import Indices, Mask
 from manifill.tables import containers
@@ -78,16 +78,12 @@ class Labels:
 
     def _filled(self, kept: Indices | None, sources: Indices, repeats: Sequence[int]) -> Any:
         """The output by filling stretches, which is quicker; None unless NumPy holds y as it is."""
-        library = containers.library_of(self.data)
-        values = library.column_of(self.data)
-        is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in _PLAIN
-        if not is_plain or (wrap := library.wrapper_of(self.data)) is None:
+        values = containers.column_of(self.data)
+        if not (type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in _PLAIN):
             return None
-        pairs = zip(values[sources], repeats, strict=True)
-        new = [np.broadcast_to(label, count) for label, count in pairs]
-        return wrap(
-            np.concatenate([values if kept is None else values[kept], *new], dtype=values.dtype)
-        )
+        old = values if kept is None else values[kept]
+        new = map(np.broadcast_to, values[sources], repeats)
+        return containers.column_like(self.data, np.concatenate([old, *new], dtype=values.dtype))
 
 
 @dataclass
@@ -156,7 +152,7 @@ def _regression_error(found: str) -> ValueError:
 
 
 def _classes(y: Any, n_rows: int) -> tuple[list[Any], list[int], NDArray[Any]]:
-    values = containers.library_of(y).column_of(y)
+    values = containers.column_of(y)
     shape = (values.n_rows, len(values.names)) if isinstance(values, Frame) else values.shape
     if len(shape) not in (1, 2) or shape[0] != n_rows or 0 in shape:
         raise ValueError(f"y has shape {getattr(y, 'shape', shape)}, but X has {n_rows} rows.")

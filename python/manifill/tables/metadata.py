@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from manifill import _core
 from manifill._checks import is_sparse
 from manifill._types import Floats, Indices
 from manifill.tables.containers import check_paired
@@ -31,7 +32,8 @@ def read_groups(groups: Any, X: Any, n_rows: int) -> Indices | None:
             f"groups is missing (NaN or None) in row {missing.argmax()}. "
             "Give such rows a group, or drop them."
         )
-    return codes.astype(np.int64)
+    # In the order of their first rows, so that the numbers do not depend on the container.
+    return _core.distinct(codes)[0].astype(np.int64)
 
 
 def is_per_row(value: Any, n_rows: int) -> bool:

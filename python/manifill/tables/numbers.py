@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._copying import NATIVE
+from manifill._checks import NATIVE
 from manifill._types import Floats, Mask
 from manifill.tables.columns import Columns, Piece
 
-_EXACT_IN_FLOAT64 = 2**53
+EXACT_IN_FLOAT64 = 2**53
 # A fit keeps the origins, so they are round numbers rather than some row's account number.
 _ORIGIN_STEP = 2**24
 Ranges = dict[int, tuple[int, int]]
@@ -37,8 +37,8 @@ def as_floats(pieces: list[Piece], columns: Columns) -> list[NDArray[Any]]:
 def choose_origins(columns: Columns, ranges: Ranges) -> None:
     """Count integers that are too large for a float from just below the least of them."""
     for at, (low, high) in ranges.items():
-        is_exact = low >= -_EXACT_IN_FLOAT64 and high <= _EXACT_IN_FLOAT64
-        if is_exact or (low <= 0 and high - low > _EXACT_IN_FLOAT64):
+        is_exact = low >= -EXACT_IN_FLOAT64 and high <= EXACT_IN_FLOAT64
+        if is_exact or (low <= 0 and high - low > EXACT_IN_FLOAT64):
             continue  # Around 0, small values are better left exact.
         assert columns.limits is not None
         columns.origins[at] = origin = low - low % _ORIGIN_STEP

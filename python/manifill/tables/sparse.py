@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from manifill import _core
-from manifill._copying import copy_rows
+from manifill._checks import copy_rows
 from manifill._types import Indices
 from manifill.tables import containers
 from manifill.tables.columns import Columns, NewRows

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import check_finite, check_shape, is_sparse
-from manifill._copying import NATIVE, copy_rows
+from manifill._checks import NATIVE, check_finite, check_shape, copy_rows, is_sparse
 from manifill._stored import record
 from manifill._types import Indices
 from manifill._warnings import ColumnWarning, warn
@@ -218,7 +217,7 @@ class DenseTable(Table):
             columns.nullable = sorted(numbers.columns_with_nulls(pieces).union(known))
         if encoding is not None:
             numbers.choose_origins(columns, encoding.ranges)
-        elif _may_hold_huge_integers(pieces, n_jobs):
+        elif _may_hold_huge_integers(pieces):
             numbers.choose_origins(columns, numbers.integer_ranges(pieces))
         self._arrays, self._is_checked = self._readable(pieces), False
         coded = [self._coded(group) for group in columns.categorical]
@@ -230,8 +229,7 @@ class DenseTable(Table):
     def check(self) -> None:
         if self._is_checked:
             return
-        floats = [array for array in self._arrays if array.dtype.kind == "f"]
-        missing, infinite, _ = _core.scan_blocks(floats, self.n_jobs)
+        missing, infinite = _core.scan_blocks(self._arrays, self.n_jobs)
         if infinite:
             names = [self.columns.names[position] for position in self.columns.numeric]
             check_finite(
@@ -378,9 +376,9 @@ def _are_native(pieces: list[Piece]) -> bool:
     return all(nulls is None and values.dtype in NATIVE for values, nulls in pieces)
 
 
-def _may_hold_huge_integers(pieces: list[Piece], n_jobs: int | None) -> bool:
-    wide = [values for values, _ in pieces if values.dtype.kind in "iu" and values.itemsize == 8]
-    return any(of.dtype not in NATIVE for of in wide) or _core.scan_blocks(wide, n_jobs)[2]
+def _may_hold_huge_integers(pieces: list[Piece]) -> bool:
+    wide = (of for of, _ in pieces if of.dtype.kind in "iu" and of.itemsize == 8 and of.size)
+    return any(max(-int(of.min()), int(of.max())) > numbers.EXACT_IN_FLOAT64 for of in wide)
 
 
 def _is_matrix_of(dtype: np.dtype[Any], array: NDArray[Any]) -> bool:

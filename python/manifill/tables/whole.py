@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from manifill._checks import is_sparse
-from manifill._copying import NATIVE, copy_rows
+from manifill._checks import NATIVE, copy_rows, is_sparse
 from manifill._types import Indices
 from manifill.tables import containers
 from manifill.tables.columns import Columns

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._copying import copy_rows
+from manifill._checks import copy_rows
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.tables.columns import buffered_blocks

@@ -3,7 +3,6 @@
 Values pass through buffers, because pyarrow's own conversions to and from NumPy import pandas.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
 from manifill.tables.columns import ColumnRun, Piece
-from manifill.tables.containers.frame import (
+from manifill.tables.containers import (
     Frame,
     Output,
     empty_runs,
@@ -44,10 +43,9 @@ def column_of(y: Any) -> Any:
     return _Frame(pa.Table.from_arrays([y], names=["y"]) if is_column else y)
 
 
-def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
-    return (
-        _from_numpy if isinstance(y, pa.Array) else lambda of: pa.chunked_array([_from_numpy(of)])
-    )
+def column_like(y: Any, values: NDArray[Any]) -> Any:
+    array = _from_numpy(values)
+    return array if isinstance(y, pa.Array) else pa.chunked_array([array])
 
 
 def take(data: Any, positions: Indices) -> Any:

@@ -1,7 +1,7 @@
 """NumPy's arrays of every kind, and lists of rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import check_shape
-from manifill._copying import copy_rows
+from manifill._checks import check_shape, copy_rows
 from manifill._types import Indices, Mask
 from manifill.tables.columns import NO_ROWS, ColumnRun, Columns, Piece
-from manifill.tables.containers import objects
-from manifill.tables.containers.frame import Frame, Output, empty_runs, vector_storage
+from manifill.tables.containers import Frame, Output, empty_runs, objects, vector_storage
 from manifill.tables.levels import Coded, encode, opaque
 
 
@@ -30,18 +28,11 @@ def column_of(y: Any) -> NDArray[Any]:
     return values
 
 
-def wrapper_of(y: Any) -> Callable[[NDArray[Any]], Any] | None:
-    return np.asarray if type(y) is np.ndarray else None
-
-
 def take(data: Any, positions: Indices) -> Any:
     if isinstance(data, list | tuple):
         return _like(data, _copies(list(map(data.__getitem__, positions.tolist()))))
     values = np.asanyarray(data)
-    values = values if _keeps_its_class(values) else np.asarray(values)
-    # take is several times faster than indexing, but first copies an array that is not row-major.
-    is_plain = type(values) is np.ndarray and values.flags.c_contiguous
-    return values.take(positions, axis=0) if is_plain else values[positions]
+    return (values if _keeps_its_class(values) else np.asarray(values))[positions]
 
 
 def detach(data: Any, positions: Indices) -> Any:

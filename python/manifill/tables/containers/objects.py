@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from manifill import _core
 from manifill._types import Mask
 from manifill.tables.columns import Piece
-from manifill.tables.containers.frame import vector_piece, vector_storage
+from manifill.tables.containers import vector_piece, vector_storage
 
 # The kinds of value, a bit each. An integer that does not fit 64 bits is no number.
 _NULL, _BOOL, _INTEGER, _NAN, _FLOAT, _OTHER = 1, 2, 4, 8, 16, 32

@@ -3,8 +3,6 @@
 Series lose their names while they are worked on: polars would read `^a$` or `*` as a pattern.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
 from manifill.tables.columns import ColumnRun, Piece
-from manifill.tables.containers.frame import (
+from manifill.tables.containers import (
     Frame,
     Output,
     empty_runs,
@@ -43,8 +41,8 @@ def column_of(y: Any) -> Any:
     return y.to_numpy() if type(y.dtype) in _PLAIN and not y.null_count() else _Frame(y.to_frame())
 
 
-def wrapper_of(y: pl.Series) -> Callable[[NDArray[Any]], Any] | None:
-    return partial(pl.Series, y.name)
+def column_like(y: pl.Series, values: NDArray[Any]) -> pl.Series:
+    return pl.Series(y.name, values)
 
 
 def take(data: Any, positions: Indices) -> Any:
@@ -60,6 +58,8 @@ def take(data: Any, positions: Indices) -> Any:
 
 
 def detach(data: pl.DataFrame, positions: Indices) -> pl.DataFrame:
+    if not len(positions):
+        return data.clear()
     return pl.DataFrame({series.name: _detached(series) for series in take(data, positions)})
 
 

@@ -13,10 +13,6 @@ def column_of(y: Any) -> Any:
     return (matrix.astype(bool) if are_flags else matrix).toarray()
 
 
-def wrapper_of(y: Any) -> None:
-    return None
-
-
 def take(data: Any, positions: Indices) -> Any:
     return sparse_like(data, sparse_rows(data)[positions])
 
