@@ -2,6 +2,8 @@ import csv
 import gzip
 import os
 import signal
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -59,6 +61,49 @@ def test_rows_are_the_librarys_on_standardised_columns(numbers):
         result = pl.read_csv(out) if name == "out.csv" else pl.read_parquet(out)
         np.testing.assert_array_equal(result.to_numpy(), np.column_stack([X, y]))
     assert ["1", "50", "200"] in [line.split() for line in said.splitlines()]
+
+
+def test_rows_that_are_held_narrow_and_drawn_in_pieces_are_the_librarys(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_CELLS_A_PIECE", 0)
+    monkeypatch.setattr(module, "_FEWEST_ROWS_A_PIECE", 7)
+    random = np.random.default_rng(0)
+    X = pl.DataFrame(
+        {
+            "small": random.integers(256, size=300),
+            "flag": random.integers(2, size=300),
+            "large": random.integers(2**40, size=300),
+            "gapped": pl.Series(random.choice([np.nan, 0.5, 1.25, 7.5], 300)).fill_nan(None),
+            "town": random.choice(list("abc"), 300),
+        }
+    )
+    y = pl.Series("class", ["x"] * 250 + ["y"] * 30 + ["z"] * 20)
+    X.with_columns(y).write_csv(tmp_path / "in.csv")
+    X_new, y_new = manifill.SMOTE(standardize=True, random_state=0).fit_resample(X, y)
+    assert_frame_equal(resampled(tmp_path / "in.csv"), X_new.with_columns(y_new), check_exact=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_grows_by_less_than_four_times_the_file(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame(random.integers(100, size=(20_000, 20))).with_columns(
+        pl.Series("town", random.choice(["Rome", "Köln"], 20_000))
+    )
+    code = (
+        "import atexit, sys; from manifill.cli import main; "
+        "atexit.register(lambda: print(open('/proc/self/status').read())); main(sys.argv[1:])"
+    )
+
+    def peak_and_size(repeats):
+        table = pl.concat([rows] * repeats).with_columns(**{"class": pl.int_range(pl.len()) < 99})
+        table.write_csv(path := tmp_path / "in.csv")
+        command = sys.executable, "-c", code, "resample", path, tmp_path / "out.csv", *SMOTE
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+        return np.array(
+            [1024 * int(done.stdout.split("VmHWM:")[1].split()[0]), path.stat().st_size]
+        )
+
+    more_memory, more_file = peak_and_size(30) - peak_and_size(8)
+    assert more_memory < 4 * more_file
 
 
 @pytest.mark.parametrize(
@@ -249,7 +294,7 @@ def test_replaced_file_stays_private(numbers):
         (["--set", "k_neighbors=many"], "k_neighbors"),
         (["--set", "k_neighbors"], "NAME=VALUE"),
         (["--rows", "2=5"], "no class '2'"),
-        (["--rows", "1=1000000000000"], "memory"),
+        (["--rows", "1=1000000000000"], "not fit on the disk"),
         (["--strategy", "2"], "at most 1"),
         (["--mark", "a"], "'a' already"),
         (["--ignore", "e"], "no column 'e'"),

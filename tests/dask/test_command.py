@@ -6,7 +6,9 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
+import numpy as np
 import polars as pl
 import psutil
 import pytest
@@ -107,9 +109,36 @@ def test_refusals(tmp_path, out, options, message):
     assert [path.name for path in tmp_path.iterdir()] == ["in.parquet"]
 
 
-def test_other_formats_are_not_partitioned():
-    mixed().select("ratio", "kind").write_csv("in.csv")
-    assert "Parquet" in fail("resample", "in.csv", "out.parquet", "--target", "kind", *SMALL)
+@pytest.mark.parametrize(
+    ("name", "out"), [("in.csv", "out.csv"), ("in.csv.gz", "out.parquet"), ("in.jsonl", "out.csv")]
+)
+def test_text_that_is_too_large_is_read_in_partitions(tmp_path, monkeypatch, name, out):
+    monkeypatch.setattr("manifill.cli.delimited._BLOCK_BYTES_A_COLUMN", 1)
+    monkeypatch.setattr("manifill.cli.delimited._BLOCK_BYTES", 4000)
+    monkeypatch.setattr("manifill.cli.reading._JSON_BLOCK_BYTES", 4000)
+    X, y = numbers((1500, 15))
+    row = pl.int_range(len(y))
+    rows = pl.DataFrame(X.round(1)).with_columns(
+        kind=y,
+        id=row,
+        town=pl.Series(["Rome, IT", "Köln", None]).gather(np.arange(len(y)) % 3),
+        day=pl.date(2024, 1 + row % 12, 1 + row // 100).dt.strftime("%d/%m/%Y"),
+        late=pl.when(row > 900).then(row % 7 / 2),
+        count=row % 11 * (1 + row // 1000 * 10**6),
+    )
+    if name == "in.jsonl":
+        rows.write_ndjson(name)
+    else:
+        rows.write_csv(name, compression="gzip" if name.endswith("gz") else "uncompressed")
+    options = "--target", "kind", "--seed", 0, "--sampler", "smote", "--mark", "new"
+    whole = succeed("resample", name, f"whole-{out}", *options)
+    parts = succeed("resample", name, out, *options, "--memory-limit", "300kB")
+    cause, *report, _ = parts.out.splitlines()
+    assert "too large" in cause
+    assert report == whole.out.splitlines()[:-1]
+    read = pl.read_parquet if out == "out.parquet" else partial(pl.read_csv, infer_schema=False)
+    assert_frame_equal(read(out), read(f"whole-{out}"), check_exact=True)
+    assert {path.name for path in tmp_path.iterdir()} == {name, out, f"whole-{out}"}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import click
 import manifill
 from manifill.cli.request import Request
 from manifill.cli.source import Source, rereadable
-from manifill.cli.startup import spare_pandas
+from manifill.cli.startup import prepare_arrow
 from manifill.samplers.names import NAMES
 
 _Command: TypeAlias = Callable[..., None]
@@ -77,7 +77,7 @@ def _with_source(command: _Command) -> _Command:
     @wraps(command)
     def run(**options: Any) -> None:
         path, *others = (options.pop(field.name) for field in fields(Source))
-        spare_pandas()
+        prepare_arrow()
         with rereadable(path) as path:
             command(Source(path, *others), **options)
 
@@ -116,7 +116,7 @@ def demo(seed: int) -> None:
 @_repeatable("--set NAME=VALUE", "A sampler's parameter.", "settings")
 @_option("--mark COLUMN", "Add a column that is true in new rows.")
 @_option("--scheduler ADDRESS", "Run on this Dask cluster, which must see IN and OUT.")
-@_option("--memory-limit SIZE", "The memory to plan for, such as 4GB, if IN is Parquet.")
+@_option("--memory-limit SIZE", "The memory to plan for, such as 4GB.")
 def resample(source: Source, out: Path, **options: Any) -> None:
     """Write a file's rows, and new rows that balance its classes."""
     from manifill.cli.resample import resample

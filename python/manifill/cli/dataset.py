@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from manifill._types import Indices
 from manifill.cli import parquet
-from manifill.cli.file import File, Habits, Loader
+from manifill.cli.file import File, Habits, Loader, chained
 from manifill.cli.request import Request
 from manifill.cli.source import Source
 from manifill.cli.survey import Survey
@@ -30,7 +31,7 @@ class ArrowPart(Part):
     def _stack(pieces: list[Any]) -> Any:
         if isinstance(pieces[0], pa.Table):
             return pa.concat_tables(pieces).combine_chunks()
-        return pa.chunked_array([pa.chunked_array(pieces).combine_chunks()])
+        return pa.chunked_array([chained(pieces).combine_chunks()])
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,19 @@ class Partition:
         return ArrowPart(table.X, table.y, table.rest)
 
 
-def open_partitions(source: Source, most_bytes: int) -> tuple[File, Layout, list[Partition]]:
+def open_partitions(
+    source: Source, file: File, most_bytes: int, scratch: Path
+) -> tuple[Layout, list[Partition]]:
+    if parquet.is_parquet(source.path):
+        survey, partitions = _of_parquet(source, file, most_bytes)
+    else:
+        survey, partitions = _spooled(source, file, most_bytes, scratch)
+    return Layout(file.schema, survey.reading()), partitions
+
+
+def _of_parquet(source: Source, file: File, most_bytes: int) -> tuple[Survey, list[Partition]]:
     """One piece and the folders' names show how the columns are to be read."""
-    file, pieces = parquet.open_parquet(source.path, most_bytes)
+    _, pieces = parquet.open_parquet(source.path, most_bytes)
     first = pieces[0]()
     survey, partitions, n_rows = Survey(file, source, first), [], 0
     for piece in pieces:
@@ -56,7 +67,44 @@ def open_partitions(source: Source, most_bytes: int) -> tuple[File, Layout, list
         survey.see(pa.table(keys) if n_rows else first, n_rows + 1)
         partitions.append(Partition(piece, n_rows + 1))
         n_rows += piece.n_rows
-    return file, Layout(file.schema, survey.reading()), partitions
+    return survey, partitions
+
+
+def _spooled(
+    source: Source, file: File, most_bytes: int, scratch: Path
+) -> tuple[Survey, list[Partition]]:
+    """Text can only be read from its start, so its cells are saved in files for the workers."""
+    survey, partitions, waiting, n_saved = None, list[Partition](), file.schema.empty_table(), 0
+
+    def save(cells: pa.Table) -> int:
+        path = scratch / f".cells-{len(partitions)}"
+        _save(cells, path)
+        partitions.append(Partition(partial(_load, path), n_saved + 1))
+        return len(cells)
+
+    for cells, first_row in file.pieces():
+        survey = survey or Survey(file, source, cells)
+        survey.see(cells, first_row)
+        waiting = pa.concat_tables([waiting, cells])
+        row_bytes = max(cells.nbytes // len(cells), parquet.BYTES_PER_CELL * cells.num_columns)
+        while len(waiting) > (n_rows := max(1, most_bytes // row_bytes)):
+            n_saved += save(waiting[:n_rows])
+            waiting = waiting[n_rows:]
+    if survey is None:
+        raise ValueError(f"{source.path} has no rows of data.")
+    save(waiting)
+    return survey, partitions
+
+
+def _save(rows: pa.Table, path: Path) -> None:
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_stream(str(path), rows.schema, options=options) as stream:
+        stream.write_table(rows)
+
+
+def _load(path: Path) -> pa.Table:
+    with pa.OSFile(str(path)) as file:
+        return pa.ipc.open_stream(file).read_all()
 
 
 @dataclass(frozen=True)
@@ -81,17 +129,14 @@ class Writer:
 
     def _save(self, rows: pa.Table, number: int) -> None:
         rows, path = parquet.with_index(rows, self.n_rows), self.folder / f"part-{number:08}"
-        if self.habits is not None:
+        if self.habits is None:
+            _save(rows, path)
+        else:
             parquet.write_parquet(path.with_suffix(".parquet"), rows, iter(()), self.habits.int96)
-            return
-        options = pa.ipc.IpcWriteOptions(compression="lz4")
-        with pa.ipc.new_stream(str(path), rows.schema, options=options) as stream:
-            stream.write_table(rows)
 
 
 def drained(folder: Path) -> Iterator[pa.Table]:
     """The parts, each removed once it is read, so that the disk never holds them all twice."""
     for path in sorted(folder.iterdir()):
-        with pa.OSFile(str(path)) as file:
-            yield pa.ipc.open_stream(file).read_all()
+        yield _load(path)
         path.unlink()

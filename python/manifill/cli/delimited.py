@@ -24,7 +24,7 @@ from manifill.cli.file import File, Habits, Loader
 from manifill.cli.source import Source
 
 _SEPARATORS = ",;\t| "
-_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 22, 1 << 13  # or a wide file is many tiny arrays
+_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 21, 1 << 12  # or a wide file is many tiny arrays
 _LONGEST_ROW = 1 << 27
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError)
 
@@ -145,7 +145,8 @@ def open_delimited(source: Source, lines: list[str]) -> File:
     schema = pa.schema([(name, pa.string()) for name in dialect.names.values()])
     loaders = partial(_loaders, source, dialect, has_mark, n_lines, _version(source))
     habits = Habits("\t" if separator == " " else separator, has_mark, n_above > 0)
-    return File(schema, loaders, set(schema.names), is_header_certain=is_certain, habits=habits)
+    size = source.path.stat().st_size // 2
+    return File(schema, loaders, set(schema.names), (), (), None, is_certain, size, habits)
 
 
 def _top(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -69,6 +69,11 @@ def in_order(jobs: Iterable[Callable[[], _T]]) -> Iterator[_T]:
             yield running.popleft().result()
 
 
+def chained(columns: Sequence[Column]) -> Column:
+    """Chunked columns of one type, end to end and without a copy."""
+    return pa.chunked_array([chunk for at in columns for chunk in at.chunks], columns[0].type)
+
+
 def text_of(cells: Column) -> bytes:
     """All of a text column's cells end to end, which is far quicker to search than each."""
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]

@@ -8,7 +8,7 @@ from itertools import product
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from manifill.cli.file import Column, File, text_of
+from manifill.cli.file import Column, File, chained, text_of
 from manifill.cli.source import Source
 from manifill.cli.spelling import (
     CODE,
@@ -55,7 +55,7 @@ class Speller:
         self._decimal = source.decimal or file.decimal or ""
         if first and not self._decimal:
             heads = [cells[: max(1, _CELLS_VOTING // len(first))] for cells in first]
-            self._decimal = self._vote(pa.chunked_array(heads, pa.string()))
+            self._decimal = self._vote(chained(heads))
         self._spellings: dict[str, Spelling | None] = {}  # None while unclear
         self._evidence: dict[str, list[Column]] = {}
         self.has_revised = False  # so values that `read` has returned are out of date
@@ -96,7 +96,7 @@ class Speller:
         return "." if for_point >= for_comma else ","
 
     def _infer(self, evidence: list[Column], name: str) -> Spelling:
-        cells = pa.chunked_array(evidence, pa.string())
+        cells = chained(evidence)
         spelling = None if self._source.date_format else self._plain(cells)
         if spelling is None:
             text = without(as_words(cells), GAPS).drop_null()

@@ -15,7 +15,7 @@ from manifill._types import Indices
 from manifill.cli.file import File, Habits
 
 SUFFIXES = (".parquet", ".parq", ".pq")
-_BYTES_PER_CELL = 8  # at least, once read; a dictionary can make it far less in the file
+BYTES_PER_CELL = 8  # at least, once read; a dictionary can make it far less in the file
 _PIECE_BYTES = 1 << 25
 _ZSTD_LEVEL = 1  # Files are a tenth larger than at the usual 3, and take a third of the time.
 _SPARK_NOTE = b"org.apache.spark.sql.parquet.row.metadata"
@@ -158,7 +158,7 @@ def _ticks(values: pa.Array) -> list[pa.Array]:
 def _stretches(groups: Sequence[Any], most_bytes: int) -> Iterator[tuple[range, int, int]]:
     start = n_rows = n_bytes = 0
     for at, group in enumerate(groups):
-        size = max(group.total_byte_size, _BYTES_PER_CELL * group.num_rows * group.num_columns)
+        size = max(group.total_byte_size, BYTES_PER_CELL * group.num_rows * group.num_columns)
         if n_rows and group.num_rows and n_bytes + size > most_bytes:
             yield range(start, at), n_rows, n_bytes
             start, n_rows, n_bytes = at, 0, 0

@@ -9,8 +9,9 @@ from typing import Any
 import distributed
 
 import dask
-from manifill.cli import console
+from manifill.cli import console, parquet
 from manifill.cli.dataset import Writer, drained, open_partitions
+from manifill.cli.file import File
 from manifill.cli.memory import memory_bytes
 from manifill.cli.request import Counts, Request
 from manifill.cli.samplers import set_strategy
@@ -35,7 +36,7 @@ _SETTINGS = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
 def resample_partitions(
-    source: Source, draft: Path, sampler: Any, request: Request
+    source: Source, file: File, draft: Path, sampler: Any, request: Request
 ) -> tuple[Counts, Counts]:
     """Write the balanced file or folder, and return the classes' sizes before and after."""
     check_sampler(sampler)
@@ -43,11 +44,12 @@ def resample_partitions(
     folder = draft.with_name(f"{draft.name}.parts") if draft.suffix else draft
     folder.mkdir()
     with _cluster(request, draft.parent):
-        if not all(compute([lazy(Path.exists, path) for path in (source.path.absolute(), folder)])):
+        shared = [folder, *[source.path.absolute()] * parquet.is_parquet(source.path)]
+        if not all(compute([lazy(Path.exists, path) for path in shared])):
             raise ValueError("The workers must see IN and OUT's folder at the same paths as here.")
         budget = Budget.of_workers(limit and memory_bytes(limit))
         with console.step(f"Reading {source.path}"):
-            file, layout, partitions = open_partitions(source, budget.block)
+            layout, partitions = open_partitions(source, file, budget.block, draft.parent)
             parts = [lazy(partition.part, layout=layout) for partition in partitions]
             roles = sampler._roles()
             surveys = [lazy(survey, part, roles=roles, number=at) for at, part in enumerate(parts)]

@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,7 +12,7 @@ import pyarrow.compute as pc
 
 from manifill.cli import header, parquet, sheets
 from manifill.cli.delimited import Dialect, open_delimited, open_text
-from manifill.cli.file import File
+from manifill.cli.file import File, Loader, in_order
 from manifill.cli.memory import memory_bytes
 from manifill.cli.source import Source
 from manifill.cli.startup import sparing_imports
@@ -22,7 +24,7 @@ _NOT_READ = {
     **dict.fromkeys([".rds", ".rda", ".rdata"], "R"),
 }
 _ARFF_ATTRIBUTE = r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{|string)?"""
-_LONGEST_JSON_LINE = 1 << 24
+_JSON_BLOCK_BYTES = 1 << 22
 
 
 def open_file(source: Source) -> File:
@@ -47,9 +49,10 @@ def _open_text(source: Source) -> File:
     with open_text(source) as text:
         lines = list(islice(text, 2 * header.ROWS_SEARCHED))
         start = next((line for line in lines if not re.match(r"\ufeff?\s*(%|#|$)", line)), "%")
+        if re.match(r'\ufeff?\s*\{\s*"', start):
+            return _open_json_lines(source)
         for pattern, read in (
             (r"(?i:@relation)\s", _read_arff),
-            (r'\{\s*"', _read_json_lines),
             (r"[-+]?[\d.]+\s+(qid:\d+\s+)?\d+:[-+.\deE]+\s+(\d+:|#|$)", _read_libsvm),
         ):
             if re.match(pattern, start.lstrip("\ufeff ")):
@@ -73,18 +76,25 @@ def _read_arff(text: str, source: Source) -> File:
     return File.of(cells, cells.column_names, categorical=words, decimal=".")
 
 
-def _read_json_lines(text: str, source: Source) -> File:
+def _open_json_lines(source: Source) -> File:
     from pyarrow.json import ParseOptions, ReadOptions, read_json
 
-    data, options = pa.py_buffer(text.encode()), ReadOptions(block_size=_LONGEST_JSON_LINE)
-    cells = read_json(pa.BufferReader(data), options)
-    # Arrow turns text into timestamps, and its spelling would be lost.
-    if dates := [field.name for field in cells.schema if pa.types.is_timestamp(field.type)]:
+    def parse(block: bytes, schema: pa.Schema | None) -> pa.Table:
+        options = ReadOptions(use_threads=False, block_size=len(block) + 1)
+        return read_json(pa.BufferReader(block), options, ParseOptions(explicit_schema=schema))
+
+    def loaders(schema: pa.Schema | None) -> Iterator[Loader]:
+        with open_text(source) as text:
+            while block := (text.read(_JSON_BLOCK_BYTES) + text.readline()).lstrip("\ufeff\r\n "):
+                yield partial(parse, block.encode(), schema)
+
+    schema, dates = pa.schema([]), set()
+    for cells in in_order(loaders(None)):
+        # Arrow turns text into timestamps, and its spelling would be lost.
+        dates |= {field.name for field in cells.schema if pa.types.is_timestamp(field.type)}
         fields = [at.with_type(pa.string()) if at.name in dates else at for at in cells.schema]
-        cells = read_json(
-            pa.BufferReader(data), options, ParseOptions(explicit_schema=pa.schema(fields))
-        )
-    return File.of(cells, dates)
+        schema = pa.unify_schemas([schema, pa.schema(fields)], promote_options="permissive")
+    return File(schema, partial(loaders, schema), dates)
 
 
 def _read_libsvm(text: str, source: Source) -> File:

@@ -1,9 +1,10 @@
 """`manifill resample`: balance a file."""
 
+import shutil
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +13,20 @@ import pyarrow.compute as pc
 from manifill._checks import import_extra
 from manifill._files import draft_of
 from manifill._types import Indices
-from manifill.cli import console, parquet
-from manifill.cli.file import File
+from manifill.cli import compact, console, parquet
+from manifill.cli.file import Column, File
 from manifill.cli.memory import memory_bytes
 from manifill.cli.reading import open_file
 from manifill.cli.request import Counts, Request
 from manifill.cli.samplers import make_sampler, set_strategy
 from manifill.cli.source import Source
-from manifill.cli.table import Table, class_counts, read_table
+from manifill.cli.table import Table, TooLargeError, class_counts, read_table
 from manifill.cli.writing import check_fits, format_of, write_pieces
 from manifill.tables.containers import take
 
 _COPIES = 5  # the input, its floats, the new rows, and the buffers of reading and writing
+_CELLS_A_PIECE, _FEWEST_ROWS_A_PIECE = 1 << 20, 2000
+_MOST_CELLS_A_BYTE = 8  # in a well packed file
 _CLASSES_SHOWN = 50
 
 
@@ -31,76 +34,113 @@ def resample(source: Source, out: Path, request: Request) -> None:
     with draft_of(out, source.path) as draft:
         sampler = make_sampler(request.sampler, request.seed, request.settings)
         kind = format_of(out) if out.suffix else "parquet"
-        file = open_file(source)
+        file, memory = open_file(source), memory_bytes(request.memory_limit)
         check_fits(file.schema, 0, kind)
         request.check_mark(file.schema.names)
-        if cause := _cause_for_partitions(source, file, out, request):
+        cause, counts = f"{source.path} is too large to resample in memory", None
+        if not out.suffix:
+            cause = f"{source.path} is to be written as a folder"
+        elif request.scheduler is not None:
+            cause = f"{source.path} is to be resampled on a cluster"
+        elif _COPIES * file.n_bytes <= memory:
+            with suppress(TooLargeError):  # as a packed file may turn out to be
+                table = read_table(source, file, memory / _COPIES)
+                counts = _resample_in_memory(table, file, draft, sampler, request)
+        if counts is None:
             import_extra("dask.distributed", "dask", f"{cause}, which")
             from manifill.cli.partitioned import resample_partitions
 
             console.show(f"{cause}, so it is read in partitions.")
-            before, after = resample_partitions(source, draft, sampler, request)
-        else:
-            before, after = _resample_in_memory(source, file, draft, sampler, request)
-    _report(sampler, before, after)
-    console.show(f"Wrote {sum(after.values()):,} rows to {out}.")
+            counts = resample_partitions(source, file, draft, sampler, request)
+    _report(sampler, *counts)
+    console.show(f"Wrote {sum(counts[1].values()):,} rows to {out}.")
 
 
-def _cause_for_partitions(source: Source, file: File, out: Path, request: Request) -> str | None:
-    if not parquet.is_parquet(source.path):
-        format_of(out)
-        if request.scheduler is not None or request.memory_limit is not None:
-            raise ValueError("--scheduler and --memory-limit need IN to be Parquet.")
-    elif not out.suffix:
-        return f"{source.path} is to be written as a folder"
-    elif request.scheduler is not None:
-        return f"{source.path} is to be resampled on a cluster"
-    elif _COPIES * file.n_bytes > memory_bytes(request.memory_limit):
-        return f"{source.path} is too large to resample in memory"
-    return None
+# New rows by the input rows that they grew from: their positions, and pieces of X, y and seeds.
+_Group: TypeAlias = tuple[Indices, Iterable[tuple[pa.Table, Column, Indices]]]
 
 
 def _resample_in_memory(
-    source: Source, file: File, draft: Path, sampler: Any, request: Request
+    table: Table, file: File, draft: Path, sampler: Any, request: Request
 ) -> tuple[Counts, Counts]:
     """Write the balanced file, and return the classes' sizes before and after."""
-    kind, table = format_of(draft), read_table(source, file)
+    kind, before = format_of(draft), class_counts(table.y)
     check_fits(file.schema, len(table.y), kind)
-    before = class_counts(table.y)
     set_strategy(sampler, request.strategy, request.counts, list(before))
+    size = max(_FEWEST_ROWS_A_PIECE, _CELLS_A_PIECE // len(file.schema))
     with console.step("Resampling"):
-        X, y = sampler.fit_resample(table.X, table.y)
+        run = _grow if hasattr(sampler, "sample") else _run_whole
+        kept, after, groups = run(sampler, table, size)
+    n_rows = sum(after.values())
+    check_fits(file.schema, n_rows, kind)
+    if n_rows * len(file.schema) // _MOST_CELLS_A_BYTE > shutil.disk_usage(draft.parent).free:
+        raise ValueError(f"{n_rows:,} rows would not fit on the disk.")
+
+    def old_rows() -> Iterator[tuple[pa.Table, Indices]]:
+        if kind != "text":
+            for own in np.array_split(kept, len(kept) // (4 * size) + 1):
+                yield table.taken(own, file.untyped).old_rows(), own
+            return
+        for rows, first_row in file.pieces():  # The cells go out as they came in.
+            own = kept[slice(*kept.searchsorted([first_row - 1, first_row - 1 + len(rows)]))]
+            is_whole = len(own) == len(rows) and np.diff(own).all()
+            yield rows if is_whole else take(rows, own - first_row + 1), own
+
+    def new_rows() -> Iterator[tuple[pa.Table, Indices]]:
+        # In text, narrow integers are as good as wide ones.
+        whole = {at.name for at in table.X.schema if pa.types.is_integer(at.type)}
+        names = {*file.untyped} - whole if kind == "text" else file.untyped
+        for positions, own_pieces in groups:
+            donors = table.taken(positions, names)
+            for X, y, seeds in own_pieces:
+                rows = donors.new_rows(compact.widened(X, names), y, seeds, as_text=kind == "text")
+                yield rows, positions[seeds]
+
+    is_cut = kind == "parquet" and len(kept) < len(table.y)
+    pieces = (
+        parquet.with_index(request.marked(rows, is_new), n_rows, origins if is_cut else None)
+        for is_new, part in ((False, old_rows()), (True, new_rows()))
+        for rows, origins in part
+    )
     with console.step(f"Writing {draft.name}"):
-        origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, table, X)
-        new = table.new_rows(X[n_kept:], y[n_kept:], origins[n_kept:], as_text=kind == "text")
-        # In text the input's cells go out as they came in, and so are read again.
-        old = file.pieces() if kind == "text" else [(table.old_rows(), 1)]
-
-        def pieces() -> Iterator[pa.Table]:
-            is_cut = kind == "parquet" and n_kept < len(table.y)
-            for rows, at, is_new in chain(
-                _kept(old, origins[:n_kept]), [(new, origins[n_kept:], True)]
-            ):
-                yield parquet.with_index(
-                    request.marked(rows, is_new), len(y), at if is_cut else None
-                )
-
-        write_pieces(draft, pieces(), file.habits, table.layout.reading.features)
-    return before, class_counts(y)
+        write_pieces(draft, pieces, file.habits, table.layout.reading.features)
+    return before, after
 
 
-def _kept(pieces: Iterable[tuple[pa.Table, int]], kept: Indices) -> Iterator[tuple[Any, ...]]:
-    for rows, first_row in pieces:
-        start = first_row - 1
-        own = kept[slice(*kept.searchsorted([start, start + len(rows)]))]
-        is_whole = len(own) == len(rows) and np.diff(own).all()
-        yield rows if is_whole else take(rows, own - start), own, False
+def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Iterable[_Group]]:
+    """Fit now, and draw the rows of `fit_resample` as they are written."""
+    from manifill.samplers.machinery.base import fit_population  # once scikit-learn is loaded
+
+    population = sampler._read(table.X, table.y)
+    population.table.check()
+    plan, fit = fit_population(sampler, population)
+    fit.keep_rows(population)
+    fit.assign_to(sampler)
+    labels = population.labels
+    counts = [count + plan.added.get(number, 0) for number, count in enumerate(labels.counts)]
+
+    def pieces(number: int) -> Iterator[tuple[pa.Table, Column, Indices]]:
+        stream = fit.streams[number]
+        step = max(size, labels.counts[number] // 2)  # Each piece has to look through its class.
+        for start in range(0, stream.n_new, step):
+            stop = min(start + step, stream.n_new)
+            X, y = fit.sample(stop - start, labels.classes[number], start)
+            yield X, y, stream.seeds(start, stop, fit.n_jobs)
+
+    groups = [(members, pieces(number)) for number, members in fit.members.items()]
+    return np.arange(len(table.y)), dict(zip(labels.classes, counts, strict=True)), groups
+
+
+def _run_whole(sampler: Any, table: Table, _: int) -> tuple[Indices, Counts, Iterable[_Group]]:
+    X, y = sampler.fit_resample(table.X, table.y)
+    origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, table, X)
+    seeds = origins[n_kept:]
+    group = np.arange(len(table.y)), [(X[n_kept:], y[n_kept:], seeds)]
+    return origins[:n_kept], class_counts(y), [group] if len(seeds) else []
 
 
 def _input_rows_kept(sampler: Any, table: Table, X: pa.Table) -> int:
     """How many rows at the top of the result are input rows; cleaning removes some."""
-    if hasattr(sampler, "sample"):
-        return len(table.X)
     origins = sampler.sample_indices_
     may_repeat = sampler._sampling_type == "under-sampling"
     is_input = np.diff(origins, prepend=-1) >= (0 if may_repeat else 1)

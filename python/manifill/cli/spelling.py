@@ -37,6 +37,8 @@ SPACE = "[ \u00a0\u202f]"
 _GROUPING = " '\u2019\u00a0\u202f"
 _FRACTION = r"(?P<seconds>:[0-9]{2}:[0-9]{2})[.,](?P<fraction>[0-9]{1,9})"
 
+_ONE = pa.scalar(1, pa.int32())
+
 matches = pc.match_substring_regex
 replaced = pc.replace_substring_regex
 
@@ -84,7 +86,7 @@ class Spelling(NamedTuple):
         if not text_of(cells).translate(None, b"0123456789-" + others):
             with suppress(pa.ArrowInvalid):
                 numbers = cells.cast(pa.int64() if is_whole else pa.float64())
-                if not is_whole or numbers.cast(cells.type).equals(cells):  # no leading zeros
+                if not (is_whole and _has_leading_zeros(cells)):
                     return numbers
         return None
 
@@ -94,7 +96,8 @@ class Spelling(NamedTuple):
             return pc.equal(pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"])), 1)
         if self.kind == "date":
             return self._dates(text)
-        return pa.nulls(len(text)) if self.kind == "empty" else self._numbers(text)
+        is_empty = self.kind == "empty"
+        return pa.chunked_array([pa.nulls(len(text))]) if is_empty else self._numbers(text)
 
     def _numbers(self, text: Column) -> Column:
         if "%" in self.suffix:
@@ -135,12 +138,17 @@ class Spelling(NamedTuple):
 
     def write(self, values: Column) -> Column:
         """Text for values of any type; numbers get this column's decimal mark and unit."""
-        text = values.cast(pa.large_string())
+        text = values.cast(pa.string())
         if self.decimal == ",":
             text = pc.replace_substring(text, ".", ",")
         if self.prefix or self.suffix:
             text = replaced(text, "^(-?)(.*)$", rf"\1{self.prefix}\2{self.suffix}")
         return text
+
+
+def _has_leading_zeros(cells: Column) -> bool:
+    is_padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), _ONE))
+    return bool(pc.any(is_padded).as_py())
 
 
 def number_pattern(decimal: str, is_whole: bool = False) -> str:

@@ -46,10 +46,13 @@ class _NoPandas:
             raise ImportError(name)
 
 
-def spare_pandas() -> None:
-    """Arrow imports pandas when it first converts a value, unless it has once failed to."""
+def prepare_arrow() -> None:
     import pyarrow as pa
 
+    # Arrow's usual allocator keeps the memory of a file's pieces after they have been freed.
+    if "jemalloc" in pa.supported_memory_backends():
+        pa.set_memory_pool(pa.jemalloc_memory_pool())
+    # Arrow imports pandas when it first converts a value, unless it has once failed to.
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
         pa.array([])

@@ -61,7 +61,7 @@ class Survey:
     def __init__(self, file: File, source: Source, first: pa.Table) -> None:
         self._file, self._source = file, source
         names, pandas = file.schema.names, file.schema.pandas_metadata or {}
-        self._target = _names.find(source.target, names, "column")
+        self.target = _names.find(source.target, names, "column")
         declared, ignored, wanted = (
             {_names.find(name, names, "column") for name in option}
             for option in (source.categorical, source.ignore, source.feature)
@@ -71,7 +71,7 @@ class Survey:
         coded_names = {at.get("field_name") for at in coded} | {*file.categorical}
         self._declared, self._spellings = declared, dict[str, Spelling | None]()
         index = [name for name in pandas.get("index_columns", ()) if isinstance(name, str)]
-        unused = {self._target, *ignored, *file.empty, *{*index} - wanted}
+        unused = {self.target, *ignored, *file.empty, *{*index} - wanted}
         for field in file.schema:
             name, kind = field.name, field.type
             if name in unused or not _can_be_feature(kind):
@@ -98,9 +98,9 @@ class Survey:
         except ValueError:
             self._check_no_total()  # which would be the cause
             raise
-        is_text = self._target in present and self._target in self._file.untyped
+        is_text = self.target in present and self.target in self._file.untyped
         if is_text and len(self._first_rows) < _MOST_LABELS_KEPT:
-            words = as_words(cells[self._target])
+            words = as_words(cells[self.target])
             labels = words.unique().drop_null()
             rows = pc.index_in(labels, words).to_pylist()
             for label, row in zip(labels.to_pylist(), rows, strict=True):
@@ -118,9 +118,9 @@ class Survey:
         features = {name: spelling for name, spelling in found.items() if spelling.kind != "empty"}
         if not features:
             raise ValueError(
-                f"{self._source.path} has no column of features beside {self._target!r}."
+                f"{self._source.path} has no column of features beside {self.target!r}."
             )
-        return Reading(self._target, labels, features)
+        return Reading(self.target, labels, features)
 
     def _check_no_total(self) -> None:
         name = self._file.schema.names[0]
@@ -130,7 +130,7 @@ class Survey:
 
     def _labels(self) -> Spelling:
         """Whole numbers or truth values where all labels are, and otherwise words."""
-        target = self._target
+        target = self.target
         if target not in self._file.untyped:
             return Spelling("words" if target in self._declared else "stored")
         if target in self._first_rows and not self._file.is_header_certain:

@@ -1,8 +1,8 @@
 """A file as features and a target, and the way back to the file's own columns."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from manifill import _names
 from manifill._types import Indices
-from manifill.cli import console
-from manifill.cli.file import Column, File, is_number
+from manifill.cli import compact, console
+from manifill.cli.file import Column, File, chained, is_number
 from manifill.cli.reading import open_file
 from manifill.cli.source import Source
 from manifill.cli.survey import Reading, Survey
@@ -21,6 +21,7 @@ from manifill.tables import labels
 from manifill.tables.containers import take
 
 _CLASSES_ALWAYS_BELIEVED = 20
+_FEW_PIECES = 8
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,8 @@ class Layout:
     schema: pa.Schema
     reading: Reading
 
-    def table(self, cells: pa.Table, first_row: int, read: Any = None) -> "Table":
-        """Pass the features' values by name, if they are `read` already."""
-        names = list(self.reading.features)
-        X = (
-            pa.table([read[at] for at in names], names)
-            if read
-            else self.reading.X(cells, first_row)
-        )
+    def table(self, cells: pa.Table, first_row: int, X: pa.Table | None = None) -> "Table":
+        X = self.reading.X(cells, first_row) if X is None else X
         y = self.reading.y(cells, first_row)
         return Table(self, X, y, cells.select(self._not_rebuilt(X)))
 
@@ -58,6 +53,11 @@ class Table:
     X: pa.Table
     y: Column
     rest: pa.Table  # some columns as the file has them
+
+    def taken(self, positions: Indices, narrowed: Collection[str]) -> "Table":
+        """Some rows, in which the `narrowed` columns have their own types again."""
+        X, rest = (compact.widened(take(of, positions), narrowed) for of in (self.X, self.rest))
+        return Table(self.layout, X, take(self.y, positions), rest)
 
     def old_rows(self) -> pa.Table:
         """The input rows, in which numbers, dates and truth values have their types."""
@@ -98,31 +98,81 @@ def _is_typed(values: Column | None) -> bool:
     return values is not None and values.type not in (pa.string(), pa.large_string())
 
 
-def read_table(source: Source, file: File | None = None) -> Table:
-    """Read all rows, and say how the columns were understood."""
+class TooLargeError(Exception):
+    """The rows took more than the room that they were given."""
+
+
+def read_table(source: Source, file: File | None = None, room: float | None = None) -> Table:
+    """Read all rows, and say how the columns were understood.
+
+    Given the bytes of `room` for them, columns of text come `compact.narrowed`.
+    """
     with console.step(f"Reading {source.path}"):
-        table = _read(file or open_file(source), source)
+        table = _read(file or open_file(source), source, room)
     check_classes(source, class_counts(table.y))
     describe(table, len(table.y))
     return table
 
 
-def _read(file: File, source: Source) -> Table:
-    survey, seen = None, []
+def _read(file: File, source: Source, room: float | None) -> Table:
+    survey, held = None, None
     for cells, first_row in file.pieces():
         survey = survey or Survey(file, source, cells)
-        values = survey.see(cells, first_row)
-        # The text of numbers is most of a file, and is not needed again.
-        numbers = {name for name, at in values.items() if at is not None and is_number(at.type)}
-        seen.append((cells.select([*{*cells.column_names} - numbers]), first_row, values))
-    if survey is None:
+        held = held or _Held(file, survey.target, room)
+        held.add(cells, survey.see(cells, first_row))
+    if survey is None or held is None:
         raise ValueError(f"{source.path} has no rows of data.")
     layout = Layout(file.schema, survey.reading())
     if survey.is_outdated:
-        seen.clear()
-    tables = [layout.table(*piece) for piece in seen or file.pieces()]
-    X, rest = (pa.concat_tables(getattr(at, part) for at in tables) for part in ("X", "rest"))
-    return Table(layout, X, pa.chunked_array([table.y for table in tables]), rest)
+        held = _Held(file, survey.target, room)
+        for cells, first_row in file.pieces():
+            held.add(cells, _by_name(layout.reading.X(cells, first_row)))
+    X, cells = held.whole(list(layout.reading.features))
+    return layout.table(cells, 1, X)
+
+
+class _Held:
+    """The pieces of the features' values, and of all cells but the text of numbers."""
+
+    def __init__(self, file: File, target: str, room: float | None) -> None:
+        self._narrowed = set() if room is None else {*file.untyped} - {target}
+        self._room = room
+        self._values: dict[str, list[Column]] = defaultdict(list)
+        self._cells: dict[str, list[Column]] = defaultdict(list)
+
+    def add(self, cells: pa.Table, read: dict[str, Column]) -> None:
+        least_bits, size = 32, 0  # With one such column, the samplers compute in float64.
+        for name, column in _by_name(cells).items():
+            values, is_narrowed = read.get(name), name in self._narrowed
+            is_shared = values is not None and values.equals(column)
+            if values is not None:
+                values = compact.narrowed(values, least_bits) if is_narrowed else values
+                least_bits = 16 if is_number(values.type) else least_bits
+                self._values[name].append(values)
+                size += values.get_total_buffer_size()
+            if values is None or not is_number(values.type):
+                column = (
+                    values if is_shared else compact.narrowed(column) if is_narrowed else column
+                )
+                self._cells[name].append(column)
+                size += column.get_total_buffer_size() * (not is_shared)
+        if self._room is not None:
+            self._room -= size
+            if self._room < 0:
+                raise TooLargeError
+
+    def whole(self, features: list[str]) -> tuple[pa.Table, pa.Table]:
+        def emptied(pieces: dict[str, list[Column]], name: str) -> Column:
+            own = pieces.pop(name)
+            if len(own) > _FEW_PIECES:
+                pa.default_memory_pool().release_unused()  # the pieces of the column before
+            is_joined = name in self._narrowed or is_number(own[0].type)
+            return compact.joined(own) if is_joined else chained(own)
+
+        X = pa.table([emptied(self._values, name) for name in features], features)
+        cells = pa.table({name: emptied(self._cells, name) for name in list(self._cells)})
+        pa.default_memory_pool().release_unused()
+        return X, cells
 
 
 def class_counts(y: Column) -> dict[Any, int]:

@@ -1,6 +1,8 @@
 """From pieces of a table to a file, in the format that its name asks for."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Literal, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from manifill.cli import parquet, sheets
 from manifill.cli.file import Column, Habits, in_order, text_of
@@ -16,7 +19,7 @@ from manifill.cli.spelling import Spelling, matches, replaced
 Format: TypeAlias = Literal["text", "parquet", "sheet"]
 
 _GZIP_LEVEL = 3  # Files are a tenth larger than at gzip's usual 6, and take half the time.
-_CELLS_A_JOB, _FEWEST_ROWS_A_JOB = 1 << 19, 1000
+_BYTES_A_JOB, _BYTES_A_JOB_AND_COLUMN = 1 << 20, 1 << 12
 
 
 def _text_suffix(path: Path) -> str:
@@ -88,11 +91,10 @@ def _write_text(
         return bytes(pa.Codec("gzip", _GZIP_LEVEL).compress(text)) if is_zipped else text
 
     def lines(rows: pa.Table) -> bytes:
-        texts = map(_as_text, rows.columns, map(spellings.get, names))
-        return packed(_joined([_quoted(text, separator) for text in texts], separator))
+        texts = list(map(_as_text, rows.columns, map(spellings.get, names)))
+        return packed(_lines(pa.table(texts, names), separator))
 
-    size = max(_CELLS_A_JOB // len(names), _FEWEST_ROWS_A_JOB)
-    jobs = (partial(lines, of[at : at + size]) for of in pieces for at in range(0, len(of), size))
+    jobs = (partial(lines, rows) for piece in pieces for rows in _slices(piece))
     heading = separator.join(_quoted(pa.array(names), separator).to_pylist()) + "\n"
     with path.open("wb") as file:
         file.write(packed(("\ufeff" * habits.byte_order_mark + heading * habits.header).encode()))
@@ -100,8 +102,9 @@ def _write_text(
 
 
 def _as_text(values: Column, spelling: Spelling | None) -> Column:
-    is_cell = spelling is None or values.type == pa.string()
-    return (Spelling("stored") if is_cell else spelling).write(values)  # type: ignore[union-attr]
+    if values.type == pa.string():
+        return values
+    return spelling.write(values) if spelling else values.cast(pa.string())
 
 
 def _quoted(text: Column, separator: str) -> Column:
@@ -112,8 +115,20 @@ def _quoted(text: Column, separator: str) -> Column:
     return pc.if_else(matches(text, f'[{separator}"\r\n]'), quoted, text)
 
 
-def _joined(texts: list[Column], separator: str) -> bytes:
-    """Arrow's own writer puts quotes around all text."""
-    between, end, nothing = (pa.scalar(text, pa.large_string()) for text in (separator, "\n", ""))
+def _slices(rows: pa.Table) -> Iterator[pa.Table]:
+    n_bytes = max(_BYTES_A_JOB, _BYTES_A_JOB_AND_COLUMN * rows.num_columns)
+    size = max(1, len(rows) * n_bytes // max(1, rows.nbytes))
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def _lines(texts: pa.Table, separator: str) -> bytes:
+    """Arrow's writer puts quotes around all text or none, so it serves where none needs them."""
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="none", batch_size=len(texts)
+    )
+    with suppress(pa.ArrowInvalid):
+        pyarrow.csv.write_csv(texts, sink := io.BytesIO(), options)
+        return sink.getvalue()
+    *cells, last = (_quoted(text, separator) for text in texts.columns)
     join = partial(pc.binary_join_element_wise, null_handling="replace")
-    return text_of(join(*texts[:-1], join(texts[-1], end, nothing), between))
+    return text_of(join(*cells, join(last, "\n", ""), separator))
