@@ -127,6 +127,12 @@ def test_a_bag_never_lacks_a_class_and_can_be_fitted_again(sampler):
         assert_allclose(member[-1].coef_, clone(member).fit(X[rows][:, columns], y[rows])[-1].coef_)
 
 
+def test_a_pickle_has_no_rows_of_the_members_samplers():
+    X, y = classes(80, 20)
+    stored = pickle.dumps(BalancedBaggingClassifier(sampler=SMOTE(), n_estimators=2).fit(X, y))
+    assert not any(row.tobytes() in stored for row in X)
+
+
 def test_members_without_probabilities_vote():
     X, y = classes(80, 20)
     model = BalancedBaggingClassifier(LinearSVC(), 4, random_state=0).fit(X, y)

@@ -14,6 +14,7 @@ from manifill.ensemble import members
 from manifill.ensemble.boosting import boost, check_booster, weak_learner
 from manifill.ensemble.training import Training, under_sampler
 from manifill.pipeline import Pipeline
+from manifill.samplers.machinery.base import Sampler, without_rows
 from manifill.samplers.random_under import RandomUnderSampler
 
 # A bag is as long as the table, so only its recipe is kept: the arguments of `_bag`.
@@ -200,6 +201,8 @@ def _fit_member(
     X = _columns(training.X[bag], features)
     fit = boost if _boosts_trees(fitted) else members.fit_member
     fit(fitted, X, training.y[bag], training.weights_of(bag))
+    if isinstance(member[0], Sampler):
+        member.set_params(sampler=without_rows(member[0]))
     return member, features, (seed, len(training), *rows, extra)
 
 

@@ -1,7 +1,7 @@
 """The table that an ensemble reads once, and from which its members draw row numbers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class Training:
     X: Any
     y: Any
     labels: Labels
+    members: list[Indices]  # each class's rows
     weights: Floats | None
 
     @classmethod
@@ -50,8 +51,11 @@ class Training:
         if len(labels.classes) < 2:
             raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
         weights = read_weights(sample_weight, X, table.n_rows)
-        training = cls(read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, weights)
-        classes = training.y[[members[0] for members in training.members]]
+        members = [labels.members(number) for number in range(len(labels.classes))]
+        training = cls(
+            read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, members, weights
+        )
+        classes = training.y[[rows[0] for rows in members]]
         is_continued = getattr(ensemble, "warm_start", False) and hasattr(ensemble, "estimators_")
         if is_continued and not np.array_equal(classes, ensemble.classes_):
             raise ValueError(f"warm_start needs the classes {ensemble.classes_}, not {classes}.")
@@ -61,10 +65,6 @@ class Training:
 
     def __len__(self) -> int:
         return len(self.y)
-
-    @cached_property
-    def members(self) -> list[Indices]:
-        return [self.labels.members(number) for number in range(len(self.labels.classes))]
 
     def sizes(self, strategy: Any) -> dict[int, int]:
         """The rows to draw from each class that the strategy covers."""
@@ -79,7 +79,7 @@ class Training:
         if bag is not None:
             codes = labels.codes[bag]
             members = [np.flatnonzero(codes == number) for number in range(len(members))]
-        if bag is None or callable(strategy) or isinstance(strategy, dict):
+        if bag is None or callable(strategy) or isinstance(strategy, Mapping):
             sizes = {at: min(size, len(members[at])) for at, size in self.sizes(strategy).items()}
         else:
             sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, members)]))

@@ -1,7 +1,7 @@
 """Under-sampling by the centres of k-means clusters."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,6 +62,16 @@ class ClusterCentroids(Searching, UnderSampler):
     random_state: Seed = None
     estimator: Any = None
     voting: str = "auto"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Resample for the fitted attributes alone."""
+        self.fit_resample(X, y)
+        return self
+
+    def _resample(self, population: LocalPopulation) -> tuple[Any, Any]:
+        resampled = super()._resample(population)
+        self._fitted: Fit = self._fitted.without_rows()  # nothing more is drawn from the centres
+        return resampled
 
     def _check_parameters(self) -> None:
         check_choice(self.voting, "voting", ("auto", "soft", "hard"))
