@@ -50,7 +50,7 @@ endif()
 
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
-  target_link_libraries(_core PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  target_link_libraries(_core PRIVATE OpenMP::OpenMP_CXX)
 else()
   message(WARNING "This compiler has no OpenMP: manifill's kernels will run on one thread.")
 endif()

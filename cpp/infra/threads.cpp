@@ -1,41 +1,33 @@
 #include "infra/threads.hpp"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <exception>
+#include <memory>
 #include <stdexcept>
 
+#include "infra/pool.hpp"
 #include "infra/thread_count.hpp"
-
-#ifdef _OPENMP
-#include <dlfcn.h>
-#include <omp.h>
-#include <pthread.h>
-#endif
 
 namespace manifill {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
 
-bool threads_lost_in_fork = false;
+thread_local std::unique_ptr<Pool> idle_pool;
 
-#ifdef _OPENMP
-template <class Work>
-void run_on_threads(int threads, const Work& work) {
-#pragma omp parallel num_threads(threads)
-  work(omp_get_thread_num());
+// The pool is taken out while it runs, as a signal handler may call us again, or fork.
+void run_on_threads(int threads, const std::function<void(int)>& work) {
+  std::unique_ptr<Pool> pool = idle_pool ? std::move(idle_pool) : std::make_unique<Pool>();
+  pool->run(threads, work);
+  idle_pool = std::move(pool);
 }
-#else
-template <class Work>
-void run_on_threads(int, const Work& work) {
-  work(0);
-}
-#endif
 
 }  // namespace
 
 Team::Team(std::optional<int> n_jobs, void (*throw_if_interrupted)())
-    : size_(threads_lost_in_fork ? 1 : thread_count(n_jobs)),
+    : size_(thread_count(n_jobs)),
       throw_if_interrupted_(throw_if_interrupted),
       last_poll_(std::chrono::steady_clock::now()) {
   if (n_jobs == 0) throw std::invalid_argument("n_jobs must not be 0.");
@@ -68,8 +60,7 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
     }
   };
   if (worth_threads && tasks > 1 && size_ > 1) {
-    // Always the whole team: libgomp ends and restarts threads when the team's size changes.
-    run_on_threads(size_, work);
+    run_on_threads(std::min<Index>(size_, tasks), work);
   } else {
     work(0);
   }
@@ -78,20 +69,7 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
 }
 
 void release_threads_before_fork() {
-#ifdef _OPENMP
-#ifndef KMP_VERSION_MAJOR
-  // Some builds of torch load a libgomp from before OpenMP 5, which then serves us too. Linking to
-  // this function would make our import fail beside them.
-  static const auto pause = reinterpret_cast<decltype(&omp_pause_resource_all)>(
-      dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
-  if (pause) {
-    pthread_atfork([] { pause(omp_pause_soft); }, nullptr, nullptr);
-    return;
-  }
-#endif
-  // LLVM's runtime restarts itself in a child, but hangs there if several threads had used it.
-  pthread_atfork(nullptr, nullptr, [] { threads_lost_in_fork = true; });
-#endif
+  pthread_atfork([] { idle_pool.reset(); }, nullptr, nullptr);
 }
 
 }  // namespace manifill
