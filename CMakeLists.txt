@@ -48,6 +48,9 @@ if(MANIFILL_X86)
   add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 endif()
 
+find_package(Threads REQUIRED)
+target_link_libraries(_core PRIVATE Threads::Threads)
+# OpenMP supplies only the limit on threads, which users and threadpoolctl set.
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(_core PRIVATE OpenMP::OpenMP_CXX)

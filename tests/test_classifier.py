@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from manifill import SMOTE, SMOTEENN, ResampledClassifier
+from manifill import SMOTE, SMOTEENN, ResampledClassifier, TomekLinks
 from support.family import overlapping
 from support.samplers import SINGLE_LABEL, make
 
@@ -243,6 +243,26 @@ def test_a_refused_fit_leaves_the_earlier_one():
     with pytest.raises(ValueError, match="NaN"):
         model.fit(np.where(X > 2, np.nan, X)[:, :2], y)
     assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("nothing", [None, []])
+def test_with_no_sampler_it_only_calibrates(nothing):
+    X, y, _ = risks(1000, 0)
+    model = ResampledClassifier(LinearSVC(), nothing).fit(X, y)
+    assert_array_equal(model.coef_, LinearSVC().fit(X, y).coef_)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
+    assert model.sampler_ == nothing
+
+
+def test_a_list_of_samplers_runs_in_order_and_weights_follow_through_all(spy):
+    X, y = overlapping(160, 40)
+    grow, clean = SMOTE(random_state=0), TomekLinks(sampling_strategy="all")
+    model = ResampledClassifier(spy(), [grow, clean]).fit(X, y, sample_weight=np.arange(200.0))
+    assert_array_equal(spy.fits[0]["X"], clean.fit_resample(*grow.fit_resample(X, y))[0])
+    assert_array_equal(spy.fits[0]["rows"][0], grow.sample_indices_[clean.sample_indices_])
+    assert len(model.sampler_[1].sample_indices_) < 320
+    with pytest.raises(TypeError, match="sampler must have fit_resample"):
+        model.set_params(sampler=[grow, StandardScaler()]).fit(X, y)
 
 
 def test_splits_may_be_masks():

@@ -77,6 +77,33 @@ def test_a_child_forked_while_a_thread_is_in_conformance_can_use_it(step, monkey
     assert str(in_child) == str(in_parent.result())
 
 
+@needs_openmp
+@pytest.mark.skipif(
+    not hasattr(os, "sched_getaffinity") or os.cpu_count() < 2, reason="needs cores"
+)
+def test_workers_are_not_tied_to_the_core_that_openmp_binds_the_caller_to():
+    script = """
+import os, time
+cores = os.sched_getaffinity(0)
+import numpy as np
+from manifill import rbf_kernel
+before = set(os.listdir("/proc/self/task"))
+rbf_kernel(np.ones((2000, 50)), n_jobs=2)
+[worker] = set(os.listdir("/proc/self/task")) - before
+while os.sched_getaffinity(int(worker)) != cores:
+    time.sleep(0.01)
+"""
+    environment = os.environ | {"OMP_PROC_BIND": "true"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=120)
+
+
+def test_workers_that_come_late_or_not_at_all_change_no_result():
+    X = np.random.default_rng(0).normal(size=(300, 40))
+    expected = rbf_kernel(X, X[::-1], n_jobs=1)
+    for n_jobs in [8, 2, 5] * 100:
+        assert_array_equal(rbf_kernel(X, X[::-1], n_jobs=n_jobs), expected)
+
+
 def test_the_environment_can_choose_the_instruction_set():
     assert printed_by("_core.active_instruction_set()", MANIFILL_SIMD="baseline") == "baseline"
     assert "MANIFILL_SIMD is 'mmx'" in printed_by("1", MANIFILL_SIMD="mmx")

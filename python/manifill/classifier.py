@@ -51,8 +51,9 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     ----------
     estimator : classifier
         It gets X in the container that came in, so it may be a pipeline that selects columns.
-    sampler : sampler
-        Anything with `fit_resample`. Weights and groups need its `sample_indices_` too.
+    sampler : sampler, list of samplers or None, default=None
+        Anything with `fit_resample`; a list's run in order. Weights and groups need their
+        `sample_indices_` too. None only calibrates, which gives a search its baseline.
     calibrate : bool, default=True
         Calibrate `predict_proba` on held-out real rows, at the cost of one more fit for each fold.
         False leaves the resampled model's probabilities, which overstate the rare class.
@@ -89,7 +90,7 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
 
     def __init__(
-        self, estimator: Any, sampler: Any, *, calibrate: bool = True, cv: Any = 5
+        self, estimator: Any, sampler: Any = None, *, calibrate: bool = True, cv: Any = 5
     ) -> None:
         self.estimator, self.sampler, self.calibrate, self.cv = estimator, sampler, calibrate, cv
 
@@ -114,9 +115,10 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         group_codes = read_groups(groups, X, table.n_rows)
         params = self._estimator_params(params, sample_weight=weights, groups=groups)
         data = _Training(table, labels, column_or_1d(y, warn=True), params)
-        sampler, self.estimator_ = clone(self.sampler), clone(self.estimator)
-        _fit_pair(sampler, self.estimator_, table.data, data.y, params)
-        self.sampler_ = without_rows(sampler)
+        samplers, self.estimator_ = clone(self._samplers()), clone(self.estimator)
+        _fit_steps(samplers, self.estimator_, table.data, data.y, params)
+        bare = [without_rows(sampler) for sampler in samplers]
+        self.sampler_ = bare if isinstance(self.sampler, list | tuple) else next(iter(bare), None)
         self.classes_ = self.estimator_.classes_
         thresholds = np.full(len(self.classes_), 1 / len(self.classes_))
         if self.calibrate:
@@ -163,12 +165,20 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
         tags.input_tags.allow_nan = inner.allow_nan
-        tags.input_tags.sparse = inner.sparse and get_tags(self.sampler).input_tags.sparse
+        tags.input_tags.sparse = inner.sparse and all(
+            get_tags(sampler).input_tags.sparse for sampler in self._samplers()
+        )
         return tags
 
+    def _samplers(self) -> list[Any]:
+        if isinstance(self.sampler, list | tuple):
+            return list(self.sampler)
+        return [] if self.sampler is None else [self.sampler]
+
     def _check_parameters(self) -> None:
-        if not hasattr(self.sampler, "fit_resample"):
-            raise TypeError(f"sampler must have fit_resample, but is {self.sampler!r}.")
+        for sampler in self._samplers():
+            if not hasattr(sampler, "fit_resample"):
+                raise TypeError(f"sampler must have fit_resample, but is {sampler!r}.")
         if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
             raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
         if isinstance(self.cv, Integral):
@@ -189,7 +199,7 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         check_scores_are_by_class(self.estimator_)
         tests, scores = [], []
         for train, test in _folds(self.cv, data.labels, groups):
-            model = data.fit_fold(self.sampler, self.estimator, train)
+            model = data.fit_fold(self._samplers(), self.estimator, train)
             tests.append(test)
             scores.append(scores_of(model, data.table.take(test).data))
         if any(part.shape[1] != len(data.labels.classes) for part in scores):
@@ -213,14 +223,15 @@ class _Training:
     y: Any
     params: dict[str, Any]  # for the estimator's fit
 
-    def fit_fold(self, sampler: Any, estimator: Any, rows: Indices) -> Any:
-        sampler, estimator = clone(sampler), clone(estimator)
-        if isinstance(targets := getattr(sampler, "sampling_strategy", None), Mapping):
-            sampler.sampling_strategy = self._scaled(targets, rows)
+    def fit_fold(self, samplers: list[Any], estimator: Any, rows: Indices) -> Any:
+        samplers, estimator = clone(samplers), clone(estimator)
+        for sampler in samplers:
+            if isinstance(targets := getattr(sampler, "sampling_strategy", None), Mapping):
+                sampler.sampling_strategy = self._scaled(targets, rows)
         params = follow(self.params, self.table.n_rows, rows)
         # The fit to all rows has already said what is true of the user's classes.
         with silenced(ClassWarning):
-            _fit_pair(sampler, estimator, self.table.take(rows).data, self.y[rows], params)
+            _fit_steps(samplers, estimator, self.table.take(rows).data, self.y[rows], params)
         return estimator
 
     def _scaled(self, targets: Mapping[Any, int], rows: Indices) -> dict[Any, int]:
@@ -230,9 +241,12 @@ class _Training:
         return {label: round(target * share_of[label]) for label, target in targets.items()}
 
 
-def _fit_pair(sampler: Any, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
-    X_new, y_new = sampler.fit_resample(X, y)
-    estimator.fit(X_new, y_new, **follow_sampler(params, len(y), sampler))
+def _fit_steps(samplers: list[Any], estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
+    for sampler in samplers:
+        n_rows = len(y)
+        X, y = sampler.fit_resample(X, y)
+        params = follow_sampler(params, n_rows, sampler)
+    estimator.fit(X, y, **params)
 
 
 def _folds(cv: Any, labels: Labels, groups: Indices | None) -> list[Split]:

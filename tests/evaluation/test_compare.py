@@ -25,7 +25,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from manifill import SMOTE, SMOTEENN, SMOTENC, SVC, compare
 from manifill.evaluation.running import collected_warnings
-from support.comparing import NOTHING, THRESHOLD, WEIGHTS, Broken, SpySampler, blobs, column
+from support.comparing import ALONE, CONTROLS, NOTHING, WEIGHTS, Broken, SpySampler, blobs, column
 
 SCORERS = ["roc_auc", "average_precision", "balanced_accuracy", "f1", "recall"]
 FOLDS = StratifiedKFold(3)
@@ -75,7 +75,7 @@ def test_without_any_weights_the_threshold_is_still_tuned(counts):
     comparison = compare(*blobs(counts, gap=1.2), [], KNeighborsClassifier(25), 3, random_state=0)
     assert comparison.failures[WEIGHTS].startswith("not possible")
     assert f"No scores for {WEIGHTS}" in comparison.summary()
-    tuned, plain = (column(comparison, name, "balanced_accuracy") for name in (THRESHOLD, NOTHING))
+    tuned, plain = (column(comparison, name, "balanced_accuracy") for name in (ALONE, NOTHING))
     assert tuned.mean() > plain.mean() + 0.1
 
 
@@ -100,7 +100,7 @@ def test_the_rare_class_is_the_positive_one_whatever_its_label():
 )
 def test_samplers_are_named(samplers, names):
     methods = compare(*blobs(), samplers, cv=2).scores["method"].unique().tolist()
-    assert methods == [NOTHING, WEIGHTS, THRESHOLD, *names]
+    assert methods == [*CONTROLS, *names]
 
 
 def test_a_failure_is_reported_and_the_rest_go_on():
@@ -112,7 +112,7 @@ def test_a_failure_is_reported_and_the_rest_go_on():
     comparison = compare(*blobs(), [Broken(), Fussy()], cv=FOLDS)
     assert comparison.failures["Broken"] == "RuntimeError: out of ideas (in 3 of 3 folds)"
     assert comparison.failures["Fussy"].endswith("(in 1 of 3 folds)")
-    assert set(comparison.scores["method"]) == {NOTHING, WEIGHTS, THRESHOLD, "SMOTE"}
+    assert set(comparison.scores["method"]) == {*CONTROLS, "SMOTE"}
     assert "out of ideas" in comparison.summary()
 
 
@@ -241,7 +241,7 @@ def test_scikit_learns_settings_hold_on_every_thread(routing):
     [
         ({"samplers": ["SMOT"]}, "SMOT"),
         ({"samplers": [SMOTE]}, "samplers must be"),
-        ({"estimator": "forest"}, "estimator must be"),
+        ({"estimator": "tree"}, "estimator must be"),
         ({"estimator": LinearRegression()}, "estimator must be"),
         ({"estimator": SVC(kernel="precomputed")}, "precomputed"),
         ({"estimator": SVC(C=-1)}, "fails without any sampler.*C must be"),
@@ -249,7 +249,11 @@ def test_scikit_learns_settings_hold_on_every_thread(routing):
         ({"cv": [([0, 1], [999])]}, "cv must give"),
         ({"groups": [1, 2]}, "groups has shape"),
         ({"groups": [np.nan, 1.0] * 100}, "groups is missing"),
-        ({"metric": "accuracy"}, "metric must be"),
+        ({"metric": "luck"}, "metric must be"),
+        ({"metric": "neg_log_loss"}, "needs probabilities"),
+        ({"times": np.arange(200).astype(str)}, "times holds text"),
+        ({"times": [np.nan, 1.0] * 100}, "times is missing in row 0"),
+        ({"times": np.arange(200), "cv": FOLDS}, "cv must be a number"),
         ({"max_minority": 0}, "max_minority"),
         ({"max_rows": "all"}, "max_rows"),
         ({"y": np.zeros(200)}, "more than 1 class"),
@@ -305,18 +309,6 @@ def test_groups_in_another_order_are_not_paired_by_position():
         compare(pd.DataFrame(X), y, groups=groups.sample(frac=1, random_state=0))
     with pytest.raises(TypeError, match="value for each row"):
         compare(pd.DataFrame(X), y, groups="patient")
-
-
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_copied_rows_are_pointed_out_unless_they_are_grouped(container):
-    X, y = blobs()
-    twice = np.tile(np.arange(200), 2)
-
-    def notes(rows, groups=None):
-        return " ".join(compare(container(X[rows]), y[rows], [], cv=2, groups=groups).notes)
-
-    assert "40 of the 80 rows of class 1 repeat" in notes(twice)
-    assert "repeat" not in notes(twice, groups=twice) + notes(twice[:200])
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])

@@ -6,6 +6,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKF
 
 from manifill import compare
 from support.comparing import (
+    ALONE,
     NOTHING,
     THRESHOLD,
     SpyClassifier,
@@ -42,7 +43,7 @@ def test_the_threshold_is_tuned_on_held_out_training_rows():
     y = blobs()[1]
     fits = spy_on(y, cv=[(np.arange(150), np.arange(150, 200))])
     inner = [scored for _, scored in fits if scored.max() < 150]
-    assert sorted(np.concatenate(inner)) == list(range(150))
+    assert sorted(np.concatenate(inner)) == sorted([*range(150)] * 2)
     for fitted, scored in fits:
         assert fitted.max() < 150
         assert not np.isin(scored, fitted).any()
@@ -56,6 +57,17 @@ def test_no_group_is_both_fitted_and_scored(cv):
     assert len(fits) >= 15
     for fitted, scored in fits:
         assert not np.isin(groups[scored], groups[fitted]).any()
+
+
+@pytest.mark.parametrize("cv", [None, 1])
+def test_with_times_every_test_row_is_later_than_every_training_row(cv):
+    y = blobs()[1]
+    days = np.random.default_rng(0).integers(50, size=200).astype("datetime64[D]")
+    compare(numbered(y), y, [], SpyClassifier(), cv, times=days, preprocess=False, n_jobs=1)
+    resampled = [pair for pair in SpyClassifier.log if (pair[0] % 1).any()]
+    assert len(resampled) == (cv or 5)
+    for fitted, scored in resampled:
+        assert days[fitted[: len(fitted) // 2].astype(int)].max() < days[scored.astype(int)].min()
 
 
 def test_splits_that_leak_are_refused():
@@ -98,7 +110,7 @@ def test_sampled_test_rows_keep_the_true_prevalence():
 
 
 def test_a_large_table_is_cut_down_with_a_warning(monkeypatch):
-    monkeypatch.setattr("manifill.evaluation.experiment._SVM_ROWS", 400)
+    monkeypatch.setattr("manifill.evaluation.classifiers._SVM_ROWS", 400)
     with pytest.warns(UserWarning, match="sample of about 250 rows.*max_rows=None"):
         compare(*blobs((800, 200)), [], cv=2)
 
@@ -111,7 +123,7 @@ def test_a_tiny_class_reduces_the_folds():
 
 def test_two_rows_leave_none_to_tune_on():
     comparison = compare(*blobs((60, 2)), ["SMOTE"], random_state=0)
-    assert list(comparison.failures) == [THRESHOLD]
+    assert list(comparison.failures) == [ALONE, THRESHOLD]
     assert "Warning: Class 1 has one row, so its new rows are copies." in comparison.notes
 
 

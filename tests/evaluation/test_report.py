@@ -9,8 +9,12 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
 
 from manifill import SMOTE, compare
+from manifill.evaluation.plots import draw_curves
+from manifill.evaluation.realism import NewRows
 from support.comparing import Broken, blobs, column
 
 MARKUP = '<script>"$\\x$"</script>'
@@ -55,6 +59,51 @@ def test_the_plot_shows_each_methods_folds(comparison):
     )
 
 
+def test_the_curves_are_scikit_learns_precisions():
+    (X, y), rows = blobs(), np.arange(200)
+    model = LogisticRegression().fit(X[:100], y[:100])
+    found = compare(X, y, [], model, [(rows[:100], rows[100:])], preprocess=False)
+    draw_curves(found._results, found._details, 0.2, figure := Figure())
+    precision, recall, _ = precision_recall_curve(y[100:], model.decision_function(X[100:]))
+    recalls, precisions = figure.axes[0].lines[0].get_data()
+    assert precisions == pytest.approx([precision[recall >= at - 1e-9][-1] for at in recalls])
+
+
+def test_tick_labels_do_not_run_into_each_other():
+    close = compare(*blobs((2000, 400), gap=4), [], "logistic", 4, metric="roc_auc", random_state=0)
+    figure = close.plot(figure=Figure((9, 4), layout="constrained"))
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        boxes = [label.get_window_extent().padded(4) for label in axes.get_xticklabels()]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+class Fresh:
+    """Adds true rows of class 1, with one column moved."""
+
+    def __init__(self, shift, reads_tables):
+        self.shift = shift
+        if reads_tables:
+            self.categorical_features = []
+
+    def fit_resample(self, X, y):
+        rare = np.asarray(X)[y == 1]
+        new = np.random.default_rng(5).normal(rare.mean(axis=0), rare.std(axis=0), (300, 4))
+        rows = np.vstack([X, new + self.shift * np.eye(4)[2]])
+        rows = pd.DataFrame(rows, columns=X.columns) if hasattr(X, "columns") else rows
+        return rows, np.append(y, [1] * 300)
+
+
+@pytest.mark.parametrize(("reads_tables", "name"), [(True, "c"), (False, "c, standardised")])
+def test_a_column_that_gives_new_rows_away_comes_first_and_a_forest_finds_it(reads_tables, name):
+    X, y = blobs((600, 300))
+    samplers = {"true": Fresh(0, reads_tables), "moved": Fresh(3, reads_tables)}
+    fold = compare(pd.DataFrame(X, columns=list("abcd")), y, samplers, cv=2)._plan.fold(0)
+    true, moved = (NewRows.of(fold, sampler) for sampler in samplers)
+    assert moved.columns()[0].name == name
+    assert true.detection() < 0.65 < 0.9 < moved.detection()
+
+
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     X, y = blobs()
     frame = pd.DataFrame(X).add_prefix(MARKUP)
@@ -66,15 +115,18 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     for kind in ("sampler", "cause", "class", "title"):
         assert f"{kind} {MARKUP}" in page.text
     assert comparison.summary().splitlines()[0] in page.text
-    assert "conform" in page.text
-    assert len(page.addresses) == 3  # the scores, the eigenvalues, and one sampler's rows
+    assert "does not say which method will win" in page.text
+    assert "a forest tells new from real rows" in page.text
+    assert len(page.addresses) == 4  # scores, curves, one sampler's rows, and eigenvalues
     for address in page.addresses:
         assert base64.b64decode(address.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 
 
 def test_a_table_with_nothing_to_draw_still_gets_a_page(tmp_path):
     y = blobs()[1]
-    compare(np.ones((len(y), 1)), y, [], cv=2).write_report(tmp_path / "report.html")
+    compare(np.ones((len(y), 1)), y, SMOTE(sampling_strategy={1: 20}), cv=2).write_report(
+        tmp_path / "report.html"
+    )
     text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     assert "is constant" in text
     assert "nothing to draw" in text
@@ -105,15 +157,10 @@ def test_a_failed_report_leaves_the_old_file(comparison, tmp_path, monkeypatch):
 def test_the_bar_shows_only_on_a_terminal(terminal, progress, shown, monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", terminal)
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("manifill._progress._SECONDS_OF_SILENCE", 0)
     compare(*blobs(), [], cv=2, progress=progress)
     printed = capsys.readouterr()
     assert ("Comparing" in printed.err, printed.out) == (shown, "")
-
-
-def test_a_log_is_told_of_a_long_wait(monkeypatch, capsys):
-    monkeypatch.setattr("manifill.evaluation.running._SECONDS_WORTH_A_NOTICE", 0)
-    compare(*blobs(), [], cv=3, n_jobs=1)
-    assert capsys.readouterr().err.count("Comparing will take about") == 1
 
 
 def test_a_huge_table_s_report_does_without_conformance(tmp_path):

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-NOTHING, WEIGHTS, THRESHOLD = "nothing", "class weights", "weights + threshold"
+CONTROLS = ["nothing", "threshold alone", "class weights", "weights + threshold"]
+NOTHING, ALONE, WEIGHTS, THRESHOLD = CONTROLS
 
 
 def blobs(counts=(160, 40), columns=4, gap=1.5, seed=0):

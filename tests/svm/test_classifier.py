@@ -220,7 +220,7 @@ def test_max_iter_warns():
         {"tol": 0},
         {"cache_size": "big"},
         {"shrinking": "no"},
-        {"probability": True},
+        {"probability": "yes"},
         {"class_weight": {0: -1}},
         {"class_weight": "equal"},
         {"covariance": np.eye(5)},

@@ -1,5 +1,6 @@
 """Format 1's classifiers and results."""
 
+import math
 from typing import Any
 
 from manifill._stored.retired import as_record
@@ -28,7 +29,12 @@ def _migrate_resampled_classifier(attributes: dict[str, Any]) -> None:
 def _migrate_comparison(attributes: dict[str, Any]) -> None:
     package = type(attributes.pop("_X")).__module__.partition(".")[0]
     attributes["_library"] = package if package in ("pandas", "polars", "pyarrow") else None
-    attributes["_results"] = as_record("comparison results", **vars(attributes["_results"]))
-    attributes["_rows"] = None
+    metrics = ["roc_auc", "average_precision", "balanced_accuracy", "g_mean", "f1", "recall"]
+    ranges = dict.fromkeys(metrics, (-math.inf, math.inf))  # Its intervals were not clipped.
+    results = vars(attributes["_results"]) | {"ranges": ranges, "draws": {}, "freedom_of_draws": 0}
+    attributes["_results"] = as_record("comparison results", **results)
+    details: dict[str, Any] = {"classifier": "the classifier", "limit": None, "rarest": None}
+    details |= {"may_leak": False, "removers": [], "class_sizes": [], "by_class": {}, "curves": {}}
+    attributes["_details"], attributes["_plan"] = as_record("comparison details", **details), None
     for name in ("_first_fold", "_verdict", "scores", "differences"):
         attributes.pop(name, None)

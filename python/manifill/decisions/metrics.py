@@ -20,11 +20,6 @@ METRICS = tuple(TITLES)
 RANKING_METRICS = METRICS[:2]  # No threshold changes these.
 
 
-def with_other_kind(metric: str) -> list[str]:
-    """A metric that depends on the threshold is shown beside one that does not, and the reverse."""
-    return [metric, "balanced_accuracy" if metric in RANKING_METRICS else "roc_auc"]
-
-
 def judged_classes(n_classes: int, rarest: int) -> list[int]:
     """Two classes are judged by the rarer one, and more by the mean over all."""
     return [rarest] if n_classes == 2 else list(range(n_classes))

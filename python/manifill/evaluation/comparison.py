@@ -10,12 +10,14 @@ import numpy as np
 
 from manifill._checks import check_choice
 from manifill._stored import Stored
-from manifill.decisions.metrics import METRICS, with_other_kind
 from manifill.decisions.summary import Summary
-from manifill.evaluation.fold import Fold
-from manifill.evaluation.intervals import Results
+from manifill.evaluation.best import FittedMethod, fit_method
+from manifill.evaluation.details import Details
+from manifill.evaluation.intervals import Results, with_other_kind
 from manifill.evaluation.methods import CONTROLS
-from manifill.evaluation.summary import score_grids
+from manifill.evaluation.outcomes import CLASS_METRICS
+from manifill.evaluation.plan import Plan
+from manifill.evaluation.summary import class_grids, score_grids
 from manifill.evaluation.verdict import Verdict, judge
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ class Comparison(Stored):
     Attributes
     ----------
     metric : str
-        The metric that decides the verdict.
+        The metric that decides the verdict: its column in `scores`.
     failures : dict of str to str
         The methods that could not be scored in every fold, and why. They are in no table.
     notes : list of str
@@ -46,16 +48,17 @@ class Comparison(Stored):
     failures: dict[str, str]
     notes: list[str]
     _results: Results
+    _details: Details
     _smote: str
     _library: str | None
-    _rows: tuple[Any, Fold] | None  # X and its first fold, which the report draws
+    _plan: Plan | None
 
     def __getstate__(self) -> dict[str, Any]:
-        return Stored.__getstate__(replace(self, _rows=None))
+        return Stored.__getstate__(replace(self, _plan=None))
 
     @property
     def _verdict(self) -> Verdict:
-        return judge(self._results, self.metric)
+        return judge(self._results, self.metric, self._details)
 
     @property
     def helps(self) -> bool:
@@ -64,7 +67,7 @@ class Comparison(Stored):
 
     @property
     def best(self) -> str:
-        """The method to use: that sampler, or else the best control."""
+        """The method to use: that sampler, or else a control. Of level ones, the better ranking."""
         return self._verdict.best
 
     @property
@@ -82,7 +85,20 @@ class Comparison(Stored):
         values = np.concatenate(list(self._results.by_method.values()))
         keys = [(name, name in CONTROLS, fold) for name in methods for fold in range(n_folds)]
         rows = [(*key, *scores) for key, scores in zip(keys, values.tolist(), strict=True)]
-        return self._frame(["method", "control", "fold", *METRICS], rows)
+        return self._frame(["method", "control", "fold", *self._results.ranges], rows)
+
+    @property
+    def class_scores(self) -> Any:
+        """A frame of the mean scores of each method and class, against the other classes.
+
+        Of two classes, it has only the rarer.
+        """
+        rows = [
+            (method, *size, *scores)
+            for method, table in self._details.by_class.items()
+            for size, scores in zip(self._details.class_sizes, table.tolist(), strict=True)
+        ]
+        return self._frame(["method", "class", "rows", *CLASS_METRICS], rows)
 
     @property
     def differences(self) -> Any:
@@ -93,7 +109,7 @@ class Comparison(Stored):
         results = self._results
         rows = [
             (method, reference, metric, *results.difference(method, reference, metric))
-            for metric in METRICS
+            for metric in results.ranges
             for reference in results.references(metric, self._smote)
             for method in results.by_method
         ]
@@ -103,9 +119,24 @@ class Comparison(Stored):
         """Return the verdict, the tables and the notes as a string that notebooks show as HTML."""
         failures = [f"No scores for {method}: {cause}" for method, cause in self.failures.items()]
         grids = score_grids(self._results, self.metric, self._smote)
+        grids += class_grids(self._details, self.best)
         return Summary.of(
             self._verdict.headline, self._verdict.reasons, grids, failures + self.notes
         )
+
+    def fit_best(self, method: str | None = None) -> FittedMethod:
+        """Fit the best method on all rows, with its threshold and calibrated probabilities.
+
+        Parameters
+        ----------
+        method : str or None
+            Another of the methods that were scored.
+        """
+        chosen = self.best if method is None else method
+        check_choice(chosen, "method", self._results.by_method)
+        if self._plan is None:
+            raise ValueError("A comparison's pickle holds no rows. Call fit_best before pickling.")
+        return fit_method(self._plan, chosen)
 
     def plot(self, metric: str | None = None, figure: "FigureBase | None" = None) -> "FigureBase":
         """Draw each fold's scores, and the differences from the best control with their intervals.
@@ -123,7 +154,7 @@ class Comparison(Stored):
         if metric is None:
             metrics = with_other_kind(self.metric)
         else:
-            metrics = [check_choice(metric, "metric", METRICS)]
+            metrics = [check_choice(metric, "metric", self._results.ranges)]
         if figure is None:
             figure = new_figure(figsize=size_of(self._results, metrics))
         draw_scores(self._results, metrics, figure)
@@ -132,8 +163,8 @@ class Comparison(Stored):
     def write_report(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """Write one self-contained HTML page, whole or not at all. It needs the `plot` extra.
 
-        The page holds the summary, the plot, X's conformance and pictures of the new rows. The
-        last two need the rows, so a comparison from a pickle leaves them out.
+        The page holds the summary, the plot, precision-recall curves, real beside new rows, and X's
+        conformance. The last two need the rows, so a comparison from a pickle leaves them out.
         """
         from manifill.evaluation.report import write_report
 
@@ -142,7 +173,7 @@ class Comparison(Stored):
     def _frame(self, columns: list[str], rows: list[tuple[Any, ...]]) -> Any:
         library: Any = self._library
         library = library or ("pandas" if importlib.util.find_spec("pandas") else "pyarrow")
-        by_column = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+        by_column = {name: [row[place] for row in rows] for place, name in enumerate(columns)}
         return nw.from_dict(by_column, backend=library).to_native()
 
     def __repr__(self) -> str:

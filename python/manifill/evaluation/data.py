@@ -61,16 +61,13 @@ class Data:
     def name(self, number: int) -> str:
         return repr(self.classes[number].item())
 
-    def n_repeats(self, number: int) -> int:
-        """How many of a class's rows equal an earlier one."""
-        rows = self.table.rows(np.flatnonzero(self.codes == number))
-        if self.table.columns.sparse:
-            starts, numbers = rows.numbers.indptr[1:-1], rows.numbers
-            pieces: Any = np.split(numbers.indices, starts), np.split(numbers.data, starts)
-        else:
-            pieces = rows.numbers, rows.codes
-        hashes = [hash(one.tobytes() + other.tobytes()) for one, other in zip(*pieces, strict=True)]
-        return len(hashes) - len(set(hashes))
+    def count_levels(self) -> dict[Any, int]:
+        """By categorical column, the levels that occur twice or more."""
+        columns = self.table.columns
+        return {
+            columns.names[group[0]]: int(np.count_nonzero(np.bincount(codes + 1)[1:] > 1))
+            for group, codes in zip(columns.categorical, self.table.codes.T, strict=True)
+        }
 
     def part(
         self,

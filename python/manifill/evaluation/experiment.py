@@ -1,36 +1,39 @@
 """`compare`: checks the request, runs the folds and gathers their scores."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import get_tags
 
-from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
-from manifill._types import Floats, Seed
+from manifill._checks import check_integer, check_jobs, resolve_key
+from manifill._types import Seed
 from manifill._warnings import CostWarning, warn
-from manifill.decisions.metrics import METRICS
+from manifill.decisions.metrics import METRICS, judged_classes
+from manifill.decisions.rules import Limit, Metric, Rule, read_rule
+from manifill.evaluation import classifiers
 from manifill.evaluation.comparison import Comparison, frame_library
 from manifill.evaluation.data import Data
-from manifill.evaluation.fold import Fold, Setup
+from manifill.evaluation.details import Details
+from manifill.evaluation.fold import Fold, Outcomes
 from manifill.evaluation.intervals import Results
-from manifill.evaluation.methods import CONTROLS, class_weight_keys, configured, read_samplers
+from manifill.evaluation.leaks import find_leaks
+from manifill.evaluation.methods import (
+    CONTROLS,
+    NOTHING,
+    class_weight_keys,
+    configured,
+    read_samplers,
+)
+from manifill.evaluation.outcomes import Outcome
+from manifill.evaluation.plan import SEED_LIMIT, Plan
 from manifill.evaluation.running import run_all
+from manifill.evaluation.setup import Setup
 from manifill.evaluation.splits import Splits, plan_splits
-from manifill.tables.features import MOST_LEVELS
+from manifill.tables.metadata import read_times
 
-_SVMS = {"rbf": "an RBF SVM", "linear": "a linear SVM"}
-# An SVM's time grows with the square of its rows, and beyond some width with its columns.
-_SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
-_FEWEST_CLASS_ROWS = 100
-_TEST_ROWS_PER_TRAINING_ROW = 5
-_LIGHT_ROWS, _LIGHT_BYTES = 2_000, 1_000_000  # Folds on two threads drew level at 2,160 x 30.
 _MOST_WARNINGS_SHOWN = 5
-_REPEATS_WORTH_A_NOTE = 0.2  # as a share of the rarest class
-_SEED_LIMIT = 2**31
+# Up to so many folds share so many draws, which puts a standard error within about a tenth.
+_MOST_FOLDS_BOOTSTRAPPED, _DRAWS = 3, 60
 
 
 def compare(
@@ -42,16 +45,17 @@ def compare(
     groups: Any = None,
     random_state: Seed = None,
     *,
-    metric: str = "balanced_accuracy",
+    metric: Any = "balanced_accuracy",
+    times: Any = None,
     max_minority: int | None = None,
     max_rows: int | str | None = "auto",
     preprocess: bool = True,
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Measure by cross-validation whether oversampling helps, and which sampler helps most.
+    """Measure by cross-validation whether resampling helps, and which method to use.
 
-    Samplers are set against three controls: doing nothing, class weights, and class weights with
+    Samplers are set against four controls: doing nothing and class weights, each with and without
     a cross-validated threshold. Scaling, sampling and tuning see a fold's training rows only.
 
     Parameters
@@ -64,8 +68,9 @@ def compare(
         Ours, imbalanced-learn's, or any object with `fit_resample`. A dict's keys name them.
         SMOTE is added if absent. By default SMOTE, BorderlineSMOTE, ADASYN, KDESampler,
         PCASampler and LocalManifoldSampler.
-    estimator : {"rbf", "linear"} or classifier, default="rbf"
-        Our SVM with C=1, or any scikit-learn classifier.
+    estimator : {"rbf", "linear", "boosting", "forest", "logistic"} or classifier, default="rbf"
+        Our SVM with C=1; LightGBM, a random forest or logistic regression with their defaults; or
+        any scikit-learn classifier.
     cv : int, splitter or iterable of (train, test), optional
         By default 5 stratified folds, repeated 3 times (twice above 5,000 rows). An int is that
         many folds, once. Either is reduced to what the rarest class allows.
@@ -73,14 +78,18 @@ def compare(
         Rows of one group are never both trained on and tested, in the threshold's folds too.
     random_state : int, RandomState, Generator or None
         Seeds the folds, and each sampler and classifier whose own random_state is None.
-    metric : str, default="balanced_accuracy"
-        The metric that decides: that, "roc_auc", "average_precision", "g_mean", "f1" or "recall".
+    metric : str, scorer or dict, default="balanced_accuracy"
+        What decides: that, "roc_auc", "average_precision", "g_mean", "f1" or "recall"; a
+        scikit-learn scorer or its name; or {"recall": 0.8}, {"precision": 0.5}, {"alerts": 0.01}
+        or {"miss": 50, "false_alarm": 1}.
+    times : array-like of dates or numbers, optional
+        Each row's time. Each fold then tests on later rows than it trains on, and `cv` may be 1.
     max_minority : int, optional
         The most training rows of each class but the largest, for learning curves.
     max_rows : int, "auto" or None, default="auto"
         Cut a fold's training rows so that, once balanced, they are at most this many. "auto" is
-        no limit for a given classifier, and 20,000 for "rbf" and "linear" (fewer beyond 64
-        columns); it warns if it cuts.
+        20,000 for "rbf" and "linear" (fewer beyond 64 columns), with a warning if it cuts, and no
+        limit for other classifiers.
     preprocess : bool, default=True
         Standardise numbers, fill gaps and one-hot encode categories. With False, samplers and
         classifier get X's rows as they are.
@@ -93,7 +102,7 @@ def compare(
     Returns
     -------
     Comparison
-        With `summary()`, `verdict`, `scores`, `differences`, `plot()` and `write_report(path)`.
+        With `summary()`, `verdict`, `scores`, `fit_best()`, `plot()` and `write_report(path)`.
 
     Examples
     --------
@@ -103,130 +112,121 @@ def compare(
     >>> print(comparison.summary().splitlines()[0])
     Oversampling does not help here.
     >>> comparison.scores.shape
-    (75, 9)
+    (90, 9)
     """
-    check_choice(metric, "metric", METRICS)
-    n_jobs = check_jobs(n_jobs)
+    rule, n_jobs, key = read_rule(metric, "metric"), check_jobs(n_jobs), resolve_key(random_state)
     if max_minority is not None:
         max_minority = check_integer(max_minority, "max_minority")
-    key = resolve_key(random_state)
-    estimator = _read_estimator(estimator, key % _SEED_LIMIT)
+    needs_hint = preprocess and not (estimator is None or isinstance(estimator, str))
+    estimator, classifier = classifiers.read_estimator(estimator, key % SEED_LIMIT)
     named, smote = read_samplers(samplers)
-    named = {name: configured(named[name], key % _SEED_LIMIT, preprocess) for name in named}
-    data = Data.read(X, y, groups)
-    splits = plan_splits(data, cv, np.random.default_rng(key))
-    most = _most_class_rows(max_rows, estimator, data)
-    setup = Setup(data.classes, data.rarest, estimator, named, metric, preprocess)
+    named = {name: configured(named[name], key % SEED_LIMIT, preprocess) for name in named}
+    data, rng = Data.read(X, y, groups), np.random.default_rng(key)
+    splits = plan_splits(data, cv, read_times(times, X, len(data.codes)), rng)
+    most, n_folds = classifiers.most_class_rows(max_rows, estimator, data), len(splits.pairs)
+    encoding, cuts = classifiers.plan_encoding(data, estimator, most) if preprocess else (None, [])
+    n_draws = _DRAWS // n_folds if n_folds <= _MOST_FOLDS_BOOTSTRAPPED else 0
+    setup = Setup(data.classes, data.rarest, estimator, named, rule, encoding, n_draws)
+    plan = Plan(data, setup, splits.pairs, key, most, max_minority)
 
-    def make_fold(number: int) -> Fold:
-        rng = np.random.default_rng([key, number])
-        seed, (train, test) = int(rng.integers(_SEED_LIMIT)), splits.pairs[number]
-        training = data.part(train, rng, most, max_minority)
-        testing = data.part(test, rng, most and most * _TEST_ROWS_PER_TRAINING_ROW)
-        return Fold(setup, training, testing, seed)
-
-    first, n_folds = make_fold(0), len(splits.pairs)
-    notes = [*_describe(data, splits, estimator), *splits.notes, *_cautions(data, estimator)]
+    first, leaks = plan.fold(0), list(find_leaks(data, rng))
+    notes = [*leaks, *cuts, *_describe(plan, splits, classifier)]
     if most and any(np.bincount(data.codes[train]).max() > most for train, _ in splits.pairs):
         notes.append(_describe_cut(first))
         if max_rows == "auto":
             warn(notes[-1], CostWarning)
-    if max_minority is not None:
-        notes.append(f"Each class but the largest had at most {max_minority:,} training rows.")
-    folds = (make_fold(number) if number else first for number in range(n_folds))
-    is_light = _is_light(data, estimator, preprocess)
-    outcomes, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, progress, is_light)
-    scores, failures = _gather(outcomes, preprocess)
+    folds = (plan.fold(number) if number else first for number in range(n_folds))
+    is_light = classifiers.is_light(data, estimator, preprocess)
+    by_fold, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, progress, is_light)
+
+    outcomes, failures = _gather(by_fold, needs_hint)
+    results, details = _results(outcomes, plan, splits), _details(outcomes, plan, classifier)
+    details.may_leak = bool(leaks)
     notes += _shorten(warned)
-    results = Results(scores, splits.test_ratio, splits.chance_variance(data))
-    return Comparison(metric, failures, notes, results, smote, frame_library(X), (X, first))
+    return Comparison(_name(rule), failures, notes, results, details, smote, frame_library(X), plan)
 
 
-def _read_estimator(estimator: Any, seed: int) -> Any:
-    if estimator is None or isinstance(estimator, str):
-        return check_choice("rbf" if estimator is None else estimator, "estimator", _SVMS)
-    is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
-    if not (is_estimator and is_classifier(estimator)):
-        raise TypeError(
-            f"estimator must be 'rbf', 'linear' or a scikit-learn classifier, not {estimator!r}."
-        )
-    if get_tags(estimator).input_tags.pairwise:
-        raise ValueError("estimator must take rows, not a precomputed matrix: new rows have none.")
-    return configured(estimator, seed)
-
-
-def _most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
-    """The most training rows that one class may have."""
-    n_classes = len(data.classes)
-    if max_rows is None or (max_rows == "auto" and not isinstance(estimator, str)):
-        return None
-    if max_rows != "auto":
-        return check_integer(max_rows, "max_rows", 2 * n_classes) // n_classes
-    if n_classes > _SVM_CLASSES:
-        raise ValueError(
-            f"y has {n_classes:,} classes, and an SVM for each pair could take hours. If that is "
-            "the right column, pass another estimator, or set max_rows."
-        )
-    columns = data.table.bytes_per_row() / 8 if data.table.columns.sparse else None
-    width = max(1, (columns or len(data.table.columns.names)) / _SVM_COLUMNS)
-    return max(_FEWEST_CLASS_ROWS, int(_SVM_ROWS / math.sqrt(width) / n_classes))
-
-
-def _is_light(data: Data, estimator: Any, preprocess: bool) -> bool:
-    """Whether fits on the balanced table are quick. A linear one on raw columns may not be."""
-    table, n_rows = data.table, len(data.classes) * max(data.counts)
-    if n_rows > _LIGHT_ROWS or not isinstance(estimator, str):
-        return False
-    n_flags = sum(min(len(levels), MOST_LEVELS) for levels in table.levels)
-    is_small = n_rows * (table.bytes_per_row() + 8 * n_flags) <= _LIGHT_BYTES
-    return bool(is_small and (preprocess or estimator == "rbf"))
+def _name(rule: Rule) -> str:
+    """The rule's column among the scores."""
+    if isinstance(rule, Metric):
+        return rule.name
+    return "score" if rule.title in (*METRICS, "method", "control", "fold") else rule.title
 
 
 def _gather(
-    outcomes: list[dict[str, Any]], preprocess: bool
-) -> tuple[dict[str, Floats], dict[str, str]]:
+    by_fold: list[Outcomes], needs_hint: bool
+) -> tuple[dict[str, list[Outcome]], dict[str, str]]:
     """Separate the methods with scores from those that failed: a mean of fewer folds misleads."""
-    scores, failures = {}, {}
-    for method in outcomes[0]:
-        by_fold = [outcome[method] for outcome in outcomes]
-        if causes := Counter(cause for cause in by_fold if isinstance(cause, str)):
+    outcomes, failures = {}, {}
+    for method in by_fold[0]:
+        found = [fold[method] for fold in by_fold]
+        if causes := Counter(cause for cause in found if isinstance(cause, str)):
             [(cause, _)] = causes.most_common(1)
-            failures[method] = f"{cause} (in {causes.total()} of {len(outcomes)} folds)"
+            failures[method] = f"{cause} (in {causes.total()} of {len(found)} folds)"
         else:
-            scores[method] = np.array(by_fold)
-    if not scores.keys() & CONTROLS:
-        hint = ". It got standardised columns; preprocess=False gives it X's own." * preprocess
-        raise ValueError(f"The estimator fails without any sampler: {failures[CONTROLS[0]]}{hint}")
-    return scores, failures
+            outcomes[method] = [each for each in found if isinstance(each, Outcome)]
+    if not outcomes.keys() & CONTROLS:
+        hint = ". It got standardised columns; preprocess=False gives it X's own." * needs_hint
+        raise ValueError(f"The estimator fails without any sampler: {failures[NOTHING]}{hint}")
+    return outcomes, failures
 
 
-def _describe(data: Data, splits: Splits, estimator: Any) -> list[str]:
-    classifier = _SVMS[estimator] if isinstance(estimator, str) else type(estimator).__name__
+def _results(outcomes: dict[str, list[Outcome]], plan: Plan, splits: Splits) -> Results:
+    scores = {name: np.array([each.values for each in folds]) for name, folds in outcomes.items()}
+    results = Results(scores, splits.test_ratio, splits.chance_variance(plan.data))
+    results.ranges[_name(plan.setup.rule)] = plan.setup.rule.bounds
+    draws = {name: [each.draws for each in folds] for name, folds in outcomes.items()}
+    if all(each is not None for folds in draws.values() for each in folds):
+        results.draws = {name: np.array(folds) for name, folds in draws.items()}
+        # The draws know no more than the rarest class's test rows do.
+        units = splits.tested_units(plan.data)[:, 0].clip(max=plan.setup.n_draws)
+        results.freedom_of_draws = max(1, int((units - 1).sum()))
+    return results
+
+
+def _details(outcomes: dict[str, list[Outcome]], plan: Plan, classifier: str) -> Details:
+    def means(field: str) -> dict[str, Any]:
+        found = {name: [getattr(each, field) for each in outcomes[name]] for name in outcomes}
+        return {name: np.mean(found[name], axis=0) for name in found if found[name][0] is not None}
+
+    data, rule = plan.data, plan.setup.rule
+    judged = judged_classes(len(data.classes), data.rarest)
+    share = np.mean([np.mean(data.codes[test] == data.rarest) for _, test in plan.splits])
+    return Details(
+        classifier,
+        limit=rule.aim if isinstance(rule, Limit) else None,
+        removers=[name for name, part in means("removes_rows").items() if part],
+        class_sizes=[(data.classes[number].item(), int(data.counts[number])) for number in judged],
+        rarest=(data.classes[data.rarest].item(), float(share)),
+        by_class=means("by_class"),
+        curves=means("curve"),
+    )
+
+
+def _describe(plan: Plan, splits: Splits, classifier: str) -> list[str]:
+    data, estimator, n_folds = plan.data, plan.setup.estimator, len(splits.pairs)
     rarest = f"class {data.name(data.rarest)} ({data.counts[data.rarest]:,} rows)"
     judged = (
         f"ROC AUC, average precision, F1 and recall are those of {rarest}."
         if len(data.classes) == 2
         else f"Recall is that of {rarest}; the other metrics are means over the classes."
     )
-    return [
+    folds, varying = f"{n_folds} folds", "overlapping folds"
+    if n_folds == 1:
+        folds, varying = "one holdout", "the luck of the test rows (but not of the training rows)"
+    notes = [
         f"{len(data.codes):,} rows in {len(data.classes)} classes, under {classifier}, "
-        f"in {len(splits.pairs)} folds of {splits.description}. {judged}",
-        "Intervals allow for overlapping folds, and for picking the best of the samplers.",
+        f"in {folds} of {splits.description}. {judged}",
+        f"Two controls tune a threshold on held-out training rows, for {plan.setup.rule.aim}. "
+        "The other methods keep the classifier's own.",
+        f"Intervals allow for {varying}, and for picking the best of the samplers.",
+        *splits.notes,
     ]
-
-
-def _cautions(data: Data, estimator: Any) -> Iterator[str]:
-    """What would make the scores mean something else than they seem to."""
-    n_rows = data.counts[data.rarest]
-    n_repeats = data.n_repeats(data.rarest) if data.groups is None else 0
-    if n_repeats > _REPEATS_WORTH_A_NOTE * n_rows:
-        yield (
-            f"{n_repeats:,} of the {n_rows:,} rows of class {data.name(data.rarest)} repeat "
-            "another. If they are copies of one record, every score is too high: drop them, or "
-            "give them one group."
-        )
     if any(estimator.get_params()[key] is not None for key in class_weight_keys(estimator)):
-        yield f"The classifier's own class_weight also applies to '{CONTROLS[0]}' and the samplers."
+        notes.append(f"The classifier's own class_weight applies to '{NOTHING}' and the samplers.")
+    if most := plan.most_minority:
+        notes.append(f"Each class but the largest had at most {most:,} training rows.")
+    return notes
 
 
 def _describe_cut(fold: Fold) -> str:

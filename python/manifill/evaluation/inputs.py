@@ -3,42 +3,51 @@
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from manifill._types import Indices
+from manifill.evaluation.data import Part
+from manifill.evaluation.setup import Setup
 from manifill.samplers.machinery.base import Sampler
 from manifill.tables import Table
 from manifill.tables.features import Features
 
 
 class Inputs:
-    """Training and test rows. With `encode`, as a matrix whose encoding is fitted on the former."""
+    """Training rows, and their encoding if there is one. `rows` picks some; None means all."""
 
-    def __init__(
-        self, train: Table, codes: Indices, test: Table, classes: NDArray[Any], encode: bool
-    ) -> None:
-        self.classes, self.y, self.is_encoded = classes, classes[codes], encode
-        self._train = train
-        self._features = Features(train) if encode else None
-        self.X, self.X_test = self._encoded(train), self._encoded(test)
+    def __init__(self, setup: Setup, train: Part) -> None:
+        self._table, self._y = train.table, setup.classes[train.codes]
+        self.features = None if setup.encoding is None else Features(train.table, **setup.encoding)
+        self._X = self.encoded(train.table)
 
-    def rows(self, positions: Indices) -> Any:
-        return self.X[positions] if self.is_encoded else self._train.take(positions).data
+    def encoded(self, table: Table) -> Any:
+        return table.data if self.features is None else self.features.transform(table)
 
-    def codes_of(self, labels: Any) -> Indices:
-        return self.classes.searchsorted(np.ravel(labels))
+    def real(self, rows: Indices | None = None) -> tuple[Any, Any]:
+        if rows is None:
+            return self._X, self._y
+        return self._table.take(rows).data if self.features is None else self._X[rows], self._y[
+            rows
+        ]
 
-    def resampled(self, sampler: Any) -> tuple[Any, Any]:
-        """Run a copy of a sampler, and return what the classifier is to be fitted on."""
-        sampler = deepcopy(sampler)
+    def is_encoded_after(self, sampler: Any) -> bool:
+        """Samplers that keep whole numbers whole and categories intact get the table itself."""
         reads_tables = isinstance(sampler, Sampler) or hasattr(sampler, "categorical_features")
-        if self._features is not None and reads_tables:
-            # These keep whole numbers whole and categories intact, so they get the table itself.
-            X, y = sampler.fit_resample(self._train.data, self.y)
-            return self._features.transform(X), y
-        X, y = sampler.fit_resample(deepcopy(self.X), self.y.copy())  # It may write to its input.
+        return self.features is not None and reads_tables
+
+    def sampled(self, sampler: Any, rows: Indices | None = None) -> tuple[Any, Any]:
+        """Run a copy of a sampler, and return its own output."""
+        if not self.is_encoded_after(sampler):
+            given = deepcopy(self.real(rows))  # It may write to its input.
+        elif rows is None:
+            given = self._table.data, self._y
+        else:
+            given = self._table.take(rows).data, self._y[rows]
+        X, y = deepcopy(sampler).fit_resample(*given)
         return X, y
 
-    def _encoded(self, table: Table) -> Any:
-        return table.data if self._features is None else self._features.transform(table)
+    def resampled(self, sampler: Any, rows: Indices | None = None) -> tuple[Any, Any]:
+        """The same, as the classifier is to be fitted on it."""
+        X, y = self.sampled(sampler, rows)
+        if self.features is not None and self.is_encoded_after(sampler):
+            X = self.features.transform(X)
+        return X, y

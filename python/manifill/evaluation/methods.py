@@ -1,4 +1,4 @@
-"""The methods that are compared: three controls, and the samplers."""
+"""The methods that are compared: four controls, and the samplers."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +8,9 @@ from sklearn.base import clone
 from manifill.samplers.names import sampler_class
 from manifill.samplers.smote import SMOTE
 
-NOTHING, WEIGHTS, THRESHOLD = CONTROLS = ("nothing", "class weights", "weights + threshold")
+CONTROLS = ("nothing", "threshold alone", "class weights", "weights + threshold")
+NOTHING, THRESHOLD_ALONE, WEIGHTS, THRESHOLD = CONTROLS
+TUNED = {NOTHING: THRESHOLD_ALONE, WEIGHTS: THRESHOLD}  # each fit's control with a tuned threshold
 DEFAULT_SAMPLERS = (
     *("SMOTE", "BorderlineSMOTE", "ADASYN"),
     *("KDESampler", "PCASampler", "LocalManifoldSampler"),

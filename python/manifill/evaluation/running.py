@@ -1,7 +1,5 @@
 """Runs the folds, shares out the threads, and shows progress."""
 
-import sys
-import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -15,11 +13,11 @@ from threadpoolctl import ThreadpoolController
 
 from manifill import _core
 from manifill._blas import one_blas_thread
+from manifill._progress import progress
 from manifill.evaluation.fold import Fold, Outcomes, merged
 from manifill.evaluation.solvers import Solvers
 
 _Result = TypeVar("_Result")
-_SECONDS_WORTH_A_NOTICE = 60
 _MOST_SOLVERS = 8  # A fold has about as many fits.
 
 
@@ -73,18 +71,22 @@ def run_all(
     n_folds: int,
     n_steps: int,
     n_jobs: int | None,
-    progress: bool,
+    is_shown: bool,
     are_light: bool,
 ) -> tuple[list[Outcomes], list[str]]:
     """Return the folds' outcomes in order, and each different warning that they gave."""
     n_jobs = n_jobs or get_active_backend()[1]
     if are_light and not n_jobs and effective_n_jobs(None) == 1:
-        workers, running = 1, _beside_solvers(folds)
+        running = _beside_solvers(folds)
     else:
         workers, threads = _share_threads(n_jobs or -1, n_folds)
         running = _through_joblib(folds, n_steps, workers, threads)
-    with collected_warnings() as messages, running as results:
-        finished = list(_shown(results, n_folds, workers) if progress else results)
+    finished = []
+    bar = progress("Comparing", n_folds, is_shown)
+    with collected_warnings() as messages, bar as advance, running as results:
+        for outcomes in results:
+            finished.append(outcomes)
+            advance()
     return finished, sorted(messages)
 
 
@@ -110,20 +112,3 @@ def _through_joblib(
         run = partial(_on_threads, threads=threads, config=get_config())
         parts = parallel(delayed(run)(task) for task in tasks)
         yield map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
-
-
-def _shown(results: Iterable[_Result], n_tasks: int, workers: int) -> Iterator[_Result]:
-    """A bar in a terminal or notebook. A log gets one line, and only if the wait will be long."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if console.is_terminal or console.is_jupyter:
-        yield from track(results, "Comparing", n_tasks, console=console, transient=True)
-        return
-    started = time.monotonic()
-    for done, result in enumerate(results):
-        seconds_left = (time.monotonic() - started) * (n_tasks / workers - 1)
-        if done + 1 == workers and seconds_left > _SECONDS_WORTH_A_NOTICE:
-            print(f"Comparing will take about {seconds_left / 60:.0f} min more.", file=sys.stderr)
-        yield result

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from manifill._checks import check_integer
-from manifill.decisions.folds import Split, given_splits, is_count, stratified, units_by_class
+from manifill._types import Floats
+from manifill.decisions.folds import (
+    Split,
+    given_splits,
+    in_time_order,
+    is_count,
+    stratified,
+    units_by_class,
+)
 from manifill.evaluation.data import Data
 
 _FOLDS = 5
@@ -26,19 +34,27 @@ class Splits:
         """Test rows for each training row, which says how far the folds overlap."""
         return sum(len(test) for _, test in self.pairs) / sum(len(train) for train, _ in self.pairs)
 
+    def tested_units(self, data: Data) -> Floats:
+        """By fold, the test rows or groups of the smallest class, and of the next."""
+        units = [
+            units_by_class(data.codes[test], None if data.groups is None else data.groups[test])
+            for _, test in self.pairs
+        ]
+        return np.sort(units)[:, :2].astype(float)
+
     def chance_variance(self, data: Data) -> float:
         """The variance of a fold's ROC AUC if scores are random: that of Mann and Whitney's U."""
-        variances = []
-        for _, test in self.pairs:
-            groups = None if data.groups is None else data.groups[test]
-            fewest, second = np.sort(units_by_class(data.codes[test], groups))[:2]
-            variances.append((fewest + second + 1) / (12 * fewest * second))
-        return float(np.mean(variances))
+        fewest, second = self.tested_units(data).T
+        return float(np.mean((fewest + second + 1) / (12 * fewest * second)))
 
 
-def plan_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
-    is_own = cv is None or is_count(cv)
-    splits = _own_splits(data, cv, rng) if is_own else _given_splits(data, cv)
+def plan_splits(data: Data, cv: Any, times: Any, rng: np.random.Generator) -> Splits:
+    if cv is None or is_count(cv):
+        splits = _own_splits(data, cv, rng) if times is None else _timed_splits(data, cv, times)
+    elif times is None:
+        splits = _given_splits(data, cv)
+    else:
+        raise ValueError("With times, cv must be a number of folds: a splitter sets its own order.")
     # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
     distinct = {tuple(np.sort(side).tobytes() for side in pair): pair for pair in splits.pairs}
     splits.pairs, n_planned = list(distinct.values()), len(distinct)
@@ -72,6 +88,11 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
     kind = "stratified" if data.groups is None else "stratified, grouped"
     notes = [f"{scarce}s, so there are {n_folds} folds, not {wanted}."] if n_folds < wanted else []
     return Splits(pairs, f"{kind} {n_folds}-fold cross-validation", notes)
+
+
+def _timed_splits(data: Data, cv: Any, times: Any) -> Splits:
+    pairs = in_time_order(times, _FOLDS if cv is None else check_integer(cv, "cv"), data.groups)
+    return Splits(pairs, "later rows, after training on earlier ones")
 
 
 def _given_splits(data: Data, cv: Any) -> Splits:

@@ -8,10 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from manifill._checks import as_float_matrix, is_sparse
 from manifill._types import Floats
-from manifill.plot.canvas import PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new
+from manifill.plot.canvas import COLOURS, PLAIN_TEXT, axes_or_new
 
 _GRID_POINTS = 250
-_CLASS_COLOURS = (REAL, SYNTHETIC, "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#F0E442")
 _CLASS_MARKERS = "os^Dv"
 
 
@@ -80,7 +79,7 @@ def _dense(rows: Any) -> Any:
 
 def _class_style(number: int) -> dict[str, str]:
     return {
-        "color": _CLASS_COLOURS[number % len(_CLASS_COLOURS)],
+        "color": COLOURS[number % len(COLOURS)],
         "marker": _CLASS_MARKERS[number % len(_CLASS_MARKERS)],
     }
 

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -11,8 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill import _core
@@ -23,11 +25,13 @@ from manifill._checks import (
     check_jobs,
     check_memory,
     check_number,
+    resolve_key,
 )
 from manifill._estimators import keeping_fit_on_error
 from manifill._stored import Stored
 from manifill._types import Floats, Indices
-from manifill._warnings import warn
+from manifill._warnings import silenced, warn
+from manifill.decisions.folds import own_splits, with_every_class
 from manifill.kernels import Whitener
 from manifill.svm import inputs, pairs
 from manifill.svm.gamma import check_gamma, resolve_gamma
@@ -43,6 +47,7 @@ _GAP_WORTH_A_WARNING = 1e-6
 # converge have taken up to 1,000 steps for each row.
 _MOST_STEPS, _MORE_STEPS_PER_ROW = 2_000_000, 5_000
 _LARGEST_STANDARD_VALUE = 10
+_PROBABILITY_FOLDS = 5
 
 Solve = Callable[[], list[_core.Outcome]]
 
@@ -89,7 +94,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     shrinking : bool, default=True
         Whether to set aside, for a while, the rows whose weights have settled.
     probability : bool, default=False
-        True is refused: use ``CalibratedClassifierCV(SVC(), ensemble=False)``.
+        Whether to offer `predict_proba`, at the cost of five more fits.
     tol : float, default=1e-3
         The largest violation of the optimality conditions that may remain.
     cache_size : float, default=200
@@ -103,8 +108,10 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         With more than two classes: a column for each class, or for each pair.
     break_ties : bool, default=False
         Whether tied votes go to the more confident class, not to the first.
-    verbose, random_state
-        Without effect: the solver prints nothing and draws no random numbers.
+    random_state : int, RandomState, Generator or None
+        Seeds the folds of `probability`. The solver draws no random numbers.
+    verbose
+        Without effect.
     n_jobs : int, optional
         The number of threads. By default OpenMP's limit.
 
@@ -112,7 +119,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_
         As in scikit-learn; so are `coef_` (linear kernel only), `n_iter_`, `fit_status_`,
-        `shape_fit_`, `n_features_in_` and `feature_names_in_`.
+        `shape_fit_`, `probA_`, `probB_`, `n_features_in_` and `feature_names_in_`.
     gamma_ : float or None
         The gamma that was used, if the kernel has one.
     margin_width_ : ndarray of shape (pairs of classes,)
@@ -171,12 +178,25 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if n_classes == 2:
             return self.classes_.take(self._decide(rows)[0] >= 0)
         score = pairs.one_vs_rest if self.break_ties else pairs.votes
-        step = max(256, _MOST_DECISIONS_AT_ONCE // len(self.intercept_))
-        winners = [
-            score(self._decide(rows[start : start + step]), n_classes).argmax(axis=0)
-            for start in range(0, rows.shape[0], step)
-        ]
+        winners = [score(part, n_classes).argmax(axis=0) for part in self._decide_in_parts(rows)]
         return self.classes_.take(np.concatenate(winners))
+
+    @available_if(lambda self: self._has_probabilities())  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability. As in scikit-learn, `predict` may pick another class."""
+        from manifill.svm.probabilities import couple
+
+        rows = self._read_queries(X)
+        if not len(getattr(self, "probA_", ())):
+            raise NotFittedError("predict_proba needs a fit with probability=True.")
+        sigmoids, n_classes = (self.probA_, self.probB_), len(self.classes_)
+        parts = self._decide_in_parts(rows)
+        return np.concatenate([couple(self._sign() * part, *sigmoids, n_classes) for part in parts])
+
+    @available_if(lambda self: self._has_probabilities())  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
 
     @property
     def coef_(self) -> Floats:
@@ -194,6 +214,9 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel not in ("precomputed", "gaussian")
         return tags
+
+    def _has_probabilities(self) -> bool:
+        return self.probability not in (False, "deprecated")  # scikit-learn's default since 1.9
 
     def _check_parameters(self) -> None:
         if not (isinstance(self.C, float | np.floating) and math.inf == self.C):
@@ -215,11 +238,8 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
         if self.covariance is not None and self.kernel != "gaussian":
             raise ValueError(f"covariance needs kernel='gaussian', not {self.kernel!r}.")
-        if self.probability not in (False, "deprecated"):
-            raise ValueError(
-                "probability=True is not supported. Use "
-                "sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
-            )
+        if self.probability not in (True, False, "deprecated"):
+            raise TypeError(f"probability must be True or False, not {self.probability!r}.")
 
     def _read(self, X: Any, *, reset: bool) -> Rows:
         """Return the rows; or, under a precomputed or callable kernel, their kernel values."""
@@ -268,8 +288,9 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._read(X, reset=True)
         self.shape_fit_ = rows.shape
         self.classes_, codes = inputs.read_classes(X, y, rows.shape[0])
+        sample_weight = read_weights(sample_weight, X, len(codes))
         self.class_weight_ = inputs.class_weights(self.class_weight, self.classes_, codes)
-        penalties = self._penalties(codes, read_weights(sample_weight, X, len(codes)))
+        penalties = self._penalties(codes, sample_weight)
         points, origin = self._fit_kernel(rows)
 
         if self._is_stored() or distances is not None:
@@ -288,9 +309,31 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.slack_ = slacks[0] if len(slacks) == 1 else slacks.T
             self._keep_support(weights, rows, codes)
             self._keep_pairs(outcomes, points, origin)
+            self.probA_ = self.probB_ = np.empty(0)
+            if self._has_probabilities():
+                self.probA_, self.probB_ = self._fit_sigmoids(X, y, sample_weight, rows, codes)
             return solution
 
         return finish
+
+    def _fit_sigmoids(
+        self, X: Any, y: Any, sample_weight: Floats | None, rows: Rows, codes: Indices
+    ) -> Floats:
+        from manifill.svm.probabilities import fit_sigmoids  # slow to load
+
+        weights = np.ones(len(codes)) if sample_weight is None else sample_weight
+        used = np.flatnonzero(self._penalties(codes, weights))
+        present, numbers = np.unique(codes[used], return_inverse=True)
+        rng = np.random.default_rng(resolve_key(self.random_state))
+        splits = own_splits(_PROBABILITY_FOLDS, numbers, None, rng)
+        decisions, fold = np.zeros((len(self.intercept_), len(codes))), copy(self)
+        fold.probability = False
+        for train, test in with_every_class(splits, numbers, self.classes_[present].tolist()):
+            # Rows are held out by a weight of 0, so the kernel and class weights stay the same.
+            with silenced(ConvergenceWarning):
+                fold._begin_fit(X, y, weights * np.bincount(used[train], minlength=len(codes)))()
+            decisions[:, used[test]] = self._sign() * fold._decide(rows[used[test]])
+        return fit_sigmoids(decisions[:, used], codes[used], weights[used], len(self.classes_))
 
     def _keep_support(self, weights: Floats, rows: Rows, codes: Indices) -> None:
         support = np.flatnonzero(weights.any(axis=0))
@@ -414,6 +457,10 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             sums = self._kernel_sums(rows)
         sums += self.intercept_[:, None]
         return sums
+
+    def _decide_in_parts(self, rows: Rows) -> Iterator[Floats]:
+        step = max(256, _MOST_DECISIONS_AT_ONCE // len(self.intercept_))
+        return (self._decide(rows[start : start + step]) for start in range(0, rows.shape[0], step))
 
     def _kernel_sums(self, rows: Rows) -> Floats:
         tables, n_jobs = [self.support_vectors_, rows], check_jobs(self.n_jobs)

@@ -36,6 +36,19 @@ def read_groups(groups: Any, X: Any, n_rows: int) -> Indices | None:
     return _core.distinct(codes)[0].astype(np.int64)
 
 
+def read_times(times: Any, X: Any, n_rows: int) -> Indices | None:
+    """Number the moments in their order."""
+    if times is None:
+        return None
+    values = _per_row(times, "times", X, n_rows)
+    codes, levels = encode(values)
+    if (missing := codes < 0).any():
+        raise ValueError(f"times is missing in row {missing.argmax()}. Drop such rows.")
+    if isinstance(values[0], str | bytes):
+        raise TypeError("times holds text, which may not sort by time. Pass dates or numbers.")
+    return np.asarray(levels).argsort().argsort()[codes]
+
+
 def is_per_row(value: Any, n_rows: int) -> bool:
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
     return shape[:1] == (n_rows,) and not is_sparse(value)
