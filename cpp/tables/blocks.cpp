@@ -55,6 +55,14 @@ bool lies_by_row(const Block& block) {
 
 bool lies_by_column(const Block& block) { return block.row_step == block.cell_bytes; }
 
+// Fetches the next tile's part of a column: there are more columns than the processor can follow.
+__attribute__((always_inline)) inline void prefetch_next(const Block& tile, Index column) {
+  if (!lies_by_column(tile) || tile.rows != kTransposedRows) return;
+  for (Index at = 0; at < tile.rows * tile.cell_bytes; at += kLineBytes) {
+    __builtin_prefetch(tile.cell(tile.rows, column) + at, 0, 2);
+  }
+}
+
 template <class From, class To>
 void copy_block(Block source, const Index* positions, Block target) {
   if (!positions && source.is_row_major() && target.is_row_major()) {
@@ -73,6 +81,7 @@ void copy_block(Block source, const Index* positions, Block target) {
     }
   } else {
     for (Index column = 0; column < target.columns; ++column) {
+      prefetch_next(lies_by_column(target) ? target : source, column);
       convert_line<From, To>(source.cell(0, column), source.row_step, target.cell(0, column),
                              target.row_step, target.rows);
     }

@@ -22,9 +22,7 @@ class Roles:
     needs_dense: bool = False  # so a sparse pandas frame that is mostly stored is read as dense
 
     def selected_from(self, X: Any) -> "Roles":
-        """With any selector replaced by the columns that it selects."""
-        if not callable(self.categorical):
-            return self
+        """With the selector replaced by the columns that it selects."""
         try:
             return replace(self, categorical=self.categorical(X))
         except ValueError as error:

@@ -57,7 +57,9 @@ def read_table(
     Read `lazily`, a table may refuse infinity only once it hands out the rows that hold it, in
     `rows` or `allocate`. It looks while it copies them, which saves a pass over all its memory.
     """
-    roles = roles.selected_from(X) if roles else Roles()
+    roles = roles or Roles()
+    if callable(roles.categorical):
+        roles = roles.selected_from(X)
     frame = None if is_sparse(X) else containers.frame_of(X)
     shape = X.shape if frame is None else (frame.n_rows, len(frame.names))
     if encoding is None or len(shape) != 2:
