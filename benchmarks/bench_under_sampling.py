@@ -39,7 +39,7 @@ def sampler_race(name, goal, table="letter_img", tolerance=0.02):
         for parameter, value in [("random_state", 0), ("n_jobs", -1)]
     )
     peers = {"imbalanced-learn": kind(**seeded).fit_resample}
-    if threaded:
+    if threaded and name != "CondensedNearestNeighbour":  # its searches are for one row each
         peers["imbalanced-learn, all cores"] = kind(**seeded, **threaded).fit_resample
     if name in (*EDITING, "NearMiss"):
         finder = NearestNeighbors(n_neighbors=3 if name == "NearMiss" else 4)

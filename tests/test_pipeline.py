@@ -11,6 +11,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 
@@ -74,9 +75,10 @@ def test_a_search_routes_weights_and_groups():
     X, y = classes(90, 30)
     with config_context(enable_metadata_routing=True):
         learner = LogisticRegression().set_fit_request(sample_weight=True)
-        model = make_pipeline(SMOTE(random_state=0), learner.set_score_request(sample_weight=True))
+        model = make_pipeline(SMOTE(random_state=0), learner)
         grid = {"smote": ["passthrough", SMOTE(random_state=0)]}
-        search = GridSearchCV(model, grid, cv=GroupKFold(2), error_score="raise")
+        scorer = get_scorer("roc_auc").set_score_request(sample_weight=False)
+        search = GridSearchCV(model, grid, scoring=scorer, cv=GroupKFold(2), error_score="raise")
         search.fit(X, y, sample_weight=np.where(y == 1, 1e3, 1), groups=np.arange(120) % 4)
     assert search.predict(X).mean() > 0.8
 
