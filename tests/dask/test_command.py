@@ -206,5 +206,5 @@ def test_ctrl_c_while_partitions_are_written_leaves_nothing(tmp_path):
 
 def test_undersampling_keeps_the_rows_that_it_keeps_in_memory():
     mixed().write_parquet("in.parquet", row_group_size=40)
-    both_ways("in.parquet", "out.parquet", "--sampler", "RandomUnderSampler")
+    both_ways("in.parquet", "out.parquet", "--sampler", "RandomUnderSampler", "--ignore", "id")
     assert pl.read_parquet("out.parquet").height == 30
