@@ -150,12 +150,12 @@ class _Held:
                 least_bits = 16 if is_number(values.type) else least_bits
                 self._values[name].append(values)
                 size += values.get_total_buffer_size()
-            if values is None or not is_number(values.type):
-                column = (
-                    values if is_shared else compact.narrowed(column) if is_narrowed else column
-                )
-                self._cells[name].append(column)
-                size += column.get_total_buffer_size() * (not is_shared)
+                if is_number(values.type):
+                    continue
+            if not is_shared:
+                column = compact.narrowed(column) if is_narrowed else column
+                size += column.get_total_buffer_size()
+            self._cells[name].append(values if is_shared else column)
         if self._room is not None:
             self._room -= size
             if self._room < 0:
