@@ -57,7 +57,7 @@ class SearchRows {
   std::tuple<Array<double>, Array<Index>, py::dict> find(
       const SearchRows* queries, Index k, const std::optional<Array<Index>>& own_rows,
       const std::optional<Array<Index>>& among, const std::optional<Array<double>>& radii,
-      const std::optional<std::string>& engine, Jobs n_jobs) {
+      bool is_rough, const std::optional<std::string>& engine, Jobs n_jobs) {
     const Rows& asked = queries ? queries->rows_ : rows_;
     require(asked.columns == rows_.columns && asked.codes.columns == rows_.codes.columns &&
                 asked.is_sparse() == rows_.is_sparse(),
@@ -76,6 +76,7 @@ class SearchRows {
     problem.is_self = !queries;
     problem.own_rows = own_rows ? own_rows->data() : nullptr;
     problem.radii = radii ? radii->data() : nullptr;
+    problem.is_rough = is_rough;
     problem.found = {output_matrix(distances), output_matrix(indices)};
     const auto first = engine ? std::optional(engine_named(*engine)) : std::nullopt;
     Prepared prepared = prepared_;
@@ -108,7 +109,7 @@ class SearchRows {
   Problem problem_for(const Rows& queries) const {
     const Distance distance =
         dispatch([&](auto set) { return distance_between<set>(queries, rows_, mismatch_); });
-    return {distance, {rows_.count}, false, nullptr, nullptr, {}};
+    return {distance, {rows_.count}, false, nullptr, nullptr, false, {}};
   }
 
   py::tuple arrays_;
@@ -131,8 +132,9 @@ const Bindings bindings([](py::module_& module) {
   rows.def("typical_copies", &SearchRows::copies);
   rows.def("thin", &SearchRows::thin, "most_copies"_a, "n_jobs"_a);
   rows.def("prepare", &SearchRows::prepare_now, "n_jobs"_a);
-  rows.def("search", &SearchRows::find, "queries"_a, "k"_a, "own_rows"_a, "among"_a, "radii"_a,
-           "engine"_a, "n_jobs"_a);
+  rows.def("search", &SearchRows::find, "queries"_a, "k"_a, "own_rows"_a = py::none(),
+           "among"_a = py::none(), "radii"_a = py::none(), "is_rough"_a = false,
+           "engine"_a = py::none(), "n_jobs"_a = py::none());
 });
 
 }  // namespace

@@ -28,7 +28,7 @@ Table view(const SparseParts& parts) {
   require(starts.size > 0 && values.size() == columns.size() && all_below(span(columns), width) &&
               all_below(starts, values.size() + 1) && std::is_sorted(starts.begin(), starts.end()),
           "The sparse matrix's indices are out of range.");
-  return SparseMatrix{values.data(), columns.data(), starts.data, starts.size - 1, width};
+  return SparseMatrix{starts.data, columns.data(), values.data(), starts.size - 1, width};
 }
 
 Table table_of(const Rows& rows) {
@@ -36,7 +36,14 @@ Table table_of(const Rows& rows) {
 }
 
 std::pair<Index, Index> shape_of(const Table& table) {
-  return std::visit([](auto rows) { return std::pair{rows.rows, rows.columns}; }, table);
+  const auto shape = [](auto rows) {
+    if constexpr (std::is_same_v<decltype(rows), SparseMatrix>) {
+      return std::pair{rows.rows, rows.width};
+    } else {
+      return std::pair{rows.rows, rows.columns};
+    }
+  };
+  return std::visit(shape, table);
 }
 
 std::vector<Outcome> train_svm(const Rows& rows, Kernel kernel, const Array<Index>& labels,

@@ -5,7 +5,14 @@
 
 namespace manifill {
 
-// Each row's columns ascend.
+// The stored values of one row. Their columns are distinct and ascending.
+template <class T>
+struct SparseRow {
+  const T* values;
+  const Index* columns;
+  Index size;
+};
+
 template <class T>
 struct SparseRows {
   const Index* starts;  // for each row, and one for the end
@@ -15,6 +22,9 @@ struct SparseRows {
 
   Index stored() const { return starts[rows]; }
   Index length(Index row) const { return starts[row + 1] - starts[row]; }
+  SparseRow<T> row(Index at) const {
+    return {values + starts[at], columns + starts[at], length(at)};
+  }
 };
 
 // Calls visit(column, a's value, b's value) for each column that either row stores, ascending.

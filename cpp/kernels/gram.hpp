@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "infra/simd/dispatch.hpp"
+#include "infra/sparse.hpp"
 #include "infra/threads.hpp"
 
 namespace manifill {
@@ -25,25 +26,7 @@ struct Kernel {
   bool uses_distance() const { return shape == Shape::rbf || shape == Shape::squared_distance; }
 };
 
-// The stored values of one row. Their columns are distinct and ascending.
-struct SparseRow {
-  const double* values;
-  const Index* columns;
-  Index size;
-};
-
-struct SparseMatrix {
-  const double* values;
-  const Index* value_columns;
-  const Index* row_starts;
-  Index rows;
-  Index columns;
-
-  SparseRow row(Index position) const {
-    const Index start = row_starts[position];
-    return {values + start, value_columns + start, row_starts[position + 1] - start};
-  }
-};
+using SparseMatrix = SparseRows<double>;
 
 // Every pair's dot product, or its squared distance if the kernel uses that.
 template <class Cell>

@@ -7,24 +7,13 @@
 namespace manifill {
 namespace {
 
-double squared_gaps(SparseRow a, SparseRow b, double scale) {
-  double total = 0;
-  for (Index i = 0, j = 0; i < a.size || j < b.size;) {
-    const bool in_a = j == b.size || (i < a.size && a.columns[i] <= b.columns[j]);
-    const bool in_b = i == a.size || (j < b.size && b.columns[j] <= a.columns[i]);
-    const double gap = ((in_a ? a.values[i++] : 0) - (in_b ? b.values[j++] : 0)) * scale;
-    total += gap * gap;
-  }
-  return total;
-}
-
 // Scaled values in the working precision, and half of each row's squared length.
 template <class T>
 struct ScaledRows {
   ScaledRows(SparseMatrix matrix, Positions rows, double scale)
       : halves(round_up(rows.size, kPanelWidth<T>)) {
     for (Index position = 0; position < rows.size; ++position) {
-      const SparseRow row = matrix.row(rows[position]);
+      const auto row = matrix.row(rows[position]);
       starts.push_back(values.size());
       double squares = 0;
       for (Index entry = 0; entry < row.size; ++entry) {
@@ -42,7 +31,7 @@ struct ScaledRows {
 
 Index longest_row(SparseMatrix matrix) {
   Index longest = 0;
-  for (Index row = 0; row < matrix.rows; ++row) longest = std::max(longest, matrix.row(row).size);
+  for (Index row = 0; row < matrix.rows; ++row) longest = std::max(longest, matrix.length(row));
   return longest;
 }
 
@@ -60,7 +49,7 @@ class SparseGram final : public SourceGram<T> {
   }
 
   Index cost() const override {
-    return 4 * right_.row_starts[right_.rows] / right_.rows + kGatherCost + kFinishCost;
+    return 4 * right_.stored() / right_.rows + kGatherCost + kFinishCost;
   }
 
   typename SourceGram<T>::RowFacts facts(Index row) const override {
@@ -73,7 +62,7 @@ class SparseGram final : public SourceGram<T> {
   // Panels are as long as the table is wide, so they are zeroed once and then lent out.
   std::vector<T> borrow_panel() const {
     const std::lock_guard lock(lending_);
-    if (spare_panels_.empty()) return std::vector<T>(left_.columns * kHeight);
+    if (spare_panels_.empty()) return std::vector<T>(left_.width * kHeight);
     std::vector<T> panel = std::move(spare_panels_.back());
     spare_panels_.pop_back();
     return panel;
@@ -87,7 +76,7 @@ class SparseGram final : public SourceGram<T> {
   template <bool erase>
   void spread(Positions rows, T* panel) const {
     for (Index lane = 0; lane < rows.size; ++lane) {
-      const SparseRow row = left_.row(rows[lane]);
+      const auto row = left_.row(rows[lane]);
       const T* values = points_.values.data() + points_.starts[rows[lane]];
       for (Index entry = 0; entry < row.size; ++entry)
         panel[row.columns[entry] * kHeight + lane] = erase ? 0 : values[entry];
@@ -119,7 +108,7 @@ class SparseGram final : public SourceGram<T> {
    private:
     Vector<T> multiply(const T* panel, Index column) const {
       constexpr int chains = 4;
-      const SparseRow row = gram_.right_.row(columns_[column]);
+      const auto row = gram_.right_.row(columns_[column]);
       const T* values = points_.values.data() + points_.starts[column];
       Vector<T> sums[chains] = {};
       const auto add = [&](Vector<T>& sum, Index entry) {
@@ -136,9 +125,12 @@ class SparseGram final : public SourceGram<T> {
 
     void finish(Index row, Range columns, const T* products, T* target) const {
       const auto direct = [&](Index, Index column) {
-        return squared_gaps(gram_.left_.row(row),
-                            gram_.right_.row(columns_[columns.start + column]),
-                            gram_.finish_.scale());
+        const double scale = gram_.finish_.scale();
+        double total = 0;
+        merge_rows(
+            gram_.left_, row, gram_.right_, columns_[columns.start + column],
+            [&](Index, double a, double b) { total += ((a - b) * scale) * ((a - b) * scale); });
+        return total;
       };
       gram_.finish_.strip({double{gram_.points_.halves[row]}}, &points_.halves[columns.start],
                           columns.size(), tiles_of(products), direct, &target);

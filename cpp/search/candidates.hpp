@@ -147,12 +147,6 @@ class Candidates {
     batch.measure();
   }
 
-  // Once many queries need another search, it costs little for one more to join them.
-  Index most_misses() const {
-    const bool many_quit = quitters_.load(std::memory_order_relaxed) > 32 + queries_ / 16;
-    return most_misses_.load(std::memory_order_relaxed) / (many_quit ? 4 : 1);
-  }
-
   __attribute__((noinline)) void measure_early(Index query, Index row) {
     if (misses_[query] == kNotStarted) {
       misses_[query] = 0;
@@ -165,8 +159,7 @@ class Candidates {
         Q::kIsBytes ? met.distance >= nearest.radius() : met.distance > nearest.radius();
     if (nearest.offer(met)) {
       note_radius(query, nearest.radius());
-    } else if (is_miss && ++misses_[query] > most_misses()) {
-      quitters_.fetch_add(1, std::memory_order_relaxed);
+    } else if (is_miss && ++misses_[query] > most_misses_.load(std::memory_order_relaxed)) {
       limits_[query] = kGaveUp;
     }
   }
@@ -176,7 +169,7 @@ class Candidates {
   const Q& quantiser_;
   const QuantisedRow* facts_;
   const Index k_, queries_;
-  std::atomic<Index> most_misses_{0}, quitters_{0};
+  std::atomic<Index> most_misses_{0};
 
   std::vector<Score> limits_;
   std::vector<std::int32_t> misses_;  // Rows measured early that proved too far.

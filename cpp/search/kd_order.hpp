@@ -156,7 +156,7 @@ class KdOrder {
     for (Index draw = 0, step = (size << 8) / count; draw < count; ++draw)
       sample[draw] = points[(*this)[range.start + (draw * step >> 8)]];
     // A cut between codes parts its sides by a whole mismatch, which makes it worth more.
-    constexpr float kCodeBonus = 4;
+    constexpr float kCodeBonus = 32;
     const Floats code_square = broadcast(kCodeBonus * space.mismatch * space.mismatch);
     float spreads[kMostAxes + kLanes<float>];
     const auto add_up = [&](Index first, Index stop, const auto& square) {

@@ -30,14 +30,8 @@ struct Neighbor {
   }
 };
 
-// Adds one to `count` sorted neighbours.
+// Adds one to `count` sorted neighbours. No branch depends on its place, which cannot be foreseen.
 inline void insert_in_order(Neighbor* sorted, Index count, Neighbor added) {
-  for (; count > 0 && added < sorted[count - 1]; --count) sorted[count] = sorted[count - 1];
-  sorted[count] = added;
-}
-
-// The same, for a place that cannot be foreseen: no branch depends on it.
-inline void insert_anywhere(Neighbor* sorted, Index count, Neighbor added) {
   Index place = count;
   for (Index at = count; at > 0; --at) {
     const bool moves = added < sorted[at - 1];
@@ -48,48 +42,11 @@ inline void insert_anywhere(Neighbor* sorted, Index count, Neighbor added) {
   std::memcpy(sorted + place, &whole, sizeof whole);  // One store, as the next insertion loads it.
 }
 
-constexpr int kMostRanked = 192;
-
-// Sorts few neighbours by counting, in vectors, how many have a smaller short key than each. An
-// insertion sort then orders those whose distances the keys did not tell apart.
-inline void sort_by_rank(Neighbor* neighbors, int count) {
-  constexpr int lanes = kLanes<std::int32_t>;
-  std::uint64_t low = ~std::uint64_t{0}, high = 0;
-  for (int at = 0; at < count; ++at) {
-    low = std::min(low, neighbors[at].bits());
-    high = std::max(high, neighbors[at].bits());
-  }
-  const int shift = std::max(0, 64 - 23 - __builtin_clzll((high - low) | 1));
-  std::int32_t keys[kMostRanked + 2 * lanes], ranks[kMostRanked];
-  for (int at = 0; at < count; ++at)
-    keys[at] = static_cast<std::int32_t>((neighbors[at].bits() - low) >> shift << 8 | at);
-  std::fill_n(keys + count, 2 * lanes, 0);
-  for (int first = 0; first < count; first += 2 * lanes) {
-    const Vector<std::int32_t> some[2] = {load(keys + first), load(keys + first + lanes)};
-    Vector<std::int32_t> lower[2] = {};
-    for (int at = 0; at < count; ++at) {
-      for (int half = 0; half < 2; ++half) lower[half] -= some[half] > keys[at];
-    }
-    for (int half = 0; half < 2; ++half) store(ranks + first + half * lanes, lower[half]);
-  }
-  Neighbor ranked[kMostRanked];
-  for (int at = 0; at < count; ++at) ranked[ranks[at]] = neighbors[at];
-  for (int at = 0; at < count; ++at) insert_in_order(neighbors, at, ranked[at]);
-}
-
-inline void sort_neighbors(Neighbor* first, Neighbor* last) {
-  if (last - first <= kMostRanked) return sort_by_rank(first, static_cast<int>(last - first));
-  Neighbor* const middle = first + (last - first) / 2;
-  select_keys(first, middle, last);
-  sort_neighbors(first, middle);
-  sort_neighbors(middle, last);
-}
-
 // A short list is kept in order. A long one gathers rows in spare slots, and is cut back to the
 // best k when those are full.
 class alignas(64) Nearest {
  public:
-  static Index slots_for(Index k) { return k <= 16 ? k : k + k / 2; }
+  static Index slots_for(Index k) { return k <= 24 ? k : k + k / 2; }
 
   Nearest(Neighbor* slots, Index k, double radius)
       : slots_(slots),
@@ -99,7 +56,7 @@ class alignas(64) Nearest {
 
   // No row beyond this distance is wanted.
   double radius() const { return kth_.distance; }
-  Span<const Neighbor> held() const { return {slots_, size_}; }
+  bool is_full() const { return size_ >= k_; }
 
   // Says whether the radius may have changed.
   __attribute__((always_inline)) bool offer(Neighbor met) {
@@ -107,9 +64,10 @@ class alignas(64) Nearest {
     if (capacity_ > k_) {
       slots_[size_++] = met;
       if (size_ != k_ && size_ != capacity_) return false;
-      cut_back();
+      select_keys(slots_, slots_ + k_ - 1, slots_ + size_);
+      size_ = k_;
     } else {
-      insert_anywhere(slots_, size_ < k_ ? size_++ : k_ - 1, met);
+      insert_in_order(slots_, size_ < k_ ? size_++ : k_ - 1, met);
       if (size_ < k_) return false;
     }
     kth_ = slots_[k_ - 1];
@@ -117,7 +75,7 @@ class alignas(64) Nearest {
   }
 
   void write(Neighbors found, Index query) {
-    if (capacity_ > k_) sort_neighbors(slots_, slots_ + size_);
+    if (capacity_ > k_) std::sort(slots_, slots_ + size_);
     for (Index rank = 0; rank < k_; ++rank) {
       found.distances.row(query)[rank] = rank < size_ ? slots_[rank].distance : HUGE_VAL;
       found.indices.row(query)[rank] = rank < size_ ? slots_[rank].index : -1;
@@ -125,17 +83,6 @@ class alignas(64) Nearest {
   }
 
  private:
-  void cut_back() {
-    if (size_ == k_) {
-      std::iter_swap(std::max_element(slots_, slots_ + k_), slots_ + k_ - 1);
-    } else if (size_ <= kMostRanked) {
-      sort_neighbors(slots_, slots_ + size_);
-    } else {
-      select_keys(slots_, slots_ + k_ - 1, slots_ + size_);
-    }
-    size_ = k_;
-  }
-
   Neighbor* slots_;
   Index k_, capacity_;
   Index size_ = 0;

@@ -1,5 +1,6 @@
 #include "search/plan.hpp"
 
+#include <functional>
 #include <numeric>
 
 #include "search/costs.hpp"
@@ -9,8 +10,24 @@ namespace {
 
 // Even where the data suit it, a walk opens about so many nodes and leaves for each axis.
 constexpr double kFewestStepsPerAxis = 1.3;
-// A tree over many columns suits few tables, so it is tried only for this share of the time.
+// A tree over many columns suits few tables other than flags and counts, so it is tried only for
+// this share of the time.
 constexpr double kShareForLongShot = 1.0 / 20;
+
+// Whether two rows agree in most of their numbers, to judge by a few pairs.
+bool is_discrete(const Rows& rows) {
+  constexpr Index kPairs = 8;
+  const Index columns = std::min(rows.columns, kMostNumberAxes);
+  Index equal = 0;
+  for (Index pair = 0; pair < kPairs; ++pair) {
+    const auto row = [&](Index draw) { return rows.row(sampled_position(draw, rows.count)); };
+    equal += row(2 * pair).read([&](auto a) {
+      const auto b = static_cast<decltype(a)>(row(2 * pair + 1).numbers);
+      return std::inner_product(a, a + columns, b, 0, std::plus<>(), std::equal_to<>());
+    });
+  }
+  return 2 * equal > kPairs * columns;
+}
 
 // Builds the best tree that takes less than `budget`, if a walk can beat rival_time.
 void consider_tree(const Problem& problem, double budget, double rival_time, Prepared& prepared,
@@ -31,7 +48,7 @@ void consider_tree(const Problem& problem, double budget, double rival_time, Pre
     build(Axes::principal_directions);
     prepared.has_no_principal_directions = !prepared.engine;
   }
-  const double share = rows.columns > 2 * kFewAxes ? kShareForLongShot : 1;
+  const double share = rows.columns > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 0.5;
   if (!prepared.engine && (rows.columns <= kMostNumberAxes || rival_time == HUGE_VAL) &&
       budget * share > rows.count * cost::kBuildTree(cost::width(rows))) {
     build(Axes::columns);
@@ -71,7 +88,8 @@ std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& p
     });
   } else {
     run(Engine::tree, true, [&](auto) {
-      const double time = first ? HUGE_VAL : cost::all_pairs(problem, asked.size());
+      const double time =
+          first || problem.is_rough ? HUGE_VAL : cost::all_pairs(problem, asked.size());
       // As with renting or buying, the time to build is once going without has cost as much.
       prepared.time_without_tree += time;
       consider_tree(problem, prepared.time_without_tree, time / asked.size(), prepared, team);

@@ -57,6 +57,7 @@ class Scaling {
     set_scale(reach / (radius > 0 ? radius : 4));
   }
 
+  const std::vector<double>& centre() const { return centre_; }
   double scale() const { return scale_; }
   void magnify(double factor) { set_scale(scale_ * factor); }
 

@@ -270,11 +270,11 @@ class Screen {
     const Score* limits = candidates_.limits();
     const Integers own_limit = broadcast(limits[query]);
     for (Index start = 0, rows = work.block.rows(); start < rows; start += kWordRows) {
-      const std::uint64_t beyond = word_of([&](int at) {
-        const Integers limit =
-            both_ways ? maximum(own_limit, load(limits + work.first_row + start + at)) : own_limit;
-        return load(work.scores + first_cell + start + at) > limit;
-      });
+      const std::uint64_t beyond =
+          bits_above<kWordRows>(work.scores + first_cell + start, [&](int at) {
+            return both_ways ? maximum(own_limit, load(limits + work.first_row + start + at))
+                             : own_limit;
+          });
       hits.set_word((first_cell + start) / kWordRows,
                     ~beyond & lowest_bits<std::uint64_t>(rows - start));
     }

@@ -116,28 +116,18 @@ class Regrouping {
     return group;
   }
 
-  // Rows that are much shorter than the queries are all about equally far from them, which no
-  // quantiser resolves. They come last, so that the other rows can rule them out first.
   RowList rows_within_reach(const QueryGroup& group) const {
     const Selection among = problem_.among;
     const double reach = 1.001 * group.reach + std::numeric_limits<double>::min();
-    std::vector<double> distances(problem_.rows().count);
+    std::vector<double> distances(among.size);
     team_.for_ranges(among.size, problem_.rows().columns + 16, [&](Index start, Index stop) {
       for (Index at = start; at < stop; ++at)
-        distances[among[at]] = problem_.distance(group.leader, among[at]);
+        distances[at] = problem_.distance(group.leader, among[at]);
     });
     RowList near;
     for (Index at = 0; at < among.size; ++at) {
-      if (distances[among[at]] <= reach) near.push_back(among[at]);
+      if (distances[at] <= reach) near.push_back(among[at]);
     }
-    if (near.empty()) return near;
-    double sample[15];
-    for (int draw = 0; draw < 15; ++draw)
-      sample[draw] = distances[near[sampled_position(draw, near.size())]];
-    std::nth_element(sample, sample + 7, sample + 15);
-    std::stable_partition(near.begin(), near.end(), [&](Index row) {
-      return std::abs(distances[row] - sample[7]) > 1e-3 * sample[7];
-    });
     return near;
   }
 

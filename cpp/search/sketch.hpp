@@ -65,15 +65,11 @@ class Projection {
       }
     }
     choose_axes(sample, scores);
-    norm_ = norm_bound();
   }
 
   Index axes() const { return axes_; }
   // The share of the sample's variance that the axes keep.
   double share_kept() const { return share_kept_; }
-
-  // P is only nearly orthonormal. This bounds its norm, by Gershgorin's theorem on P' P.
-  double norm() const { return norm_; }
 
   // Takes kProductRows rows, each padded to whole vectors, and gives kMostDirections values for
   // each.
@@ -102,7 +98,8 @@ class Projection {
     return sample;
   }
 
-  // Gram-Schmidt, in float64. A direction that the earlier ones span becomes zero.
+  // Gram-Schmidt, in float64. A direction that the earlier ones nearly span becomes zero, as
+  // rounding would leave it askew.
   void orthonormalise() {
     std::vector<double> basis(kMostDirections * columns_);
     for (Index axis = 0; axis < kMostDirections; ++axis) {
@@ -110,12 +107,13 @@ class Projection {
       for (Index at = 0; at < columns_; ++at)
         direction[at] = directions_[at * kMostDirections + axis];
       const double before = dot(direction, direction, columns_);
-      for (const double* earlier = basis.data(); earlier < direction; earlier += columns_) {
+      for (Index step = 0; step < 2 * axis; ++step) {  // A second pass mends the first's rounding.
+        const double* earlier = &basis[step % axis * columns_];
         const double overlap = dot(direction, earlier, columns_);
         for (Index at = 0; at < columns_; ++at) direction[at] -= overlap * earlier[at];
       }
       const double after = dot(direction, direction, columns_);
-      const double factor = after > 1e-20 * before ? 1 / std::sqrt(after) : 0;
+      const double factor = after > 1e-10 * before ? 1 / std::sqrt(after) : 0;
       for (Index at = 0; at < columns_; ++at) {
         directions_[at * kMostDirections + axis] = static_cast<float>(direction[at] *= factor);
       }
@@ -140,25 +138,9 @@ class Projection {
     share_kept_ = kept / total;
   }
 
-  double norm_bound() const {
-    double gram[kMostDirections][kMostDirections] = {}, largest = 0;
-    for (Index column = 0; column < columns_; ++column) {
-      const float* weights = &directions_[column * kMostDirections];
-      for (int a = 0; a < kMostDirections; ++a) {
-        for (int b = 0; b < kMostDirections; ++b) gram[a][b] += double{weights[a]} * weights[b];
-      }
-    }
-    for (const auto& row : gram) {
-      double sum = 0;
-      for (const double entry : row) sum += std::abs(entry);
-      largest = std::max(largest, sum);
-    }
-    return std::max(1.0, std::sqrt(largest));
-  }
-
   Index columns_, stride_, axes_ = 0;
   std::vector<float> directions_;  // P
-  double norm_ = 1, share_kept_ = 0;
+  double share_kept_ = 0;
 };
 
 // A point has some numbers, which are a row's first columns or its projection, and then a byte for
@@ -168,7 +150,7 @@ class Projection {
 // matrix of norm g. In float32 each coordinate is off by at most (d + 4) 2^-23 g |u(x)|, so the
 // point is off by at most t g |u(x)|, with t = (d + 4) 2^-23 sqrt(m). A row within r of the query x
 // has a length of at most |u(x)| + s r, so their points are at most g (s r + t (2 |u(x)| + s r))
-// apart. Without a projection, g is 1 and t is 2^-23. A gap then hides the column from both
+// apart. Without a projection, t is 2^-23. A gap then hides the column from both
 // lengths.
 class Sketch {
  public:
@@ -180,7 +162,6 @@ class Sketch {
                static_cast<float>(std::min(mismatch * scaling_.scale(), 1024.0))} {
     if (axes == Axes::columns) return;
     space_.numbers = projection_.emplace(rows, scaling_).axes();
-    norm_ = projection_->norm();
     error_ *= (columns_ + 4) * std::sqrt(double{kMostDirections});
   }
 
@@ -189,8 +170,8 @@ class Sketch {
   double share_of_variance() const { return projection_ ? projection_->share_kept() : 1; }
 
   // The point of a row within r of a query is within slope r + slack of the query's point.
-  double slope() const { return norm_ * scaling_.scale() * (1 + error_); }
-  double slack(const float* point) const { return norm_ * error_ * 2.01 * point[space_.axes()]; }
+  double slope() const { return kNorm * scaling_.scale() * (1 + error_); }
+  double slack(const float* point) const { return kNorm * error_ * 2.01 * point[space_.axes()]; }
 
   // Each point is followed by |u(x)|, for `slack`.
   Points draw(const Rows& rows, Team& team) const {
@@ -218,6 +199,8 @@ class Sketch {
   }
 
  private:
+  static constexpr double kNorm = 1 + 0x1p-16;  // g: P is orthonormal but for its rounding
+
   // Returns its length, which underflow must not shorten.
   float scale_row(DenseRow row, float* scaled) const {
     Floats squares{};
@@ -233,7 +216,7 @@ class Sketch {
   Scaling scaling_;
   Space space_;
   std::optional<Projection> projection_;
-  double norm_ = 1, error_ = 0x1p-23;  // g and t
+  double error_ = 0x1p-23;  // t
 };
 
 }  // namespace

@@ -23,10 +23,10 @@ struct ChildSquares {
 
   // A bit for each child within the limit.
   std::uint32_t within(Score limit) const {
-    std::uint32_t bits = 0;
+    std::uint32_t beyond = 0;
     for (int at = 0; at < kChildren; at += lanes)
-      bits |= lane_bits(load(scores + at) <= limit) << at;
-    return bits;
+      beyond |= bits_above(load(scores + at), broadcast(limit)) << at;
+    return beyond ^ ((1u << kChildren) - 1);
   }
 
   // Calls visit(child) for those within the limit, nearest first. A visit may lower the limit.
@@ -82,7 +82,14 @@ class Tree {
   // reach falls when the walk measures them, which it may put off until it is told to. walk.limit
   // is the score of the square_above it, or negative to end the search.
   template <class Walk>
-  void search(const float* query, Walk& walk) const {
+  void search(const float* point, Walk& walk) const {
+    Query query;
+    query.numbers = point;
+    for (Index code = 0; code < space_.codes; ++code) {
+      const int level = level_of(point[space_.numbers + code]);
+      query.level_places[code] = (2 * (space_.numbers + code) + level / 32) * kChildren;
+      query.level_bits[code] = static_cast<std::int32_t>(1u << level % 32);
+    }
     search_node(query, levels_.size() - 1, 0, walk);
     walk.measure();
   }
@@ -106,22 +113,27 @@ class Tree {
     Range children(Index node) const { return {first_children[node], first_children[node + 1]}; }
   };
 
+  struct Query {
+    const float* numbers;
+    // For each code: where a node's sets have its level, and as which bit.
+    std::int32_t level_places[kMostCodeAxes], level_bits[kMostCodeAxes];
+  };
+
   // Some leaves of one block, and their points' scores.
   struct Opened {
     alignas(64) Score scores[kBlockPoints];
-    const std::int32_t* rows[kChildren];
-    int count = 0;
+    Index leaves[kChildren];
 
-    std::uint32_t within(int leaf, Score limit) const {
-      return ~word_of<kLeafPoints>(
-          [&](int at) { return load(scores + leaf * kLeafPoints + at) > limit; });
+    MANIFILL_INLINE std::uint32_t within(Index leaf, Score limit) const {
+      return ~bits_above<kLeafPoints>(scores + leaf * kLeafPoints,
+                                      [=](int) { return broadcast(limit); });
     }
   };
 
   // Follows the shallowest cuts until few enough children are left. Small neighbours share a node.
   static void find_nodes(const std::vector<int>& cuts, Range range, std::vector<Index>& starts) {
     if (range.size() <= kChildren) {
-      if (starts.empty() || range.stop - starts.back() > kChildren * 3 / 4)
+      if (starts.empty() || range.stop - starts.back() > kChildren / 2)
         starts.push_back(range.start);
       return;
     }
@@ -192,8 +204,9 @@ class Tree {
       const Range children = levels_[level].children(node);
       for (Index child = children.start; child < children.stop; ++child) {
         for (Index axis = 0; axis < space_.axes(); ++axis) {
+          Side* const box = sides(level, node, axis) + (child - children.start);
           const Side* inner = sides(level - 1, child, axis);
-          Side first = inner[0], second = inner[kChildren];
+          Side &first = box[0] = inner[0], &second = box[kChildren] = inner[kChildren];
           for (Index at = 1; at < levels_[level - 1].children(child).size(); ++at) {
             if (axis < space_.numbers) {
               first.end = std::min(first.end, inner[at].end);
@@ -203,9 +216,6 @@ class Tree {
               second.levels |= inner[kChildren + at].levels;
             }
           }
-          Side* const box = sides(level, node, axis) + (child - children.start);
-          box[0] = first;
-          box[kChildren] = second;
         }
       }
     }
@@ -214,36 +224,44 @@ class Tree {
   static int level_of(float byte) { return static_cast<int>(byte) >> 2; }
   Index leaf_size(Index leaf) const { return leaf_starts_[leaf + 1] - leaf_starts_[leaf]; }
 
-  MANIFILL_INLINE ChildSquares find_squares(const float* query, const Side* sides,
+  MANIFILL_INLINE ChildSquares find_squares(const Query& query, const Side* sides,
                                             Index children) const {
-    Floats sums[ChildSquares::parts] = {};
-    Index axis = 0;
-    for (; axis < space_.numbers; ++axis, sides += 2 * kChildren) {
-      const Floats from = broadcast(query[axis]);
-      for (int part = 0; part < ChildSquares::parts; ++part) {
-        const float* lows = &sides[part * lanes].end;
+    constexpr int parts = ChildSquares::parts;
+    // Two sums for each child, as one would wait for itself.
+    Floats sums[2][parts] = {};
+    const auto add_axis = [&](Index axis, Floats(&to)[parts]) MANIFILL_INLINE_LAMBDA {
+      const Floats from = broadcast(query.numbers[axis]);
+      for (int part = 0; part < parts; ++part) {
+        const float* lows = &sides[axis * 2 * kChildren + part * lanes].end;
         // If the query has a gap, this gives 0.
         const Floats step =
             maximum(maximum(load(lows) - from, from - load(lows + kChildren)), Floats{});
-        sums[part] = multiply_add(step, step, sums[part]);
+        to[part] = multiply_add(step, step, to[part]);
       }
+    };
+    for (Index axis = 1; axis < space_.numbers; axis += 2) {
+      add_axis(axis - 1, sums[0]);
+      add_axis(axis, sums[1]);
     }
-    for (; axis < space_.axes(); ++axis, sides += 2 * kChildren) {
-      const int level = level_of(query[axis]);
-      for (int part = 0; part < ChildSquares::parts; ++part) {
-        const Integers levels = load(&sides[(level >> 5) * kChildren + part * lanes].levels);
-        const auto is_absent = (levels & static_cast<std::int32_t>(1u << (level & 31))) == 0;
-        sums[part] = is_absent ? sums[part] + space_.mismatch * space_.mismatch : sums[part];
-      }
-    }
+    if (space_.numbers % 2) add_axis(space_.numbers - 1, sums[0]);
     ChildSquares squares;
-    for (int at = 0; at < kChildren; at += lanes)
-      store(squares.scores + at, hide_from((Integers)sums[at / lanes], children - at));
+    for (int part = 0; part < parts; ++part) {
+      Floats total = sums[0][part] + sums[1][part];
+      if (space_.codes > 0) {
+        Integers absent{};
+        for (Index code = 0; code < space_.codes; ++code) {
+          const Integers levels = load(&sides[query.level_places[code] + part * lanes].levels);
+          absent = (levels & query.level_bits[code]) == 0 ? absent + 1 : absent;
+        }
+        total += __builtin_convertvector(absent, Floats) * (space_.mismatch * space_.mismatch);
+      }
+      store(squares.scores + part * lanes, hide_from((Integers)total, children - part * lanes));
+    }
     return squares;
   }
 
   template <class Walk>
-  void search_node(const float* query, Index level, Index node, Walk& walk) const {
+  void search_node(const Query& query, Index level, Index node, Walk& walk) const {
     walk.open_node();
     const Range children = levels_[level].children(node);
     const ChildSquares squares = find_squares(query, sides(level, node, 0), children.size());
@@ -255,7 +273,8 @@ class Tree {
     std::uint32_t opened = 0;
     if (walk.is_fresh()) {
       // A first sweep takes the nearest leaves: enough to hold most neighbours.
-      const Index leaves = 1 + blocks_[node].wide_axes() * (walk.wanted + 16) / kLeafPoints;
+      const Index leaves =
+          1 + std::min(space_.numbers, kFewAxes) * (walk.wanted + 16) / kLeafPoints;
       const Score last =
           leaves < kChildren ? kth_score(squares.scores, kChildren, leaves) : kNoLimit;
       opened = squares.within(std::min(last, walk.limit));
@@ -263,35 +282,43 @@ class Tree {
     }
     const std::uint32_t chosen = squares.within(walk.limit) & ~opened;
     if (chosen != 0) sweep<false>(query, node, chosen, walk);
+    walk.leave_block();
   }
 
   // Order matters less than waiting for branches and memory does. So all the chosen leaves are
   // scored first, and then their points are met. In a first sweep, the best go ahead.
   template <bool is_first, class Walk>
-  void sweep(const float* query, Index node, std::uint32_t chosen, Walk& walk) const {
-    const LeafBlock& block = blocks_[node];
+  void sweep(const Query& query, Index node, std::uint32_t chosen, Walk& walk) const {
+    const LeafBlock block = blocks_[node];
     const Index first_leaf = levels_[0].first_children[node];
-    const LeafBlock::Quantised quantised = block.quantise(query);
+    const LeafBlock::Quantised quantised = block.quantise(query.numbers);
     Opened opened;
     BlockHits hits;
     Score limit = block.limit_for_distance(walk.reach);
-    for (; chosen != 0; chosen &= chosen - 1) {
-      const int child = __builtin_ctz(chosen);
-      block.score(quantised, child, leaf_size(first_leaf + child),
-                  opened.scores + opened.count * kLeafPoints);
-      if (!is_first) hits.set_word(opened.count, opened.within(opened.count, limit));
-      opened.rows[opened.count++] = &rows_[(first_leaf + child) * kLeafPoints];
-    }
-    walk.open_leaves(opened.count);
+    Index count = 0;
+    const auto score_leaves = [&](auto is_plain) MANIFILL_INLINE_LAMBDA {
+      for (; chosen != 0; chosen &= chosen - 1, ++count) {
+        const int child = __builtin_ctz(chosen);
+        const Index size = leaf_size(opened.leaves[count] = first_leaf + child);
+        Score* const scores = opened.scores + count * kLeafPoints;
+        block.score<is_plain>(quantised, child, scores);
+        if (!is_first)
+          hits.set_word(count, opened.within(count, limit) & lowest_bits<std::uint32_t>(size));
+        for (int at = 0; is_first && at < kLeafPoints; at += lanes)
+          store(scores + at, hide_from(load(scores + at), size - at));
+      }
+    };
+    block.is_plain(quantised) ? score_leaves(std::true_type{}) : score_leaves(std::false_type{});
+    walk.open_leaves(count);
     if (is_first) {
       const auto read = [&](Index at) { return load(opened.scores + at); };
-      const Score best = std::min(
-          limit, bound_kth_score<kBlockPoints>(read, opened.count * kLeafPoints, walk.wanted));
-      for (int at = 0; at < opened.count; ++at) hits.set_word(at, opened.within(at, best));
+      const Score best =
+          std::min(limit, bound_kth_score<kBlockPoints>(read, count * kLeafPoints, walk.wanted));
+      for (int at = 0; at < count; ++at) hits.set_word(at, opened.within(at, best));
       meet(block, opened, hits, walk);
       walk.measure();
       limit = block.limit_for_distance(walk.reach);
-      for (int at = 0; at < opened.count; ++at)
+      for (int at = 0; at < count; ++at)
         hits.set_word(at, opened.within(at, limit) & ~opened.within(at, best));
     }
     meet(block, opened, hits, walk);
@@ -299,11 +326,12 @@ class Tree {
   }
 
   template <class Walk>
-  void meet(const LeafBlock& block, const Opened& opened, BlockHits& hits, Walk& walk) const {
+  MANIFILL_INLINE void meet(const LeafBlock& block, const Opened& opened, BlockHits& hits,
+                            Walk& walk) const {
     for (Score limit = kNoLimit; hits.any();) {
       const unsigned hit = hits.take_first();
       if (opened.scores[hit] > limit) continue;
-      if (walk.meet(opened.rows[hit / kLeafPoints][hit % kLeafPoints]))
+      if (walk.meet(rows_[opened.leaves[hit / kLeafPoints] * kLeafPoints + hit % kLeafPoints]))
         limit = block.limit_for_distance(walk.reach);
     }
   }

@@ -15,7 +15,7 @@ struct SharedByWalks {
   const Problem& problem;
   const Sketch& sketch;
   const Points& queries;
-  std::vector<bool> is_among;  // empty if all rows are
+  std::vector<char> is_among;  // empty if all rows are
   float node_time, leaf_time, row_time;
 };
 
@@ -35,10 +35,16 @@ class Walk {
   }
 
   double time() const { return time_; }
-  bool is_fresh() const { return nearest_.held().size < shared_.problem.k(); }
+  bool is_fresh() const { return !nearest_.is_full(); }
 
   void open_node() { spend(shared_.node_time); }
   void open_leaves(int count) { spend(cost::kOpenBlock + count * shared_.leaf_time); }
+
+  void leave_block() {
+    if (!shared_.problem.is_rough) return;
+    measure();
+    if (!is_fresh()) limit = -1;
+  }
 
   // Says whether the reach may have fallen.
   MANIFILL_INLINE bool meet(Index row) {
@@ -106,7 +112,7 @@ class TreeEngine : public StoredEngine {
 
  private:
   SharedByWalks share(const Problem& problem, const Points& queries) const {
-    std::vector<bool> is_among(problem.among.is_all() ? 0 : points_.count);
+    std::vector<char> is_among(problem.among.is_all() ? 0 : points_.count);
     for (Index at = 0; !is_among.empty() && at < problem.among.size; ++at)
       is_among[problem.among[at]] = true;
     const double vectors = points_.space.axes() / cost::lanes();
@@ -156,7 +162,8 @@ class TreeEngine : public StoredEngine {
     std::optional<KdOrder> query_order;
     const KdOrder* order = problem.is_self ? &order_ : nullptr;
     if (!order && queries > kLeafPoints &&
-        points_.count * problem.rows().row_bytes() > kCachedBytes)
+        points_.count * problem.rows().row_bytes() > kCachedBytes &&
+        time > 3 * cost::kBuildTree(points_.space.axes()))
       order = &query_order.emplace(shared.queries, false, team);
     // Only failures are noted, or threads would fight over the flags' cache lines.
     const auto in_trial = std::exchange(answered, std::vector<char>(queries, true));

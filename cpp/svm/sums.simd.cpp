@@ -59,14 +59,14 @@ void apply_to_normal(Matrix<const double> table, const Changes& changes, Dual& d
 
 template <InstructionSet>
 void apply_to_normal(SparseMatrix table, const Changes& changes, Dual& dual, Team& team) {
-  std::vector<double> normal(table.columns);
+  std::vector<double> normal(table.width);
   for (std::size_t change = 0; change < changes.positions.size(); ++change) {
-    const SparseRow row = table.row(dual.variables[changes.positions[change]].row);
+    const auto row = table.row(dual.variables[changes.positions[change]].row);
     for (Index entry = 0; entry < row.size; ++entry)
       normal[row.columns[entry]] += changes.decreases[change] * row.values[entry];
   }
-  add_to_gradient(dual, 2 * table.row_starts[table.rows] / table.rows, team, [&](Index position) {
-    const SparseRow row = table.row(position);
+  add_to_gradient(dual, 2 * table.stored() / table.rows, team, [&](Index position) {
+    const auto row = table.row(position);
     double product = 0;
     for (Index entry = 0; entry < row.size; ++entry)
       product += normal[row.columns[entry]] * row.values[entry];

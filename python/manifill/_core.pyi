@@ -30,11 +30,12 @@ class SearchRows:
         self,
         queries: SearchRows | None,
         k: int,
-        own_rows: ArrayLike | None,
-        among: ArrayLike | None,
-        radii: ArrayLike | None,
-        engine: str | None,
-        n_jobs: int | None,
+        own_rows: ArrayLike | None = None,
+        among: ArrayLike | None = None,
+        radii: ArrayLike | None = None,
+        is_rough: bool = False,
+        engine: str | None = None,
+        n_jobs: int | None = None,
     ) -> tuple[NDArray[numpy.float64], NDArray[numpy.int64], dict[str, int]]: ...
     def thin(
         self, most_copies: int, n_jobs: int | None

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from manifill.neighbors.rows import SearchRows
+from manifill.neighbors.index import Index
 from support.brute_force import brute_force
 from support.search_inputs import KINDS, make, with_codes, with_gaps
 
@@ -19,10 +19,10 @@ def assert_exact(engine, rows, k, queries=None, own=None, among=None, within=Non
 
     def native(numbers, codes):
         numbers = sparse.csr_array(numbers) if engine == "inverted_index" else numbers
-        return SearchRows(numbers, codes, MISMATCH, None).native
+        return Index(numbers, codes, mismatch=MISMATCH).native
 
     distances, found, answered = native(*rows).search(
-        queries and native(*queries), k, own, among, within, engine, None
+        queries and native(*queries), k, own, among, within, engine=engine
     )
     chosen = np.unique(np.linspace(0, len(found) - 1, checked).astype(int))
     numbers, codes = queries or rows
@@ -126,12 +126,12 @@ def test_threads_share_out_the_rows_of_a_direct_search(instruction_set):
     ],
 )
 def test_the_plan(kind, count, columns, levels, gaps, engine):
-    rows = SearchRows(*table(engine, kind, count, columns, levels, gaps), 1.0, None).native
-    answered = rows.search(None, 5, None, None, None, None, None)[2]
+    rows = Index(*table(engine, kind, count, columns, levels, gaps)).native
+    answered = rows.search(None, 5)[2]
     assert max(answered, key=answered.get) == engine
 
 
 def test_a_tree_is_built_once_small_searches_would_have_paid_for_it():
-    rows, query = (SearchRows(make("noise", n, 3), None, 1.0, None).native for n in (20_000, 1))
-    used = [[*rows.search(query, 5, None, None, None, None, None)[2]] for _ in range(200)]
+    rows, query = (Index(make("noise", n, 3)).native for n in (20_000, 1))
+    used = [[*rows.search(query, 5)[2]] for _ in range(200)]
     assert (used[0], used[-1]) == (["direct"], ["tree"])

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_distances, nan_euclidean_distances
 
 from manifill import SMOTE
-from manifill.neighbors.index import Index
+from manifill.neighbors.index import Index, Request
 from support.brute_force import brute_force
 from support.search_inputs import make, with_codes, with_gaps
 
@@ -53,13 +53,15 @@ def test_some_own_rows_among_some_within_a_distance(container, kind, share):
     index = Index(container(X))
     index.prepare(3)
     among = share and np.flatnonzero(rng.random(3000) < share)
-    positions, radii = rng.integers(3000, size=40), rng.choice([0, 0.1, 0.5, np.inf], 3000)
-    for k, within in [(3, None), (7, radii)]:
-        some = None if within is None else within[positions]
-        expected = brute_force(X, k, X[positions], own=positions, among=among, within=some)
-        np.testing.assert_equal(index.query_own(k, positions, among=among, within=some), expected)
-        everyone = index.query_own(k, among=among, within=within)
+    positions, radii = rng.integers(3000, size=40), rng.choice([0, 0.1, 0.5, np.inf], 40)
+    for k in (3, 7):
+        expected = brute_force(X, k, X[positions], own=positions, among=among)
+        np.testing.assert_equal(index.query_own(k, positions, among=among), expected)
+        everyone = index.query_own(k, among=among)
         np.testing.assert_equal([part[positions] for part in everyone], expected)
+    found = index.search(Request(4, index.take(positions), positions, radii), among)
+    expected = brute_force(X, 4, X[positions], own=positions, among=among, within=radii)
+    np.testing.assert_equal(found, expected)
 
 
 def test_no_queries_and_no_rows_to_search():
@@ -83,8 +85,6 @@ def test_cosine_distances_are_those_of_scikit_learn(container):
     distances, found = index.query_own(150)
     np.testing.assert_allclose(distances, np.sort(expected)[:, :150], atol=1e-14)
     np.testing.assert_allclose(distances, np.take_along_axis(expected, found, 1), atol=1e-14)
-    near = index.query_own(150, within=distances[:, 9].copy())[1]
-    np.testing.assert_array_equal(near, np.where(distances <= distances[:, 9:10], found, -1))
 
 
 @pytest.mark.parametrize("scale", [2.0**530, 2.0**-570])

@@ -55,14 +55,25 @@ inline Integers add_pair_products(Integers sum, Integers a, Integers b) {
 #endif
 }
 
-// As lane_bits, for 32 or 64 comparisons, of which compare(position) gives a vector.
-template <int count = 64, class Compare>
-inline std::uint64_t word_of(const Compare& compare) {
+// As lane_bits(a > b). With AVX-512, gcc 12 would turn the comparison's bits into a vector and
+// back.
+inline unsigned bits_above(Integers a, Integers b) {
+#if defined(MANIFILL_AVX512)
+  return _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+#else
+  return lane_bits(a > b);
+#endif
+}
+
+// The same for 32 or 64 values, where limits(position) gives a vector of theirs.
+template <int count, class Limits>
+MANIFILL_INLINE std::uint64_t bits_above(const std::int32_t* values, const Limits& limits) {
   std::uint64_t word = 0;
 #if defined(MANIFILL_AVX2)
   // Packing is cheaper than taking each vector's bits.
   const auto pack = [&](int at) {
-    return _mm256_packs_epi32((__m256i)compare(at), (__m256i)compare(at + 8));
+    return _mm256_packs_epi32((__m256i)(load(values + at) > limits(at)),
+                              (__m256i)(load(values + at + 8) > limits(at + 8)));
   };
   for (int at = 0; at < count; at += 32) {
     const __m256i mixed = _mm256_packs_epi16(pack(at), pack(at + 16));
@@ -72,7 +83,7 @@ inline std::uint64_t word_of(const Compare& compare) {
   }
 #else
   for (int at = 0; at < count; at += kLanes<Word>)
-    word |= std::uint64_t{lane_bits(compare(at))} << at;
+    word |= std::uint64_t{bits_above(load(values + at), limits(at))} << at;
 #endif
   return word;
 }

@@ -49,4 +49,4 @@ def knn(
         raise ValueError(f"queries has {asked.shape[1]} columns, but X has {rows.shape[1]}.")
     check_enough_rows(k, "k", rows.shape[0], leaves_own_out=asked is None)
     index = Index(rows, metric=metric, n_jobs=n_jobs, has_gaps=False)
-    return index.query_own(k) if asked is None else index.query(asked, k, has_gaps=False)
+    return index.query_own(k) if asked is None else index.query(asked, k)

@@ -58,7 +58,7 @@ class _Neighbors(Stored, BaseEstimator):  # type: ignore[misc]
         index.n_jobs = check_jobs(self.n_jobs)
         queries = None if X is None else self._read_queries(X)
         check_enough_rows(k, "n_neighbors", len(index), leaves_own_out=X is None)
-        found = index.query_own(k) if X is None else index.query(queries, k, has_gaps=False)
+        found = index.query_own(k) if X is None else index.query(queries, k)
         return found if return_distance else found[1]
 
     def kneighbors_graph(

@@ -1,19 +1,31 @@
 """The index that every search goes through. cpp/search/distance.hpp defines its distance."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from manifill._checks import check_choice, check_memory, is_sparse
+from manifill import _core
+from manifill._checks import check_choice, check_finite, check_memory, is_sparse
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
-from manifill.neighbors.rows import Codes, Found, Request, SearchRows
-
-__all__ = ["METRICS", "Codes", "Found", "Index", "without_own"]
 
 METRICS = ("euclidean", "cosine")
 # The output, and the lists that a search keeps while it runs.
 _BYTES_PER_NEIGHBOR = 32
+# Among fewer rows, measuring every copy of a row costs less than finding them.
+_FEWEST_ROWS_TO_THIN = 256
+
+Codes = NDArray[np.int32]
+Found = tuple[Floats, Indices]
+
+
+class Request(NamedTuple):
+    k: int
+    queries: "Index | None" = None  # None: each row is a query, and leaves itself out
+    own: Indices | None = None  # for each query, a row that it leaves out, or -1
+    radii: Floats | None = None  # for each query, how far away its neighbours may be
+    is_rough: bool = False  # any k rows will do, if they are fairly near and soon found
 
 
 @record("index")
@@ -24,11 +36,14 @@ class Index:
     matrix. They are not copied, and must not change. Making an index costs nothing: a tree is built
     once the searches so far would have paid for it. Threads may share an index.
 
-    A search may be limited to the rows `among` some ascending positions, and to those `within` a
-    distance of each query. A list that comes short ends in infinite distances and positions of -1.
+    A search may be limited to the rows `among` some ascending positions. If a query has fewer than
+    k neighbours, its list ends in infinite distances and positions of -1.
     """
 
-    __slots__ = ("__dict__", "_search_rows")  # which is not stored
+    __slots__ = ("__dict__", "_copies", "_native", "_thinned")  # made on demand, and not stored
+    _copies: float
+    _native: _core.SearchRows
+    _thinned: tuple[int, "Index", Indices, Indices]
 
     def __init__(
         self,
@@ -41,9 +56,9 @@ class Index:
         has_gaps: bool | None = None,
     ) -> None:
         self.metric = check_choice(metric, "metric", METRICS)
-        self.mismatch, self.n_jobs = mismatch, n_jobs
-        self._search_rows = rows = self._read(numbers, codes, has_gaps)
-        self.numbers, self.codes = rows.numbers, rows.codes
+        self.numbers = _directions(numbers, n_jobs) if metric == "cosine" else numbers
+        self.codes = np.empty((numbers.shape[0], 0), np.int32) if codes is None else codes
+        self.mismatch, self.n_jobs, self.has_gaps = mismatch, n_jobs, has_gaps
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -51,69 +66,101 @@ class Index:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)
 
-    def prepare(self, k: int) -> None:
-        """Build now what many small searches would come to need."""
-        self._rows.prepare(k, self.n_jobs)
-
     def query(
-        self,
-        numbers: Any,
-        k: int,
-        codes: Codes | None = None,
-        *,
-        among: Indices | None = None,
-        within: Floats | None = None,
-        has_gaps: bool | None = None,
+        self, numbers: Any, k: int, codes: Codes | None = None, *, among: Indices | None = None
     ) -> Found:
         """Distances to, and positions of, the k rows nearest each of some other rows."""
-        return self._search(self._read(numbers, codes, has_gaps), None, k, among, within)
+        queries = Index(numbers, codes, metric=self.metric, n_jobs=self.n_jobs)
+        return self._in_metric(self.search(Request(k, queries), among))
 
     def query_own(
-        self,
-        k: int,
-        positions: Indices | None = None,
-        *,
-        among: Indices | None = None,
-        within: Floats | None = None,
+        self, k: int, positions: Indices | None = None, *, among: Indices | None = None
     ) -> Found:
         """The same for the index's own rows, or some of them. None is in its own list."""
-        if positions is not None:
-            return self._search(self._rows.take(positions), positions, k, among, within)
-        if among is not None:
-            return self._search(self._rows, np.arange(len(self)), k, among, within)
-        return self._search(None, None, k, None, within)
+        if among is None and (positions is None or 4 * len(positions) > 3 * len(self)):
+            # A search for all rows shares so much of its work that it takes less time.
+            found = self.search(Request(k))
+            return self._in_metric(found if positions is None else _taken(found, positions))
+        own = np.arange(len(self)) if positions is None else positions
+        return self._in_metric(self.search(Request(k, self.take(own), own), among))
 
-    @property
-    def _rows(self) -> SearchRows:
-        if not hasattr(self, "_search_rows"):
-            self._search_rows = SearchRows(self.numbers, self.codes, self.mismatch, self.n_jobs)
-        return self._search_rows
+    def prepare(self, k: int) -> None:
+        """Build now what many small searches would come to need."""
+        index = self._thin(k)[0] if self._repeats_matter(k, len(self)) else self
+        index.native.prepare(self.n_jobs)
 
-    def _read(self, numbers: Any, codes: Codes | None, has_gaps: bool | None) -> SearchRows:
-        if self.metric == "cosine":
-            numbers = _directions(numbers, self.n_jobs)
-        return SearchRows(numbers, codes, self.mismatch, self.n_jobs, has_gaps)
+    def take(self, positions: Indices) -> "Index":
+        """Some of the rows, in the same order of distances. It gives Euclidean ones."""
+        numbers = self.numbers
+        return Index(
+            numbers[positions] if is_sparse(numbers) else numbers.take(positions, axis=0),
+            self.codes.take(positions, axis=0),
+            mismatch=self.mismatch,
+            n_jobs=self.n_jobs,
+            has_gaps=None if self.has_gaps else self.has_gaps,
+        )
 
-    def _search(
-        self,
-        queries: SearchRows | None,
-        own: Indices | None,
-        k: int,
-        among: Indices | None,
-        within: Floats | None,
-    ) -> Found:
+    def search(self, request: Request, among: Indices | None = None) -> Found:
+        """By Euclidean distance between `numbers`, whatever the metric."""
+        k, queries, own, radii, is_rough = request
         count = len(self if queries is None else queries)
         check_memory(count * k * _BYTES_PER_NEIGHBOR, f"k={k} for {count} rows")
-        if self.metric == "euclidean":
-            return self._rows.search(Request(queries, own, k, within, self.n_jobs), among)
+        if count == 0 or (among is not None and len(among) == 0):
+            return np.full((count, k), np.inf), np.full((count, k), -1)
+        # Among most of the rows, passing over the others costs less than building anew.
+        if among is not None and (2 * len(among) < len(self) or self._repeats_matter(k, count)):
+            if own is not None:
+                places = among.searchsorted(own)
+                own = np.where(among.take(places, mode="clip") == own, places, -1)
+            return _renumbered(self.take(among).search(request._replace(own=own)), among)
+        if not self._repeats_matter(k, count):
+            asked = None if queries is None else queries.native
+            return self.native.search(asked, k, own, among, radii, is_rough, None, self.n_jobs)[:2]
+        thinned, kept, stand_ins = self._thin(k)
+        if queries is None:
+            return _taken(_renumbered(thinned.search(request), kept), stand_ins)
+        own = None if own is None else np.where(own < 0, -1, stand_ins[own])
+        return _renumbered(thinned.search(request._replace(own=own)), kept)
+
+    @property
+    def native(self) -> _core.SearchRows:
+        if not hasattr(self, "_native"):
+            numbers = self.numbers
+            if is_sparse(numbers):
+                numbers = numbers.data, numbers.indices, numbers.indptr, numbers.shape[1]
+            elif self.has_gaps is None:
+                self.has_gaps = check_finite(numbers, "X", allow_missing=True, n_jobs=self.n_jobs)
+            self._native = _core.SearchRows(numbers, self.codes, bool(self.has_gaps), self.mismatch)
+        return self._native
+
+    def _in_metric(self, found: Found) -> Found:
         # Between rows of length 1, the cosine distance is half of the squared Euclidean one.
-        radii = None if within is None else np.sqrt(2 * within) * (1 + 2**-50)
-        distances, found = self._rows.search(Request(queries, own, k, radii, self.n_jobs), among)
-        distances *= distances / 2
-        if within is not None:
-            is_beyond = distances > within[:, None]
-            distances[is_beyond], found[is_beyond] = np.inf, -1
-        return distances, found
+        return (found[0] ** 2 / 2, found[1]) if self.metric == "cosine" else found
+
+    def _repeats_matter(self, k: int, n_queries: int) -> bool:
+        """Without thinning, each query would measure every copy of its nearest row."""
+        if not hasattr(self, "_copies"):
+            self._copies = self.native.typical_copies() if len(self) > _FEWEST_ROWS_TO_THIN else 0
+        is_affordable = hasattr(self, "_thinned") or self._copies * n_queries > 2 * len(self)
+        return self._copies > 2 * k + 16 and is_affordable
+
+    def _thin(self, k: int) -> tuple["Index", Indices, Indices]:
+        """Each distinct row's first k + 1 copies, and what cpp/search/repeats.hpp says of them."""
+        thinned = getattr(self, "_thinned", None)
+        if thinned is None or thinned[0] < k:
+            kept, stand_ins = self.native.thin(k + 1, self.n_jobs)
+            thinned = k, self.take(kept), kept, stand_ins
+            thinned[1]._copies = 0
+            self._thinned = thinned
+        return thinned[1:]
+
+
+def _taken(found: Found, queries: Indices) -> Found:
+    return found[0].take(queries, axis=0), found[1].take(queries, axis=0)
+
+
+def _renumbered(found: Found, positions: Indices) -> Found:
+    return found[0], np.append(positions, -1).take(found[1])
 
 
 def _directions(numbers: Any, n_jobs: int | None) -> Any:
@@ -122,8 +169,7 @@ def _directions(numbers: Any, n_jobs: int | None) -> Any:
     lengths = np.zeros(n_rows)
     if n_columns:
         origin = (type(numbers) if is_sparse(numbers) else np.zeros)((1, n_columns))
-        request = Request(SearchRows(numbers, None, 1.0, n_jobs), None, 1, None, n_jobs)
-        lengths = SearchRows(origin, None, 1.0, n_jobs).search(request)[0][:, 0]
+        lengths = Index(origin, n_jobs=n_jobs).query(numbers, 1)[0][:, 0]
     is_zero = lengths == 0
     lengths[is_zero] = 1
     if is_sparse(numbers):

@@ -1,0 +1,87 @@
+"""The classes of each row's k nearest rows, found with far less work than the rows themselves.
+
+Any k rows of its own class that are nearer than every row of another class can stand in for a row's
+true neighbours, which must then be of that class too. So a large class is indexed apart from the
+others. A rough search finds k of its own for each row, and only within their radius are the others
+searched. Few rows meet any, and only those need their own class searched well.
+
+If the others are rare, that is first done among a sample, and then among twice as many. With m of
+them, even pure noise then costs a row about k * m * log(n / m) distances, in place of n.
+"""
+
+import numpy as np
+
+from manifill._checks import is_sparse
+from manifill._types import Indices
+from manifill.neighbors.index import Index, Request
+
+# A class is large if so many of its rows are asked about, and such a share of all rows.
+_FEWEST_LARGE, _LARGE_SHARE = 2000, 1 / 3
+# Classes overlap too much if, of so many rows, more than this share have mixed neighbours.
+_TRIAL_ROWS, _MOST_MIXED = 64, 0.15
+# Samples are worth drawing while so many times as many rows remain, and such a share is pending.
+_SAMPLE_FACTOR, _PENDING_SHARE = 4, 0.01
+
+
+def voting_lists(
+    index: Index, classes: Indices, k: int, rows: Indices, among: Indices | None = None
+) -> Indices:
+    """For each of some ascending rows, k others whose classes are those of its k nearest, in order.
+
+    `among` includes `rows`. Removing other rows from it leaves a list valid.
+    """
+    left = np.arange(len(index)) if among is None else among
+    asked_classes, left_classes = classes[rows], classes[left]
+    is_large = np.bincount(asked_classes) > max(_FEWEST_LARGE, _LARGE_SHARE * len(left), k)
+    if not is_large.any() or _overlap(index, classes, k, rows[is_large[asked_classes]], left):
+        return index.query_own(k, rows, among=among)[1]
+    lists, parts = np.empty((len(index), k), np.int64), []
+    for number in np.flatnonzero(is_large):
+        inside, outside = left[left_classes == number], left[left_classes != number]
+        if parts and len(inside) == len(parts[1]):  # the second of two classes
+            parts.reverse()
+        else:
+            parts = [index.take(inside), index.take(outside)]
+        lists[inside] = _lists_of_class(parts[0], inside, parts[1], outside, k)
+    rest = rows[~is_large[asked_classes]]
+    lists[rest] = index.query_own(k, rest, among=among)[1]
+    return lists.take(rows, axis=0)
+
+
+def _overlap(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) -> bool:
+    tried = rows[:: len(rows) // _TRIAL_ROWS]
+    found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
+    return bool((classes[found] != classes[tried, None]).any(axis=1).mean() > _MOST_MIXED)
+
+
+def _lists_of_class(
+    own: Index, inside: Indices, others: Index, outside: Indices, k: int
+) -> Indices:
+    """`inside` and `outside` are the positions of the rows of `own` and of `others`."""
+    if is_sparse(own.numbers):  # which have no rough search
+        distances, lists = np.full((len(own), k), np.inf), np.zeros((len(own), k), np.int64)
+    else:
+        distances, lists = own.search(Request(k, is_rough=True))
+    if not len(others):
+        return inside.take(own.search(Request(k))[1] if is_sparse(own.numbers) else lists)
+    radii = distances[:, -1].copy()
+    to_others, nearest_others = others.search(Request(k, own, radii=radii))
+    pending = np.flatnonzero(nearest_others[:, 0] >= 0)
+    size, likely = len(others), None
+    while _SAMPLE_FACTOR * size < len(own) and len(pending) > _PENDING_SHARE * len(own):
+        # Rows in dense places are the likeliest to be anybody's neighbours.
+        likely, size = radii.argsort() if likely is None else likely, 2 * size
+        request = Request(k, own.take(pending), pending, to_others[pending, 0])
+        distances, lists[pending] = own.search(request, np.sort(likely[:size]))
+        pending = pending[distances[:, -1] >= to_others[pending, 0]]
+    within = np.minimum(radii[pending], to_others[pending, -1])
+    distances, found = own.search(Request(k, own.take(pending), pending, within))
+    # A list's empty places get a position that comes after all others.
+    last = max(inside[-1], outside[-1]) + 1
+    both = np.hstack(
+        [np.append(inside, last)[found], np.append(outside, last)[nearest_others[pending]]]
+    )
+    best = np.lexsort([both, np.hstack([distances, to_others[pending]])])[:, :k]
+    lists = inside.take(lists)
+    lists[pending] = np.take_along_axis(both, best, axis=1)
+    return lists
