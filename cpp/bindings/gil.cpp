@@ -4,11 +4,17 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
+
+#include "infra/stage.hpp"
 
 namespace manifill {
 namespace {
 
+constexpr double kSecondsUnreported = 0.5;
+
 thread_local PyThreadState* released_state = nullptr;
+thread_local bool is_followed = false;
 
 void release() { released_state = PyEval_SaveThread(); }
 
@@ -25,19 +31,40 @@ void release() { released_state = PyEval_SaveThread(); }
   halt.is_ending = false;
 }
 
+// Whether and how progress is shown is for Python to say.
+void report(const Stage* stage) {
+  const pybind11::object share =
+      stage ? pybind11::object(pybind11::float_(stage->share())) : pybind11::none();
+  pybind11::module_::import("manifill._progress")
+      .attr("follow_native")(share, stage ? stage->seconds() : 0.0);
+}
+
 }  // namespace
 
 ReleasedGil::ReleasedGil() { release(); }
 
-ReleasedGil::~ReleasedGil() { acquire(); }
+ReleasedGil::~ReleasedGil() {
+  acquire();
+  if (!std::exchange(is_followed, false)) return;
+  try {
+    report(nullptr);
+  } catch (pybind11::error_already_set& error) {
+    // A destructor cannot throw, so a Ctrl-C that came just now is delivered again.
+    if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+  }
+}
 
 void ReleasedGil::throw_if_interrupted() {
   if (!released_state) return;  // not one of Python's threads
   acquire();
-  if (PyErr_CheckSignals() == 0) return release();
-  const pybind11::error_already_set error;
-  release();
-  throw error;
+  struct Release {
+    ~Release() { release(); }
+  } on_leaving;
+  if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+  if (const Stage* stage = Stage::outermost(); stage && stage->seconds() > kSecondsUnreported) {
+    is_followed = true;
+    report(stage);
+  }
 }
 
 }  // namespace manifill

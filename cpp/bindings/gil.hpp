@@ -9,7 +9,7 @@ class ReleasedGil {
   ReleasedGil(const ReleasedGil&) = delete;
   ~ReleasedGil();
 
-  // Runs Python's signal handlers.
+  // Runs Python's signal handlers, and reports the progress of long work.
   static void throw_if_interrupted();
 };
 

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "infra/pool.hpp"
+#include "infra/stage.hpp"
 #include "infra/thread_count.hpp"
 
 namespace manifill {
@@ -49,11 +50,15 @@ void Team::poll_in_task(int thread) {
 void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bool worth_threads) {
   std::atomic<Index> next{0};
   std::exception_ptr failure;
+  std::optional<Stage> stage;
+  if (tasks > 1) stage.emplace();
   const auto work = [&](int thread) {
     try {
       for (Index task = next++; task < tasks && !failed_; task = next++) {
         body(task, thread);
-        if (thread == 0) poll();
+        if (thread > 0) continue;
+        if (stage) stage->reach(double(task + 1) / tasks);
+        poll();
       }
     } catch (...) {
       if (!failed_.exchange(true)) failure = std::current_exception();

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "infra/stage.hpp"
 #include "search/block.hpp"
 #include "search/candidates.hpp"
 #include "search/hits.hpp"
@@ -168,6 +169,7 @@ class Screen {
 
   // The groups play a round-robin tournament, so that no two threads hold the same query.
   void scan_each_pair_once() {
+    Stage stage;
     team_.for_each(
         groups_, [&](Index number, int thread) { scan_within(group(number), thread); }, threaded_);
     const Index rounds = round_up(groups_, 2) - 1;
@@ -180,6 +182,7 @@ class Screen {
         if (away < groups_) scan_between(group(home), group(away), thread);
       };
       team_.for_each(divide_up(groups_, 2), match, threaded_);
+      stage.reach(double(round + 1) / rounds);
     }
   }
 

@@ -11,6 +11,7 @@
 // violators.
 #include "svm/solver.hpp"
 
+#include "infra/stage.hpp"
 #include "svm/cache.hpp"
 #include "svm/hard_margin.hpp"
 #include "svm/newton.hpp"
@@ -57,7 +58,11 @@ class Solver {
         if (stretch_or_give_up(dual, steps_)) return {Status::inseparable, steps_};
       }
     } else {
-      while (round(level, settings_.tolerance)) {
+      // The gap starts at 2 and shrinks by about the same factor in equal times.
+      for (Stage stage; round(level, settings_.tolerance);) {
+        if (stage.seconds() < 1) continue;  // or finding the gap again would slow small problems
+        const double gap = std::max(dual.extremes().gap(), settings_.tolerance);
+        stage.reach(std::log(gap / 2) / std::log(settings_.tolerance / 2));
       }
     }
     const Extremes extremes = dual.extremes();

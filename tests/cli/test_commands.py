@@ -1,12 +1,9 @@
-import io
-import queue
 import subprocess
 import sys
 
 import pytest
 
 import manifill
-from manifill.cli import console
 from support.command import customers_text, fail, save, succeed
 
 
@@ -52,15 +49,6 @@ def test_unforeseen_failure_is_a_message_unless_a_traceback_is_asked_for(monkeyp
     monkeypatch.setenv("MANIFILL_TRACEBACK", "1")
     with pytest.raises(ZeroDivisionError):
         fail("demo")
-
-
-def test_long_step_is_named_in_a_log(monkeypatch):
-    told = queue.Queue()
-    monkeypatch.setattr(console, "tell", told.put)
-    monkeypatch.setattr(console, "_SECONDS_BEFORE_LOGGING", 0)
-    monkeypatch.setattr(sys, "stderr", io.StringIO())
-    with console.step("Reading"):
-        assert told.get(timeout=60) == "Reading..."
 
 
 def test_version():

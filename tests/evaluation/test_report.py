@@ -2,6 +2,7 @@
 
 import base64
 import pickle
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -155,7 +156,8 @@ def test_a_failed_report_leaves_the_old_file(comparison, tmp_path, monkeypatch):
     ("terminal", "progress", "shown"), [("1", True, True), ("1", False, False), ("0", True, False)]
 )
 def test_the_bar_shows_only_on_a_terminal(terminal, progress, shown, monkeypatch, capsys):
-    monkeypatch.setenv("TTY_COMPATIBLE", terminal)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal == "1")
+    monkeypatch.setattr("manifill._progress._displays", {})
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("manifill._progress._SECONDS_OF_SILENCE", 0)
     compare(*blobs(), [], cv=2, progress=progress)

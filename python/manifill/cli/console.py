@@ -3,13 +3,13 @@
 import os
 import re
 import sys
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import TextIO
 
+from manifill._progress import progress
+
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_SECONDS_BEFORE_LOGGING = 3.0
 
 
 def _harmless(text: str, stream: TextIO) -> str:
@@ -49,22 +49,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         show("  ".join([line[0] + gaps[0], *figures]).rstrip())
 
 
-@contextmanager
-def step(description: str) -> Iterator[None]:
-    """Show a spinner and a clock on a terminal; in a log, name the step if it takes long."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-        text = TextColumn("{task.description}", markup=False)
-        columns = SpinnerColumn("line"), text, TimeElapsedColumn()
-        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-            progress.add_task(_harmless(description, sys.stderr), total=None)
-            yield
-    else:
-        timer = threading.Timer(_SECONDS_BEFORE_LOGGING, tell, [f"{description}..."])
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
+def step(
+    description: str, total: float | None = None
+) -> AbstractContextManager[Callable[..., None]]:
+    """Show the progress of a step, if it takes long."""
+    return progress(_harmless(description, sys.stderr), total)
