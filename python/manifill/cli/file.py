@@ -63,7 +63,7 @@ def in_order(jobs: Iterable[Callable[[], _T]]) -> Iterator[_T]:
     with ThreadPoolExecutor(threads) as pool:
         for job in jobs:
             running.append(pool.submit(job))
-            if len(running) > threads:
+            if len(running) == threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -114,6 +114,7 @@ def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Itera
     population = sampler._read(table.X, table.y)
     population.table.check()
     plan, fit = fit_population(sampler, population)
+    population.drop_index()
     fit.keep_rows(population)
     fit.assign_to(sampler)
     labels = population.labels

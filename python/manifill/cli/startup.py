@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+_MILLISECONDS_KEPT = 100  # of freed memory
 _SELDOM_USED = ("pandas", "scipy.special", "scipy.stats")
 
 
@@ -52,6 +53,7 @@ def prepare_arrow() -> None:
     # Arrow's usual allocator keeps the memory of a file's pieces after they have been freed.
     if "jemalloc" in pa.supported_memory_backends():
         pa.set_memory_pool(pa.jemalloc_memory_pool())
+        pa.jemalloc_set_decay_ms(_MILLISECONDS_KEPT)
     # Arrow imports pandas when it first converts a value, unless it has once failed to.
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
