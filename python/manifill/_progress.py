@@ -25,6 +25,11 @@ class _Display:
         with self.lock:
             return self.bars.add_task(description, total=total, visible=False)
 
+    def advance(self, task: Any, amount: float = 1) -> None:
+        with self.lock:
+            if task in self.bars.task_ids:  # A callback may come after the work has ended.
+                self.bars.advance(task, amount)
+
     def reveal(self, task: Any) -> None:
         with self.lock:
             if task in self.bars.task_ids:
@@ -54,7 +59,7 @@ def progress(
     timer = threading.Timer(_SECONDS_OF_SILENCE, display.reveal, [task])
     timer.start()
     try:
-        yield partial(display.bars.advance, task)
+        yield partial(display.advance, task)
     finally:
         timer.cancel()
         display.remove(task)

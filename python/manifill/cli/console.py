@@ -3,9 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TextIO
+from typing import Any, TextIO
 
 from manifill._progress import progress
 
@@ -54,3 +54,11 @@ def step(
 ) -> AbstractContextManager[Callable[..., None]]:
     """Show the progress of a step, if it takes long."""
     return progress(_harmless(description, sys.stderr), total)
+
+
+def counted(description: str, pieces: Iterable[Any], n_rows: int) -> Iterator[Any]:
+    """A step that lasts until the pieces have been used."""
+    with step(description, n_rows) as advance:
+        for piece in pieces:
+            yield piece
+            advance(len(piece))

@@ -53,7 +53,7 @@ def resample_partitions(
             parts = [lazy(partition.part, layout=layout) for partition in partitions]
             roles = sampler._roles()
             surveys = [lazy(survey, part, roles=roles, number=at) for at, part in enumerate(parts)]
-            summaries, tallies = zip(*compute(surveys), strict=True)
+        summaries, tallies = zip(*compute(surveys, "Counting"), strict=True)
         labels, example = merged_labels(tallies), summaries[0].example
         before = dict(zip(labels.classes, labels.counts, strict=True))
         check_classes(source, before)
@@ -73,11 +73,10 @@ def resample_partitions(
         ]
         for new in stretches:
             writes.append(lazy(writer.new, new.kit, rows=new.rows, number=len(writes)))
-        with console.step("Resampling"):
-            compute(writes)
+        compute(writes, "Resampling")
     if draft.suffix:
-        with console.step(f"Writing {draft.name}"):
-            write_pieces(draft, drained(folder), file.habits, layout.reading.features)
+        pieces = console.counted(f"Writing {draft.name}", drained(folder), sum(after.values()))
+        write_pieces(draft, pieces, file.habits, layout.reading.features)
     return before, after
 
 

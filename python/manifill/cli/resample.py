@@ -102,8 +102,8 @@ def _resample_in_memory(
         for is_new, part in ((False, old_rows()), (True, new_rows()))
         for rows, origins in part
     )
-    with console.step(f"Writing {draft.name}"):
-        write_pieces(draft, pieces, file.habits, table.layout.reading.features)
+    counted = console.counted(f"Writing {draft.name}", pieces, n_rows)
+    write_pieces(draft, counted, file.habits, table.layout.reading.features)
     return before, after
 
 

@@ -11,11 +11,13 @@ from uuid import uuid4
 
 import distributed
 from dask.base import get_scheduler
+from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 
 import dask
+from manifill._progress import progress
 
 _T = TypeVar("_T", covariant=True)
 # These have no annotations.
@@ -60,9 +62,19 @@ def unique_name(prefix: str) -> str:
     return f"{prefix}-{uuid4().hex}"
 
 
-def compute(values: Sequence[Any]) -> list[Any]:
+def compute(values: Sequence[Any], description: str = "Computing") -> list[Any]:
     graph = HighLevelGraph.merge(*{id(value.dask): value.dask for value in values}.values())
-    return list(_get_scheduler(cls=Delayed)(graph, [value.key for value in values]))
+    get, keys = _get_scheduler(cls=Delayed), [value.key for value in values]
+    client = getattr(get, "__self__", None)
+    with progress(description, len(keys)) as advance:
+        if not isinstance(client, distributed.Client):
+            wanted = set(keys)
+            counting = (None, None, None, lambda key, *_: advance(key in wanted), None)
+            return list(get(graph, keys, callbacks=[*Callback.active, counting]))
+        futures = get(graph, keys, sync=False)
+        for future in futures:
+            future.add_done_callback(lambda _: advance())
+        return list(_distributed.Client.gather(client, futures))
 
 
 def persist(values: Sequence[Any]) -> list[Any]:
