@@ -15,6 +15,7 @@ from ._warnings import ClassWarning as ClassWarning
 from ._warnings import ColumnWarning as ColumnWarning
 from ._warnings import CostWarning as CostWarning
 from ._warnings import ManifillWarning as ManifillWarning
+from .auto import AutoClassifier as AutoClassifier
 from .classifier import ResampledClassifier as ResampledClassifier
 from .dimension import conformance as conformance
 from .dimension import conformance_all as conformance_all

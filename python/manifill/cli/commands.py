@@ -52,12 +52,7 @@ def _seed(default: int | None) -> _Decorator:
     return _option("--seed N", "Makes the result repeatable.", type=kind, default=default)
 
 
-_SOURCE_PARAMETERS: tuple[_Decorator, ...] = (
-    click.argument("path", metavar="IN", type=_PATH),
-    _option("--target COLUMN", "The column of classes.", required=True),
-    _repeatable("--categorical COLUMN", "A column whose numbers are codes."),
-    _repeatable("--ignore COLUMN", "A column that is no feature, such as an id."),
-    _repeatable("--feature COLUMN", "A column that is a feature, though it numbers the rows."),
+_FILE_OPTIONS: tuple[_Decorator, ...] = (
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     _option("--encoding NAME", "A text file's encoding, such as cp1252.", default="utf-8"),
     _option(
@@ -68,6 +63,14 @@ _SOURCE_PARAMETERS: tuple[_Decorator, ...] = (
     ),
     _option("--date-format FORMAT", "How dates are written, such as %d/%m/%Y, where that is open."),
     _option("--sheet NAME", "The workbook's sheet, where several would fit."),
+)
+_SOURCE_PARAMETERS: tuple[_Decorator, ...] = (
+    click.argument("path", metavar="IN", type=_PATH),
+    _option("--target COLUMN", "The column of classes.", required=True),
+    _repeatable("--categorical COLUMN", "A column whose numbers are codes."),
+    _repeatable("--ignore COLUMN", "A column that is no feature, such as an id."),
+    _repeatable("--feature COLUMN", "A column that is a feature, though it numbers the rows."),
+    *_FILE_OPTIONS,
 )
 
 
@@ -84,6 +87,12 @@ def _with_source(command: _Command) -> _Command:
     for parameter in reversed(_SOURCE_PARAMETERS):
         parameter(run)
     return run
+
+
+def _with_file_options(command: _Command) -> _Command:
+    for option in reversed(_FILE_OPTIONS):
+        option(command)
+    return command
 
 
 @click.group(
@@ -155,3 +164,36 @@ def compare(source: Source, seed: int, **options: Any) -> None:
     from manifill.cli.compare import compare
 
     compare(source, random_state=seed, **options)
+
+
+@app.command(epilog=_IN)
+@_with_source
+@click.argument("out", metavar="MODEL", type=_PATH)
+@_option(
+    "--decide RULE",
+    "What the threshold is for: a metric such as f1, or recall=0.8, precision=0.5, alerts=0.01 "
+    "or miss=50,false_alarm=1.",
+    default="balanced_accuracy",
+)
+@_option("--group COLUMN", "Rows that share its value are held out together.")
+@_option("--time COLUMN", "Hold out rows that are later than those trained on.")
+@_option("--report FILE.html", "Also write a self-contained page with pictures.", type=_PATH)
+@_seed(0)
+def fit(source: Source, **options: Any) -> None:
+    """Fit a model for the rare class, say how good it is, and save it."""
+    from manifill.cli.model import fit
+
+    fit(source, **options)
+
+
+@app.command(epilog=f"{_IN} OUT is .csv or .tsv (also .gz), .parquet or .xlsx.")
+@click.argument("model", type=_PATH)
+@click.argument("path", metavar="IN", type=_PATH)
+@click.argument("out", type=_PATH)
+@_with_file_options
+def predict(model: Path, path: Path, out: Path, **options: Any) -> None:
+    """Write a file's rows with a model's predictions and probabilities."""
+    from manifill.cli.model import predict
+
+    with rereadable(path) as path:
+        predict(model, path, out, **options)

@@ -155,20 +155,26 @@ def with_every_class(splits: list[Split], codes: Indices, classes: Sequence[Any]
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits:
         raise ValueError("cv holds out no rows.")
-    every = np.arange(len(classes))
-    lacking = [np.setdiff1d(every, codes[train]) for train, _ in splits]
-    whole = [split for split, absent in zip(splits, lacking, strict=True) if not absent.size]
-    if len(whole) == len(splits):
+    whole = [split for split in splits if not absent(codes, split[0]).size]
+    tested = np.concatenate([np.arange(0), *(test for _, test in whole)])
+    if len(whole) == len(splits) or not absent(codes, tested).size:
         return whole
-    if whole and np.isin(every, np.concatenate([codes[test] for _, test in whole])).all():
-        return whole
-    reused = [classes[number] for number in np.unique(np.concatenate(lacking))]
+    lacking = np.unique(np.concatenate([absent(codes, train) for train, _ in splits]))
     warn(
-        f"Classes {reused} have too few rows or groups to hold any out, so their probabilities "
-        "are calibrated on training rows.",
+        f"Classes {[classes[number] for number in lacking]} have too few rows or groups to hold "
+        "any out, so their probabilities are calibrated on training rows.",
         ClassWarning,
     )
-    return [
-        (np.union1d(train, np.isin(codes, absent).nonzero()[0]), test)
-        for (train, test), absent in zip(splits, lacking, strict=True)
-    ]
+    return borrowing(splits, codes)
+
+
+def borrowing(splits: list[Split], codes: Indices) -> list[Split]:
+    """Where a fold has no row of a class to train on, it gets them all."""
+    borrowed = (np.isin(codes, absent(codes, train)).nonzero()[0] for train, _ in splits)
+    pairs = zip(splits, borrowed, strict=True)
+    return [(np.union1d(train, rows), test) for (train, test), rows in pairs if len(test)]
+
+
+def absent(codes: Indices, rows: Indices) -> Indices:
+    """The classes that some rows lack."""
+    return np.flatnonzero(np.bincount(codes[rows], minlength=int(codes.max()) + 1) == 0)

@@ -17,7 +17,7 @@ from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Codes
 from manifill.tables.roles import Roles
 from manifill.tables.statistics import Statistics
-from manifill.tables.table import Table, read_table
+from manifill.tables.table import Rows, Table, read_table
 
 MOST_LEVELS = 32
 _LARGEST_FEATURE = 1e15  # its square fits in float32, which trees and networks use
@@ -48,6 +48,9 @@ class Features:
         ]
         self.n_flags = [0 if of is None else len(of[:most_levels]) for of in self.levels]
         self._number_units = _units(table.statistics)
+        self._is_centred = not columns.sparse
+        if columns.sparse:
+            self._number_units[0][:] = 0
         self._amount_units = _units(Statistics.of(self.amounts(table), table.n_jobs))
 
     def read(self, data: Any) -> Table:
@@ -66,25 +69,33 @@ class Features:
         encoding = Encoding(range(self._width), False, self._storages, self.levels, ranges)
         return read_table(data, roles, self._n_jobs, encoding)
 
-    def amounts(self, table: Table) -> Floats:
+    def amounts(self, table: Table, rows: Rows | None = None) -> Floats:
         """A column for each group that has a scale, in seconds if it holds times; NaN for gaps."""
         groups = [group for group, scale in enumerate(self.scales) if scale]
-        amounts = np.empty((table.n_rows, len(groups)))
+        codes = (table if rows is None else rows).codes
+        amounts = np.full((len(codes), len(groups)), np.nan)
         for column, group in enumerate(groups):
-            by_level = np.append(_amounts(np.asarray(table.levels[group])), np.nan)
-            amounts[:, column] = by_level[table.codes[:, group]]
+            is_present = codes[:, group] >= 0
+            found, places = np.unique(codes[is_present, group], return_inverse=True)
+            amounts[is_present, column] = _amounts(np.asarray(table.levels[group])[found])[places]
         return amounts
 
     def transform(self, data: Any) -> Any:
         """Take what `read` takes."""
         table = self.read(data)
-        numbers = _standardised(table.rows().numbers, *self._number_units, self._n_jobs)
+        return self.of_rows(table, table.rows())
+
+    def of_rows(self, table: Table, rows: Rows) -> Any:
+        """For some rows of a table that `read` gave."""
+        numbers = rows.numbers
+        numbers = numbers.toarray() if self._is_centred and is_sparse(numbers) else numbers
+        numbers = _standardised(numbers, *self._number_units, self._n_jobs)
         if any(self.scales):
-            amounts = _standardised(self.amounts(table), *self._amount_units, self._n_jobs)
+            amounts = _standardised(self.amounts(table, rows), *self._amount_units, self._n_jobs)
             numbers = np.hstack([numbers, amounts])
         groups = [
             (np.where(codes < count, codes, -1), count)
-            for codes, count in zip(table.codes.T, self.n_flags, strict=True)
+            for codes, count in zip(rows.codes.T, self.n_flags, strict=True)
             if count
         ]
         return with_indicators(numbers, groups, 1.0, self._sparse)

@@ -1,0 +1,60 @@
+"""The file that `manifill fit` writes and `manifill predict` reads.
+
+Its first line names the format and its version. The rest is a skops archive: JSON and arrays, from
+which only the types listed here, and those that skops itself vouches for, are rebuilt. Unlike a
+pickle, it cannot name code to run.
+"""
+
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import skops.io
+from skops.io.exceptions import UntrustedTypesFoundException
+
+from manifill.auto import AutoClassifier
+from manifill.cli.survey import Reading
+
+VERSION = 1
+
+_FIRST_LINE = re.compile(rb"manifill model (\d{1,9})\n")
+_TRUSTED = [
+    "manifill.auto.classifier.AutoClassifier",
+    "manifill.svm.classifier.SVC",
+    "sklearn.tree._tree.Tree",
+    "builtins.range",
+]
+
+
+@dataclass
+class Saved:
+    model: AutoClassifier
+    reading: Reading  # of each column
+    has_header: bool
+
+
+def save(path: Path, saved: Saved) -> None:
+    content = {"model": saved.model, "reading": saved.reading.as_data(), "header": saved.has_header}
+    archive = skops.io.dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    path.write_bytes(b"manifill model %d\n" % VERSION + archive)
+
+
+def load(path: Path) -> Saved:
+    with path.open("rb") as file:
+        if not (first := _FIRST_LINE.fullmatch(file.readline(32))):
+            raise ValueError(f"{path} is not a model that `manifill fit` wrote.")
+        if int(first[1]) > VERSION:
+            raise ValueError(
+                f"{path} is a model of format {int(first[1])}, but this version of manifill reads "
+                f"formats up to {VERSION}. Upgrade manifill."
+            )
+        archive = file.read()
+    try:
+        content = skops.io.loads(archive, trusted=_TRUSTED)
+        return Saved(content["model"], Reading.from_data(content["reading"]), content["header"])
+    except UntrustedTypesFoundException as error:
+        raise ValueError(f"{path} was not opened, as it holds more than a model. {error}") from None
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise ValueError(f"{path} is damaged: {error}. Copy it again, or fit again.") from None
