@@ -1,6 +1,6 @@
 """`compare` against `cross_validate` over imbalanced-learn pipelines.
 
-The peers run only the three samplers. `compare` also runs its three controls.
+The peers run only the three samplers. `compare` also runs its four controls.
 """
 
 from functools import partial

@@ -142,7 +142,7 @@ def conformance(
     """Test whether a table lies near a low-dimensional manifold.
 
     The score is the number of factors in the columns' correlations over the number of columns.
-    Below the method's published threshold, a manifold sampler is likely to beat SMOTE.
+    It describes the table; `compare` measures which sampler works on it.
 
     Parameters
     ----------

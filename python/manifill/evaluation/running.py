@@ -103,6 +103,8 @@ def _beside_solvers(folds: Iterable[Fold]) -> Iterator[Iterable[Outcomes]]:
 def _through_joblib(
     folds: Iterable[Fold], n_steps: int, workers: int, threads: int
 ) -> Iterator[Iterable[Outcomes]]:
+    _thread_pools.cache_clear()  # The classifier may have brought a library of its own.
+    _thread_pools()
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
     # Threads share out each fold's steps, so that none of them idles during the last folds.
