@@ -33,6 +33,19 @@ def test_prints_the_librarys_summary_and_writes_the_report(table):
     assert set(table.parent.iterdir()) == {table, report}
 
 
+def test_a_named_classifier_a_limit_and_a_time_order(table):
+    frame = pl.read_csv(table, schema_overrides={"town": pl.String}).drop("patient")
+    days = np.random.default_rng(0).permutation(250) + np.datetime64("2024-01-01")
+    frame = frame.with_columns(day=days)
+    frame.write_csv(table)
+    options = "--estimator", "logistic", "--metric", "alerts=20%", "--time", "Day", "--folds", 1
+    said = succeed("compare", table, "--target", "y", "--sampler", "NearMiss", *options).out
+    settings = {"metric": {"alerts": 0.2}, "times": days, "random_state": 0}
+    expected = manifill.compare(frame.drop("y"), frame["y"], "NearMiss", "logistic", 1, **settings)
+    assert str(expected.summary()) in said
+    assert "--time needs dates" in fail("compare", table, "--target", "y", "--time", "town")
+
+
 @pytest.mark.parametrize(("name", "cause"), [("in.csv", "in .html"), ("no/r.html", "Cannot write")])
 def test_bad_report_is_refused_before_reading(table, name, cause):
     assert cause in fail("compare", table, "--target", "absent", "--report", table.parent / name)

@@ -149,14 +149,21 @@ def conformance(source: Source, **options: Any) -> None:
 @_with_source
 @_option("--report FILE.html", "Also write a self-contained page with pictures.", type=_PATH)
 @_repeatable("--sampler NAME", f"Any of {_SAMPLERS}", "sampler_names")
-@_option("--estimator rbf|linear", "The kernel of the SVM that judges.", default="rbf")
+@_option(
+    "--estimator NAME",
+    "The classifier that judges: an SVM (rbf or linear), boosting, forest or logistic.",
+    type=click.Choice(["rbf", "linear", "boosting", "forest", "logistic"]),
+    default="rbf",
+)
 @_option(
     "--metric NAME",
-    "What decides, such as roc_auc, average_precision or f1.",
+    "What decides: a metric such as average_precision or f1, or recall=0.8, precision=0.5, "
+    "alerts=0.01 or miss=50,false_alarm=1.",
     default="balanced_accuracy",
 )
-@_option("--folds N", "One round of N folds.", "cv", type=click.IntRange(2))
+@_option("--folds N", "One round of N folds.", "cv", type=click.IntRange(1))
 @_option("--group COLUMN", "Rows that share its value stay in the same fold.")
+@_option("--time COLUMN", "Test on rows that are later than those trained on.")
 @_option("--max-minority N", "Train on at most N rows of the rare class.", type=click.IntRange(1))
 @_seed(0)
 def compare(source: Source, seed: int, **options: Any) -> None:

@@ -15,15 +15,20 @@ def compare(
     source: Source,
     sampler_names: Sequence[str],
     group: str | None,
+    time: str | None,
+    metric: str,
     report: Path | None,
     **more: Any,
 ) -> None:
     with draft_of_report(report, source) as draft:
-        samplers = [make_sampler(name, None) for name in sampler_names]
-        table, groups, _ = read_for_folds(source, group, None)
         with sparing_imports():
             from manifill import evaluation
-        comparison = evaluation.compare(table.X, table.y, samplers or None, groups=groups, **more)
+            from manifill.decisions.rules import parse_rule
+        samplers, rule = [make_sampler(name, None) for name in sampler_names], parse_rule(metric)
+        table, groups, times = read_for_folds(source, group, time)
+        comparison = evaluation.compare(
+            table.X, table.y, samplers or None, groups=groups, times=times, metric=rule, **more
+        )
         if draft is not None:
             with console.step(f"Writing {draft.name}"):
                 target = table.layout.reading.target

@@ -8,6 +8,7 @@ from threading import Lock
 import numpy as np
 
 from manifill._blas import one_blas_thread
+from manifill._progress import progress
 from manifill._types import Floats
 from manifill.dimension.correlations import (
     ROUNDING,
@@ -53,14 +54,18 @@ def _of_noise(
 
     def of_next(_: int) -> tuple[int, Floats]:
         number, root = next_root()
-        return number, statistic(root)
+        values = statistic(root)
+        advance()
+        return number, values
 
     threads = min(threads, count)
-    if threads > 1 and _FEWEST_CELLS_FOR_THREADS <= data.root.size <= _MOST_CELLS_AT_ONCE / threads:
-        with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-            found = dict(pool.map(of_next, range(count)))
-    else:
-        found = dict(map(of_next, range(count)))
+    suits_threads = _FEWEST_CELLS_FOR_THREADS <= data.root.size <= _MOST_CELLS_AT_ONCE / threads
+    with progress("Simulating noise", count) as advance:
+        if threads > 1 and suits_threads:
+            with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+                found = dict(pool.map(of_next, range(count)))
+        else:
+            found = dict(map(of_next, range(count)))
     return [found[number] for number in range(count)]
 
 

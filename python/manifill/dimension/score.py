@@ -10,6 +10,7 @@ import numpy as np
 from manifill._blas import blas_threads, one_blas_thread
 from manifill._checks import check_choice, check_integer, resolve_key
 from manifill._limits import cpu_limit
+from manifill._progress import progress
 from manifill._types import Seed
 from manifill.dimension import model_fit, parallel, scree
 from manifill.dimension.comparison_data import comparison_data
@@ -131,9 +132,13 @@ def conformance_all(
     seed = resolve_key(random_state)
     sample, threads = read_sample(X), min(blas_threads(), cpu_limit())
     is_small = min(sample.table.n_rows, len(sample.columns)) < _SIZE_WORTH_THREADS
-    with one_blas_thread() if is_small else nullcontext():
+    results, bar = {}, progress("Counting factors", len(names))
+    with one_blas_thread() if is_small else nullcontext(), bar as advance:
         study = _Study(sample, most, seed, threads)
-        return {name: _run(study, name) for name in names}
+        for name in names:
+            results[name] = _run(study, name)
+            advance()
+    return results
 
 
 def conformance(

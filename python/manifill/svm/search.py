@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from manifill import _core
 from manifill._checks import check_jobs
 from manifill._estimators import keeping_fit_on_error
+from manifill._progress import progress
 from manifill._stored import Stored
 from manifill._types import Floats, Indices
 from manifill._warnings import warn
@@ -92,11 +93,15 @@ class SVCSearch(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # 
         data = _Data(rows, labels, sample_weight)
         costs, gammas = self._grid(svc, rows)
         self.scorer_ = check_scoring(svc, self.scoring)
-        splits = check_cv(self.cv, codes, classifier=True).split(rows, codes, groups)
-        errors: list[str] = []
-        folds = [self._score_fold(svc, data, split, costs, gammas, errors) for split in splits]
-        if not folds:
+        splits = list(check_cv(self.cv, codes, classifier=True).split(rows, codes, groups))
+        if not splits:
             raise ValueError("cv gave no splits.")
+        errors: list[str] = []
+        folds = []
+        with progress("Searching", len(splits)) as advance:
+            for split in splits:
+                folds.append(self._score_fold(svc, data, split, costs, gammas, errors))
+                advance()
         _report(errors, len(folds) * len(costs) * len(gammas))
 
         candidates = [{"C": cost, **gamma} for cost in costs for gamma in gammas]
