@@ -42,6 +42,20 @@ def test_native_work_gets_a_bar_that_ends_with_it(terminal, capsys):
     assert not _progress._display().bars.live.is_started
 
 
+def test_a_loops_bar_ends_even_if_the_loop_fails(terminal, capsys):
+    def loop():
+        for step in _progress.tracked(range(4), "Looping", 4):
+            time.sleep(0.3 * step)
+            assert step < 1
+
+    terminal()
+    with pytest.raises(AssertionError) as failure:  # whose traceback keeps the loop's frame
+        loop()
+    assert "25%" in capsys.readouterr().err
+    assert failure.tb
+    assert not _progress._display().bars.live.is_started
+
+
 class Enough(Exception):
     pass
 

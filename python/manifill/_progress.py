@@ -7,12 +7,13 @@ neither does anyone who sets MANIFILL_PROGRESS=0.
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 _SECONDS_OF_SILENCE = 2.0
+_Item = TypeVar("_Item")
 
 
 class _Display:
@@ -63,6 +64,16 @@ def progress(
     finally:
         timer.cancel()
         display.remove(task)
+
+
+def tracked(
+    items: Iterable[_Item], description: str, total: int | None, shown: bool = True
+) -> Iterator[_Item]:
+    """The steps of a loop. Call it in the `for` itself, so that the bar ends with the loop."""
+    with progress(description, total, shown) as advance:
+        for item in items:
+            yield item
+            advance()
 
 
 def follow_native(share: float | None, seconds: float) -> None:

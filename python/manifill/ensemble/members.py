@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from manifill import _core
 from manifill._checks import check_integer, check_jobs, check_number, column_names
 from manifill._estimators import final_step, keeping_fit_on_error
+from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill._warnings import ManifillWarning, warn
 from manifill.ensemble.training import Training, read_matrix
@@ -92,15 +93,19 @@ def fit_all(ensemble: Any, fit: Callable[[int], Any], numbers: range, of_trees: 
     Other estimators may have threads or global state of their own, and are left to joblib.
     """
     n_jobs = check_jobs(ensemble.n_jobs)
-    if not of_trees:
-        return list(Parallel(n_jobs, verbose=ensemble.verbose)(map(delayed(fit), numbers)))
+    workers = (
+        {"n_jobs": _core.thread_count(n_jobs), "prefer": "threads"}
+        if of_trees
+        else {"n_jobs": n_jobs}
+    )
 
     def fit_quickly(number: int) -> Any:
         with config_context(skip_parameter_validation=number > numbers[0]):  # all have the same
             return fit(number)
 
-    parallel = Parallel(_core.thread_count(n_jobs), prefer="threads", verbose=ensemble.verbose)
-    return list(parallel(map(delayed(fit_quickly), numbers)))
+    parallel = Parallel(**workers, verbose=ensemble.verbose, return_as="generator")
+    fitted = parallel(map(delayed(fit_quickly if of_trees else fit), numbers))
+    return list(tracked(fitted, "Fitting members", len(numbers)))
 
 
 def probabilities_of(member: Any, X: Any, classes: Any) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, Self
 from sklearn.ensemble import AdaBoostClassifier
 
 from manifill._checks import check_choice
+from manifill._progress import progress
 from manifill._types import Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.boosting import boost, check_booster, weak_learner
@@ -66,13 +67,16 @@ class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
         check_choice(self.algorithm, "algorithm", ("deprecated", "SAMME", "SAMME.R"))
         training = Training.read(self, X, y, sample_weight, members.is_tree(weak_learner(self)))
         check_booster(self, X)
-        self.base_sampler_, samplers = under_sampler(self), {}
+        self.base_sampler_ = under_sampler(self)
+        samplers: dict[int, Any] = {}
 
         def draw(seed: int) -> Indices:
+            advance()
             samplers[seed] = under_sampler(self, seed)
             return training.draw(samplers[seed])
 
-        seeds = boost(self, training.X, training.y, training.weights, draw)
+        with progress("Boosting", self.n_estimators) as advance:
+            seeds = boost(self, training.X, training.y, training.weights, draw)
         self.samplers_ = [samplers[seed] for seed in seeds]
         return self
 

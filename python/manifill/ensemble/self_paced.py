@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from manifill._checks import check_integer, resolve_key
+from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.training import Training
@@ -68,7 +69,7 @@ class SelfPacedEnsembleClassifier(members.Averaging):
         sizes, key = training.sizes(self.sampling_strategy), resolve_key(self.random_state)
         rng, codes = np.random.default_rng(key), training.labels.codes
         denied, fitted, samples = np.zeros(len(training)), [], []
-        for number in range(count):
+        for number in tracked(range(count), "Fitting members", count):
             hardness, pace = denied / max(number, 1), np.tan(np.pi / 2 * number / count)
             drawn = [
                 own[_draw(hardness[own], sizes[at], n_bins, pace, rng)] if at in sizes else own

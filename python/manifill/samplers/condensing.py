@@ -7,6 +7,7 @@ distance to the row of the smallest class that would decide the vote. That radiu
 once, and each row counts down as the store grows. It follows that one pass is enough.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from manifill import _core
 from manifill._checks import check_integer, resolve_key
+from manifill._progress import progress
 from manifill._types import Indices, Mask, Seed
 from manifill.neighbors.index import Index
 from manifill.samplers.machinery.base import neighbor_count, parameters
@@ -43,13 +45,16 @@ class _Store:
             self._lacking[rows] -= (distances < self._radii[rows, None]).sum(axis=1)
         return rows[self._lacking[rows] > 0]
 
-    def add_in_turn(self, rows: Indices) -> Indices:
+    def add_in_turn(self, rows: Indices, advance: Callable[[int], None]) -> Indices:
         """Add, and return, each row that is misclassified when its turn comes."""
         if len(rows) > _ROWS_TAKEN_SINGLY:
             # What the first few add settles most of the rest, in one search.
             first, rest = np.split(rows, [max(_ROWS_TAKEN_SINGLY, len(rows) // 8)])
-            added = self.add_in_turn(first)
-            return np.concatenate([added, self.add_in_turn(self.misclassified(rest, added))])
+            added = self.add_in_turn(first, advance)
+            wrong = self.misclassified(rest, added)
+            advance(len(rest) - len(wrong))
+            return np.concatenate([added, self.add_in_turn(wrong, advance)])
+        advance(len(rows))
         if len(rows) < 2:
             return rows
         distances, found = self._index.query_own(len(rows) - 1, rows, among=np.sort(rows))
@@ -96,8 +101,10 @@ class _Condensing(Cleaner):
             order = _core.shuffled_cycles(_core.derive(key, number), len(rows), 0, len(rows), 1)
             seeds, rest = np.split(rows[order], [self.n_seeds_S])
             wrong = store.misclassified(rest, seeds)
-            is_stored[rest] = False
-            is_stored[store.add_in_turn(wrong) if in_turn else wrong] = True
+            if in_turn:
+                with progress("Condensing", len(wrong)) as advance:
+                    wrong = store.add_in_turn(wrong, advance)
+            is_stored[rest], is_stored[wrong] = False, True
         return is_stored
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from manifill._checks import check_choice, check_flag, check_integer
+from manifill._progress import tracked
 from manifill._types import Mask
 from manifill.samplers.machinery.base import neighbor_count, neighbors_attribute, parameters
 from manifill.samplers.machinery.plan import classes_to_clean
@@ -38,7 +39,7 @@ class _Editing(Cleaner):
         (k, distance), labels = self._search(population, "n_neighbors"), population.labels
         voters = Voters(population.index(distance), labels.codes, k)
         counts, smallest, n_rounds = np.array(labels.counts), smallest_class(labels), 0
-        for n_voters in rounds:
+        for n_voters in tracked(rounds, "Editing", None):
             n_rounds += 1
             classes = classes_to_clean(self.sampling_strategy, replace(labels, counts=[*counts]))
             suspects = np.flatnonzero(np.isin(labels.codes, classes) & voters.is_left)

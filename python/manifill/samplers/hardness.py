@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from manifill import _core
 from manifill._checks import check_integer, resolve_key
+from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.points import all_points
@@ -97,7 +98,7 @@ class InstanceHardnessThreshold(UnderSampler):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
             folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, codes))
-        for train, test in folds:
+        for train, test in tracked(folds, "Fitting folds", n_folds):
             model = clone(estimator).fit(points[train], y[train])
             if self.estimator is None:
                 model.n_jobs = 1  # threads would sum the trees in any order, which breaks ties

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from manifill._checks import check_integer
+from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill._warnings import ClassWarning, warn
 from manifill.neighbors.index import Index
@@ -91,10 +92,11 @@ class NearMiss(Searching, UnderSampler):
 
     def _summed_distances(self, rows: Rows, index: Index, distance: Distance, k: int) -> Floats:
         length = len(index) if self.version == 2 else min(k, len(index))
+        parts = list(blocks(len(rows), length))
         return np.concatenate(
             [
                 distance.query(index, rows[block], length)[0][:, -k:].sum(axis=1)
-                for block in blocks(len(rows), length)
+                for block in tracked(parts, "Measuring", len(parts))
             ]
         )
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from manifill import _core
 from manifill._checks import is_sparse
+from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill.neighbors.index import Index
 
@@ -23,7 +24,7 @@ def kmeans(points: Any, count: int, key: int, n_jobs: int | None) -> Any:
     """The centres."""
     seeds = _spread_seeds(points, count, key, n_jobs)
     centres, spread = points[seeds], np.inf
-    for _ in range(_MOST_ROUNDS):
+    for _ in tracked(range(_MOST_ROUNDS), "Clustering", None):
         distances, clusters = nearest(centres, points, n_jobs)
         centres = means(points, clusters, seeds)
         earlier, spread = spread, np.hypot.reduce(distances)
