@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from support.stored import answers
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 FILES = sorted(Path(__file__).parent.glob("format*/*.pickle"))
 # The changelog says that these draw other rows, from the same fit.
 IMPROVED = ("PCASampler",)
@@ -31,15 +32,18 @@ def assert_same(found, expected, where):
         assert found == expected, where
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_pickle_answers_as_it_did(path):
+def opened_with_answers(path):
     recorded, written = json.loads((path.parent / "answers.json").read_text()), path.read_bytes()
     for library in ("pandas", "polars", "pyarrow"):
         is_older = Version(version(library)).major < Version(recorded["versions"][library]).major
         if is_older and library.encode() in written:
             pytest.skip(f"{library} does not read the pickles of its later versions")
-    opened = pickle.loads(written)
+    return pickle.loads(written), recorded
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_pickle_answers_as_it_did(path):
+    opened, recorded = opened_with_answers(path)
     for stored in (opened, pickle.loads(pickle.dumps(opened))):
         found, expected = answers(path.stem, stored), dict(recorded[path.stem])
         if path.stem.startswith(IMPROVED):
@@ -48,3 +52,14 @@ def test_a_released_pickle_answers_as_it_did(path):
             for moment in {"mean", "covariance"} & expected.keys():
                 np.testing.assert_allclose(found.pop(moment), expected.pop(moment), atol=0.06)
         assert_same(found, expected, path.stem)
+
+
+@pytest.mark.parametrize("name", ["compare-array", "compare-frame"])
+def test_a_released_comparison_writes_its_whole_report(name, tmp_path):
+    comparison = opened_with_answers(Path(__file__).parent / f"format1/{name}.pickle")[0]
+    comparison.write_report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "those made by SMOTE" in page
+    assert "<th>factors</th>" in page
+    with pytest.raises(ValueError, match="lacks its rows"):
+        comparison.fit_best()

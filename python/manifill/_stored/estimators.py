@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from manifill._stored.retired import as_record
 
 
@@ -27,7 +29,7 @@ def _migrate_resampled_classifier(attributes: dict[str, Any]) -> None:
 
 
 def _migrate_comparison(attributes: dict[str, Any]) -> None:
-    package = type(attributes.pop("_X")).__module__.partition(".")[0]
+    package = type(attributes["_X"]).__module__.partition(".")[0]
     attributes["_library"] = package if package in ("pandas", "polars", "pyarrow") else None
     metrics = ["roc_auc", "average_precision", "balanced_accuracy", "g_mean", "f1", "recall"]
     ranges = dict.fromkeys(metrics, (-math.inf, math.inf))  # Its intervals were not clipped.
@@ -35,6 +37,23 @@ def _migrate_comparison(attributes: dict[str, Any]) -> None:
     attributes["_results"] = as_record("comparison results", **results)
     details: dict[str, Any] = {"classifier": "the classifier", "limit": None, "rarest": None}
     details |= {"may_leak": False, "removers": [], "class_sizes": [], "by_class": {}, "curves": {}}
-    attributes["_details"], attributes["_plan"] = as_record("comparison details", **details), None
-    for name in ("_first_fold", "_verdict", "scores", "differences"):
+    attributes["_details"] = as_record("comparison details", **details)
+    attributes["_plan"] = _plan_for_report(attributes.pop("_X"), attributes.pop("_first_fold"))
+    for name in ("_verdict", "scores", "differences"):
         attributes.pop(name, None)
+
+
+def _plan_for_report(X: Any, fold: Any) -> Any:
+    """Format 1 kept X, and the first fold's labels alone: enough for the report's pictures."""
+    from manifill._stored.tables import container
+    from manifill.decisions.rules import read_rule
+    from manifill.evaluation.data import Data
+    from manifill.evaluation.plan import Plan
+    from manifill.evaluation.setup import Setup
+    from manifill.tables import read_table
+
+    old, rows = fold.setup, np.arange(len(fold.train.codes))
+    data = Data.read(container(fold.train.table), old.classes[fold.train.codes], fold.train.groups)
+    rule, encoding = read_rule(old.metric, "metric"), {} if old.preprocess else None
+    setup = Setup(data.classes, old.rarest, old.estimator, old.samplers, rule, encoding, 0)
+    return Plan(data, setup, [(rows, rows)], fold.seed, None, None, read_table(X))

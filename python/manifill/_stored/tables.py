@@ -12,7 +12,7 @@ _BYTES_PER_CELL = 8
 
 def kept_table(old: Any) -> dict[str, Any]:
     """The record of a KeptTable."""
-    data, stored = _container(old), vars(old)
+    data, stored = container(old), vars(old)
     columns = vars(old.columns) | {"runs": [], "nullable": [], "origins": {}}
     columns["whole_rows"] = old.roles.whole_rows
     columns["row_bytes"] = stored.get("_bytes_per_row", _BYTES_PER_CELL * len(columns["names"]))
@@ -36,7 +36,7 @@ def kept_labels(old: Any) -> dict[str, Any]:
     return as_record("labels", data=data, **fields)
 
 
-def _container(old: Any) -> Any:
+def container(old: Any) -> Any:
     if "_frame" not in vars(old):
         return old.data
     frame = old._frame

@@ -134,8 +134,8 @@ class Comparison(Stored):
         """
         chosen = self.best if method is None else method
         check_choice(chosen, "method", self._results.by_method)
-        if self._plan is None:
-            raise ValueError("A comparison's pickle holds no rows. Call fit_best before pickling.")
+        if self._plan is None or self._plan.data.table is not self._plan.whole:
+            raise ValueError("A comparison's pickle lacks its rows. Call fit_best before pickling.")
         return fit_method(self._plan, chosen)
 
     def plot(self, metric: str | None = None, figure: "FigureBase | None" = None) -> "FigureBase":

@@ -127,7 +127,7 @@ def compare(
     encoding, cuts = classifiers.plan_encoding(data, estimator, most) if preprocess else (None, [])
     n_draws = _DRAWS // n_folds if n_folds <= _MOST_FOLDS_BOOTSTRAPPED else 0
     setup = Setup(data.classes, data.rarest, estimator, named, rule, encoding, n_draws)
-    plan = Plan(data, setup, splits.pairs, key, most, max_minority)
+    plan = Plan(data, setup, splits.pairs, key, most, max_minority, data.table)
 
     first, leaks = plan.fold(0), list(find_leaks(data, rng))
     notes = [*leaks, *cuts, *_describe(plan, splits, classifier)]

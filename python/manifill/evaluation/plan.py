@@ -8,6 +8,7 @@ from manifill.decisions.folds import Split
 from manifill.evaluation.data import Data
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.setup import Setup
+from manifill.tables import Table
 
 SEED_LIMIT = 2**31
 _TEST_ROWS_PER_TRAINING_ROW = 5
@@ -21,6 +22,7 @@ class Plan:
     key: int
     most_rows: int | None  # of a class, in training
     most_minority: int | None
+    whole: Table  # all rows, even if `data` has only some
 
     def fold(self, number: int, split: Split | None = None) -> Fold:
         rng = np.random.default_rng([self.key, number])

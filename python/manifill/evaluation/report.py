@@ -40,10 +40,10 @@ def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: 
             title,
             comparison.summary(),
             scores=address_of(comparison.plot(figure=scores)),
-            rarest=details.rarest and details.rarest[0],
+            rarest=plan.data.classes[plan.setup.rarest] if plan else (details.rarest or [None])[0],
             curves=curves and address_of(curves),
             new_rows=plan and list(_new_rows(plan, results.samplers)),
-            conformance=plan and _conformance(plan.data.table, plan.key),
+            conformance=plan and _conformance(plan.whole, plan.key),
         )
 
 
