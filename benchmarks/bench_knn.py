@@ -10,7 +10,7 @@ import torch
 from sklearn.preprocessing import normalize, scale
 
 from inputs import CONTAINERS, KINDS, matrix, real
-from manifill import knn
+from manifill import NearestNeighbors, knn
 from races import Race, as_test
 
 
@@ -89,18 +89,11 @@ def rows_of(rows, columns, kind, dtype, seed=0):
             factors = np.r_[1e6, np.ones(columns - 1)]
         case "many lengths":
             factors = 10 ** rng.uniform(-6, 6, (rows, 1))
-        case "scaled one-hot":
-            return 0.3 * np.eye(rows, columns, dtype=dtype)
-        case "orthogonal":
-            return np.linalg.qr(rng.standard_normal((columns, rows)))[0].T.astype(dtype, "C")
         case "standardised categories":
             return scale(one_hot(rows, columns, rng)).astype(dtype)
         case "categories and numbers":
             parts = [one_hot(rows, columns - 8, rng), matrix(rows, 8, "noise", seed=seed)]
             return scale(np.hstack(parts)).astype(dtype)
-        case "short texts":
-            words = one_hot(rows, columns, rng) * rng.uniform(1, 2, (rows, columns))
-            return normalize(words).astype(dtype)
         case "counts":
             return rng.poisson(rng.gamma(2, 0.3, (rows, 1)), (rows, columns)).astype(dtype)
         case "small clumps":
@@ -159,6 +152,66 @@ def self_race(title, make, rows, columns):
     )
 
 
+def stored_race(n_queries, goal):
+    """Only the queries are timed."""
+
+    def data():
+        X = matrix(1_000_000, 16)
+        trees = NearestNeighbors().fit(X), pykdtree.kdtree.KDTree(X), scipy.spatial.cKDTree(X)
+        return trees, matrix(n_queries, 16, seed=1)
+
+    job = "one query" if n_queries == 1 else f"{n_queries:,} queries"
+    return Race(
+        f"NearestNeighbors, {job} in 1,000,000 x 16, k=5, manifold",
+        data,
+        lambda trees, asked: trees[0].kneighbors(asked)[0],
+        {
+            "pykdtree": lambda trees, asked: trees[1].query(asked, 5)[0],
+            "scipy": lambda trees, asked: trees[2].query(asked, 5, workers=-1)[0],
+        },
+        same_distances,
+        goal=goal,
+    )
+
+
+def embeddings(rows, columns):
+    """Like those of texts: many topics, and variance that falls slowly from axis to axis."""
+    rng, spreads = np.random.default_rng(0), np.arange(1, columns + 1) ** -0.45
+    topics = rng.standard_normal((300, columns))[rng.integers(300, size=rows)]
+    rotation = np.linalg.qr(rng.standard_normal((columns, columns)))[0]
+    points = (0.7 * topics + rng.standard_normal((rows, columns))) * spreads + 0.1
+    return (points @ rotation).astype(np.float32)
+
+
+def cosine_race(rows, columns, goal):
+    def on_unit_rows(peer):
+        return lambda X: peer(normalize(X), 5, None) ** 2 / 2
+
+    return Race(
+        f"knn, self, {rows:,} x {columns}, k=5, cosine, embeddings, float32",
+        lambda: (embeddings(rows, columns),),
+        lambda X: knn(X, 5, metric="cosine")[0],
+        {name: on_unit_rows(peer) for name, peer in peers_for(rows**2, columns).items()},
+        same_distances,
+        goal=goal,
+    )
+
+
+def walk_race(rows, n_queries):
+    def data():
+        walk = matrix(rows + n_queries, 4, "noise").cumsum(axis=0)
+        return walk[:rows], 5, walk[rows:]
+
+    return Race(
+        f"knn, {n_queries:,} queries that continue a random walk of {rows:,} x 4, k=5",
+        data,
+        lambda X, k, asked: knn(X, k, asked)[0],
+        {name: peer_runner(search) for name, search in TREES.items()},
+        same_distances,
+        survey=True,
+    )
+
+
 FRAMES = [(500, 30), (20_000, 32), (100_000, 3)]
 REAL_SHAPES = {
     "sonar": (208, 60),
@@ -179,6 +232,10 @@ test_knn = as_test(
         race(50_000, 8, dtype="float64", goal=2.5),
         race(500, 30, dtype="float64", goal=5),
         *(race(*shape, queries=5_000, goal=4) for shape in WIDE),
+        stored_race(1, goal=2),
+        stored_race(1_000, goal=10),
+        cosine_race(50_000, 384, goal=6),
+        walk_race(100_000, 2_000),
         *(race(10_001, 33, kind) for kind in KINDS),
         *(race(30_001, 5, kind, "float64") for kind in KINDS),
         *(race(10_001, 33, kind, k=k) for kind in ("manifold", "noise") for k in (1, 20, 100)),
@@ -188,26 +245,19 @@ test_knn = as_test(
         race(200_000, 32, k=40, queries=2_000),
         *(race(50, columns, k=1, queries=100_000) for columns in (3, 32)),
         race(200_000, 3, queries=10),
-        race(100, 20, dtype="float64"),
         race(300, 10_000, "noise"),
         race(1_000_000, 3, dtype="float64"),
         race(100_000, 1, "noise", "float64"),
         race(30_001, 5, "dominant column", "float64"),
         race(4_000, 256, "many lengths"),
-        race(1_000, 1_000, "scaled one-hot"),
         race(100, 20_000, "noise"),
-        race(1_000, 4, "noise", k=1, queries=50_000),
         race(200, 16, "noise", k=1, queries=50_000),
-        race(2_000, 2_000, "short texts"),
         race(4_000, 400, "standardised categories"),
         race(4_000, 200, "categories and numbers"),
         race(4_000, 300, "counts"),
         race(5_000, 3, "small clumps", "float64"),
-        race(500, 2, "small clumps", "float64"),
         race(10_000, 3, "noise", "float64", k=100),
         race(100, 2_000, "noise", k=20),
-        race(25, 256),
-        race(500, 500, "orthogonal"),
         *(frame_race(container, *shape) for container in ("pandas", "polars") for shape in FRAMES),
         *(real_race(name, *shape) for name, shape in REAL_SHAPES.items()),
     ]

@@ -14,23 +14,23 @@ struct Linear {
 };
 
 // For a row or a pair of rows.
-constexpr Linear kMeasureInOrder{2.5, 0.07};
-constexpr Linear kMeasureAnywhere{15, 0.25};
-constexpr Linear kQuantise{8, 0.22};
-constexpr Linear kProject{40, 1};
-constexpr Linear kBuildTree{70, 4};
+constexpr Linear kMeasureInOrder{6, 0.085};
+constexpr Linear kMeasureAnywhere{15, 0.15};
+constexpr Linear kQuantise{23, 0.25};
+constexpr Linear kProject{0, 0.9};
+constexpr Linear kBuildTree{60, 2};
 // For a vector of pairs in a screen. Gaps take more instructions for each column.
-constexpr Linear kScore{0.6, 0.07};
-constexpr double kGapFactor = 3.5;
+constexpr Linear kScore{0.65, 0.075};
+constexpr double kGapFactor = 3;
 // For a row that enters a query's shortlist.
 constexpr double kShortlist = 18;
-// For a step of a query's walk through a tree, by the vectors that a row's axes fill.
-constexpr Linear kOpenNode{20, 6};
-constexpr double kOpenBlock = 10;
-constexpr Linear kOpenLeaf{2.5, 4};
+// For a step of a query's walk through a tree, by the vectors that a row's axes fill. Entering
+// a block of leaves takes about half as long as a node.
+constexpr Linear kOpenNode{25, 20};
+constexpr Linear kOpenLeaf{2, 10};
 // For a whole call.
-constexpr double kStartScreen = 5e3;
-constexpr Linear kFindDirections{1e5, 2500};
+constexpr double kStartScreen = 8e3;
+constexpr Linear kFindDirections{1e4, 900};
 
 inline double lanes() { return 4 << static_cast<int>(active_instruction_set()); }
 inline double width(const Rows& rows) { return rows.columns + rows.codes.columns; }

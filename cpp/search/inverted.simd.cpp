@@ -4,7 +4,7 @@
 // times the sum of its terms' magnitudes, and 2 |q|.|r| <= |q|² + |r|² =: s. The distance's own sum
 // has at most 2n terms and is at most 2s, so it is off by (4n + 4) u s. With the last few additions
 // the two differ by less than 8 (n + 4) u (s + the codes' part). Whole numbers of modest size have
-// no rounding error at all, which lets a query pass over their many ties without measuring them.
+// no rounding error at all: their scores have the very bits of their squared distances.
 #include <functional>
 #include <numeric>
 
@@ -257,7 +257,11 @@ class InvertedIndex : public StoredEngine {
     }
     Nearest& nearest = lists.start(first_list + 1, problem.radius(query));
     RowBatch batch(problem.distance, query, nearest);
-    for (const auto [least, row] : lower) batch.add(row, least <= widened(limit));
+    for (const auto [least, row] : lower) {
+      if (least > widened(limit)) continue;
+      if (tolerance > 0) batch.add(row, true);
+      if (tolerance == 0) nearest.offer({std::sqrt(least) / unit_, row});
+    }
     batch.measure();
     nearest.write(problem.found, query);
   }

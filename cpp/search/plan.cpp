@@ -9,7 +9,7 @@ namespace manifill {
 namespace {
 
 // Even where the data suit it, a walk opens about so many nodes and leaves for each axis.
-constexpr double kFewestStepsPerAxis = 1.3;
+constexpr double kFewestStepsPerAxis = 1.2;
 // A tree over many columns suits few tables other than flags and counts, so it is tried only for
 // this share of the time.
 constexpr double kShareForLongShot = 1.0 / 20;
@@ -41,14 +41,16 @@ void consider_tree(const Problem& problem, double budget, double rival_time, Pre
   const double step =
       cost::kOpenNode(axes / cost::lanes()) + cost::kMeasureAnywhere(rows.columns) / 4;
   if (prepared.engine || rival_time < kFewestStepsPerAxis * axes * step) return;
-  const bool is_wide = rows.columns > kFewAxes;
-  if (is_wide && !problem.has_gaps() && !prepared.has_no_principal_directions &&
+  // A projection leaves out the columns in which the rows have gaps, and no others.
+  const bool may_project =
+      rows.has_gaps ? rows.columns > 2 * kFewAxes : rows.columns > kFewAxes && !problem.has_gaps();
+  if (may_project && !prepared.has_no_principal_directions &&
       budget > cost::kFindDirections(rows.columns) +
                    rows.count * (cost::kProject(rows.columns) + cost::kBuildTree(axes))) {
     build(Axes::principal_directions);
     prepared.has_no_principal_directions = !prepared.engine;
   }
-  const double share = rows.columns > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 0.5;
+  const double share = rows.columns > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 1;
   if (!prepared.engine && (rows.columns <= kMostNumberAxes || rival_time == HUGE_VAL) &&
       budget * share > rows.count * cost::kBuildTree(cost::width(rows))) {
     build(Axes::columns);

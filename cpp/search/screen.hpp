@@ -240,14 +240,22 @@ class Screen {
     for (Index query = queries.start; query < std::min(queries.stop, queries.start + kStripQueries);
          ++query) {
       const Index first_cell = (query - queries.start) * kBlockRows;
-      if (candidates_.limits()[query] == kNoLimit) set_first_limit(query, first_cell, work);
-      mark_hits<both_ways>(query, first_cell, work, hits);
+      std::uint64_t words[kBlockRows / kWordRows];
+      // Rows in order of time or size may come nearer block after block.
+      if (candidates_.limits()[query] == kNoLimit ||
+          mark_hits<both_ways>(query, first_cell, work, words)) {
+        limit_by_block(query, first_cell, work);
+        mark_hits<both_ways>(query, first_cell, work, words);
+      }
+      for (Index word = 0; word * kWordRows < work.block.rows(); ++word)
+        hits.set_word(first_cell / kWordRows + word, words[word]);
     }
     follow_hits<both_ways>(queries.start, work, hits);
   }
 
-  // This spares a query most of its early churn.
-  void set_first_limit(Index query, Index first_cell, const Workspace& work) {
+  // Takes a limit from the block's best rows, before they churn the shortlist one by one.
+  __attribute__((noinline)) void limit_by_block(Index query, Index first_cell,
+                                                const Workspace& work) {
     const Score* scores = work.scores + first_cell;
     const Index rows = work.block.rows(), wanted = problem_.k_with_own();
     if (!facts_[query].clipped) {
@@ -268,8 +276,11 @@ class Screen {
     candidates_.note_radius(query, *std::max_element(distances, distances + count));
   }
 
+  // Sets a bit for each row within the limit. Says whether a whole word of them is.
   template <bool both_ways>
-  void mark_hits(Index query, Index first_cell, const Workspace& work, StripHits& hits) const {
+  MANIFILL_INLINE bool mark_hits(Index query, Index first_cell, const Workspace& work,
+                                 std::uint64_t* words) const {
+    bool is_crowded = false;
     const Score* limits = candidates_.limits();
     const Integers own_limit = broadcast(limits[query]);
     for (Index start = 0, rows = work.block.rows(); start < rows; start += kWordRows) {
@@ -278,9 +289,10 @@ class Screen {
             return both_ways ? maximum(own_limit, load(limits + work.first_row + start + at))
                              : own_limit;
           });
-      hits.set_word((first_cell + start) / kWordRows,
-                    ~beyond & lowest_bits<std::uint64_t>(rows - start));
+      *words++ = ~beyond & lowest_bits<std::uint64_t>(rows - start);
+      is_crowded |= beyond == 0;
     }
+    return is_crowded;
   }
 
   template <bool both_ways>

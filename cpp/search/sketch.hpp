@@ -2,7 +2,7 @@
 // tree over the points finds every row within a given distance.
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "infra/simd/lanes.hpp"
 #include "search/kd_order.hpp"
@@ -40,14 +40,21 @@ inline void multiply_rows(const float* left, Index row_step, Index column_step, 
   }
 }
 
-// The leading principal directions of a sample of scaled rows without gaps, as the columns of a
-// matrix P.
+// The leading principal directions of a sample of scaled rows, as the columns of a matrix P. It
+// leaves out the columns in which any row has a gap.
 class Projection {
  public:
   Projection(const Rows& rows, const Scaling& scaling)
       : columns_(rows.columns),
         stride_(round_up(columns_, kLanes<float>)),
-        directions_(stride_ * kMostDirections) {
+        directions_(stride_ * kMostDirections),
+        gaps_(stride_) {
+    for (Index row = 0; rows.has_gaps && row < rows.count; ++row) {
+      for (Index at = 0; at < columns_; at += kLanes<float>)
+        store(&gaps_[at], load(&gaps_[at]) + scaling.apply(rows.row(row), at) * 0);
+    }
+    const auto is_gap = [](float value) { return value != value; };
+    if (2 * std::count_if(gaps_.begin(), gaps_.end(), is_gap) > columns_) return;
     const std::vector<float> sample = centred_sample(rows, scaling);
     std::vector<float> scores(kSampleRows * kMostDirections);
     for (std::size_t cell = 0; cell < scores.size(); ++cell) {
@@ -71,6 +78,11 @@ class Projection {
   // The share of the sample's variance that the axes keep.
   double share_kept() const { return share_kept_; }
 
+  // Zeroes the columns that are left out.
+  Floats hide(Floats values, Index column) const {
+    return load(&gaps_[column]) == 0 ? values : Floats{};
+  }
+
   // Takes kProductRows rows, each padded to whole vectors, and gives kMostDirections values for
   // each.
   void project(const float* scaled, float* scores) const {
@@ -86,7 +98,7 @@ class Projection {
     for (Index draw = 0; draw < kSampleRows; ++draw) {
       const DenseRow row = rows.row(sampled_position(draw, rows.count));
       for (Index at = 0; at < columns_; at += kLanes<float>) {
-        store(&sample[draw * stride_ + at], scaling.apply(row, at, 1));
+        store(&sample[draw * stride_ + at], hide(scaling.apply(row, at, 1), at));
         store(&sums[at], load(&sums[at]) + load(&sample[draw * stride_ + at]));
       }
     }
@@ -140,6 +152,7 @@ class Projection {
 
   Index columns_, stride_, axes_ = 0;
   std::vector<float> directions_;  // P
+  std::vector<float> gaps_;        // NaN for each column that is left out, and else 0
   double share_kept_ = 0;
 };
 
@@ -151,7 +164,8 @@ class Projection {
 // point is off by at most t g |u(x)|, with t = (d + 4) 2^-23 sqrt(m). A row within r of the query x
 // has a length of at most |u(x)| + s r, so their points are at most g (s r + t (2 |u(x)| + s r))
 // apart. Without a projection, t is 2^-23. A gap then hides the column from both
-// lengths.
+// lengths. With one, a query's gap in a column that is kept spreads to all of its point, which then
+// rules out nothing.
 class Sketch {
  public:
   Sketch(const Rows& rows, double mismatch, Axes axes)
@@ -161,12 +175,12 @@ class Sketch {
         space_{columns_, std::min(rows.codes.columns, kMostCodeAxes),
                static_cast<float>(std::min(mismatch * scaling_.scale(), 1024.0))} {
     if (axes == Axes::columns) return;
-    space_.numbers = projection_.emplace(rows, scaling_).axes();
+    projection_ = std::make_unique<Projection>(rows, scaling_);
+    space_.numbers = projection_->axes();
     error_ *= (columns_ + 4) * std::sqrt(double{kMostDirections});
   }
 
   const Space& space() const { return space_; }
-  bool takes_gaps() const { return !projection_; }
   double share_of_variance() const { return projection_ ? projection_->share_kept() : 1; }
 
   // The point of a row within r of a query is within slope r + slack of the query's point.
@@ -205,7 +219,8 @@ class Sketch {
   float scale_row(DenseRow row, float* scaled) const {
     Floats squares{};
     for (Index at = 0; at < columns_; at += kLanes<float>) {
-      const Floats values = scaling_.apply(row, at);
+      Floats values = scaling_.apply(row, at);
+      if (projection_) values = projection_->hide(values, at);
       store(scaled + at, values);
       squares = multiply_add(zero_gaps(values), zero_gaps(values), squares);
     }
@@ -215,7 +230,7 @@ class Sketch {
   Index columns_;
   Scaling scaling_;
   Space space_;
-  std::optional<Projection> projection_;
+  std::unique_ptr<Projection> projection_;
   double error_ = 0x1p-23;  // t
 };
 

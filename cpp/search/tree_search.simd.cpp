@@ -38,7 +38,7 @@ class Walk {
   bool is_fresh() const { return !nearest_.is_full(); }
 
   void open_node() { spend(shared_.node_time); }
-  void open_leaves(int count) { spend(cost::kOpenBlock + count * shared_.leaf_time); }
+  void open_leaves(int count) { spend(shared_.node_time / 2 + count * shared_.leaf_time); }
 
   void leave_block() {
     if (!shared_.problem.is_rough) return;
@@ -95,7 +95,6 @@ class TreeEngine : public StoredEngine {
   // It is given all of the queries.
   RowList search(const Problem& problem, RowList asked, double rival_time,
                  Team& team) const override {
-    if (problem.queries().has_gaps && !sketch_.takes_gaps()) return asked;
     std::optional<Points> drawn;
     if (!problem.is_self) drawn = sketch_.draw(problem.queries(), team);
     const SharedByWalks shared = share(problem, drawn ? *drawn : points_);

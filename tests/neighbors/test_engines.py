@@ -58,7 +58,7 @@ def table(engine, kind, count, columns, levels=(), gaps=0.0, dtype="d", seed=0):
     levels=st.lists(st.sampled_from([1, 2, 5, 70, 20_000]), max_size=5) | st.just([3] * 37),
     gaps=st.tuples(*[st.sampled_from([0, 0, 0.02, 0.6])] * 2),
     dtypes=st.sampled_from(["dd", "ff", "df", "fd"]),
-    k=st.sampled_from([1, 5, 17, 40]),
+    k=st.sampled_from([1, 5, 25, 40]),
     n_queries=st.sampled_from([None, 1, 70]),
     limits=st.sets(st.sampled_from(["own", "among", "within"])),
 )
@@ -109,7 +109,7 @@ def test_a_forced_engine_answers_a_large_table(
     assert assert_exact(engine, rows, 5, queries, checked=15)[engine] > 270
 
 
-def test_threads_share_out_the_rows_of_a_direct_search(instruction_set):
+def test_a_direct_search_of_many_rows(instruction_set):
     rows, queries = (table("direct", "decimals", n, 3, [2], seed=n) for n in (40_001, 19))
     assert_exact("direct", rows, 20, queries, checked=5)
 

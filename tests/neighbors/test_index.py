@@ -144,6 +144,15 @@ def test_a_tree_without_gaps_takes_queries_with_gaps():
         np.testing.assert_equal(index.query(queries, 3), brute_force(X, 3, queries))
 
 
+def test_wide_rows_with_gaps_in_a_few_columns_keep_their_tree():
+    X = make("manifold", 8000, 80)
+    X[:, 3:9] = with_gaps(X[:, 3:9], 0.3)
+    distances, found, engines = Index(X).native.search(None, 3)
+    expected = brute_force(X, 3, X[:20], own=np.arange(20))
+    np.testing.assert_equal((distances[:20], found[:20]), expected)
+    assert engines["tree"] > 7000
+
+
 def test_it_pickles():
     index = Index(make("noise", 50, 4), metric="cosine")
     expected = index.query_own(3)

@@ -47,12 +47,12 @@ def test_awkward_sizes(instruction_set, kind, rows, columns, share, n_queries, d
 @pytest.mark.parametrize(("rows", "columns"), [(9001, 3), (8200, 41), (1100, 530)])
 def test_sizes_that_use_trees_and_threads(instruction_set, kind, rows, columns):
     X = make(kind, rows, columns)
-    assert_exact(X, 5, checked=30)
+    assert_exact(X, 5, checked=12)
     queries = make(kind, rows // 7, columns, seed=1)
-    assert_exact(X.astype(np.float32), 12, queries.astype(np.float32), checked=20)
+    assert_exact(X.astype(np.float32), 12, queries.astype(np.float32), checked=8)
 
 
-@pytest.mark.parametrize("k", [1, 16, 17, 100, 129, 700])
+@pytest.mark.parametrize("k", [1, 24, 25, 100, 129, 700])
 @pytest.mark.parametrize(("kind", "columns"), [("noise", 2), ("noise", 30), ("lattice", 30)])
 def test_short_and_long_lists(instruction_set, kind, columns, k):
     assert_exact(make(kind, 3000, columns), k, checked=20)

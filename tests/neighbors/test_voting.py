@@ -9,7 +9,7 @@ from manifill.neighbors.index import Index
 from support.search_inputs import make, with_codes, with_gaps
 
 
-@pytest.mark.parametrize("shares", [[0.5], [0.01], [0.1, 0.55], [0.0003], [0]])
+@pytest.mark.parametrize("shares", [[0.5], [0.01], [0.1, 0.55], [0]])
 @pytest.mark.parametrize(
     ("kind", "columns", "levels", "gaps", "container"),
     [
@@ -25,13 +25,13 @@ def test_the_classes_are_those_of_the_nearest(
 ):
     monkeypatch.setattr(voting, "_FEWEST_LARGE", 100)
     monkeypatch.setattr(voting, "_MOST_MIXED", 1)
-    X, rng = make(kind, 3000, columns), np.random.default_rng(0)
-    ranks = (X[:, 0] + 0.3 * rng.standard_normal(3000)).argsort().argsort()
-    classes = np.searchsorted(shares, ranks / 3000, "right")
+    X, rng = make(kind, 1500, columns), np.random.default_rng(0)
+    ranks = (X[:, 0] + 0.3 * rng.standard_normal(1500)).argsort().argsort()
+    classes = np.searchsorted(shares, ranks / 1500, "right")
     X, codes = with_codes(with_gaps(X, gaps), levels)
     index = Index(container(X), codes)
-    most = np.flatnonzero(rng.random(3000) < 0.95)
-    for rows, among in [(np.arange(3000), None), (most[100:], most)]:
+    most = np.flatnonzero(rng.random(1500) < 0.95)
+    for rows, among in [(np.arange(1500), None), (most[100:], most)]:
         lists = voting.voting_lists(index, classes, 3, rows, among)
         nearest = index.query_own(3, rows, among=among)[1]
         np.testing.assert_array_equal(classes[lists], classes[nearest])

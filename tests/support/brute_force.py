@@ -7,11 +7,11 @@ def distances_from(query, rows, mismatches=0, mismatch=1.0):
     """The distance of cpp/search/distance.hpp, in its order of summation."""
     n_rows, width = rows.shape
     squares = np.zeros((n_rows, width + -width % 8))
-    squares[:, :width] = np.square(rows - query)
-    shared = width - np.isnan(squares).sum(axis=1)
-    sums = np.zeros((n_rows, 8))
-    for first in range(0, width, 8):
-        sums += np.fmax(squares[:, first : first + 8], 0)
+    np.subtract(rows, query, out=squares[:, :width])
+    gaps = np.isnan(np.square(squares, out=squares))
+    shared = width - gaps.sum(axis=1) if gaps.any() else width
+    squares[gaps] = 0
+    sums = np.einsum("ijk->ik", squares.reshape(n_rows, -1, 8)) if width else np.zeros((n_rows, 8))
     for half in (4, 2, 1):
         sums = sums[:, :half] + sums[:, half:]
     numbers = np.where(shared > 0, sums[:, 0] * (width / np.maximum(shared, 1)), np.inf)

@@ -33,6 +33,8 @@ def make(kind, rows, columns, seed=0):
             X *= 1e4 ** rng.integers(-3, 1, (rows, 1))
         case "far clusters":
             X += 1e5 * np.random.default_rng(98).random((12, columns))[rng.integers(12, size=rows)]
+        case "walk":
+            X = X.cumsum(axis=0)
         case "one-hot":
             X = 0.3 * (np.arange(columns) == rng.integers(columns, size=(rows, 3, 1))).any(axis=1)
         case "standardised one-hot":
@@ -57,6 +59,7 @@ KINDS = [
     "huge column",
     "many scales",
     "far clusters",
+    "walk",
     "one-hot",
     "standardised one-hot",
     "short texts",

@@ -17,8 +17,8 @@ from manifill.neighbors.index import Index, Request
 
 # A class is large if so many of its rows are asked about, and such a share of all rows.
 _FEWEST_LARGE, _LARGE_SHARE = 2000, 1 / 3
-# Classes overlap too much if, of so many rows, more than this share have mixed neighbours.
-_TRIAL_ROWS, _MOST_MIXED = 64, 0.15
+# Classes overlap too much for it to pay if more than this share of rows have mixed neighbours.
+_MOST_MIXED = 0.14
 # Samples are worth drawing while so many times as many rows remain, and such a share is pending.
 _SAMPLE_FACTOR, _PENDING_SHARE = 4, 0.01
 
@@ -49,9 +49,14 @@ def voting_lists(
 
 
 def _overlap(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) -> bool:
-    tried = rows[:: len(rows) // _TRIAL_ROWS]
-    found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
-    return bool((classes[found] != classes[tried, None]).any(axis=1).mean() > _MOST_MIXED)
+    """By a trial of some rows, and of more if that leaves a doubt."""
+    for count in (64, 512):
+        tried = rows[:: max(1, len(rows) // count)]
+        found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
+        mixed = (classes[found] != classes[tried, None]).any(axis=1).mean()
+        if abs(mixed - _MOST_MIXED) > 0.1:
+            break
+    return bool(mixed > _MOST_MIXED)
 
 
 def _lists_of_class(
