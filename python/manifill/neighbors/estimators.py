@@ -31,7 +31,8 @@ class _Neighbors(Stored, BaseEstimator):  # type: ignore[misc]
         index = Index(rows, metric=self.metric, n_jobs=n_jobs, has_gaps=False)
         index.prepare(k + 1)
         validate_data(self, X, skip_check_array=True)
-        self._index, self.n_samples_fit_, self.n_features_in_ = index, *rows.shape
+        self._index = index
+        self.n_samples_fit_, self.n_features_in_ = rows.shape
         return self
 
     @overload

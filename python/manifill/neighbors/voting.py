@@ -35,7 +35,8 @@ def voting_lists(
     is_large = np.bincount(asked_classes) > max(_FEWEST_LARGE, _LARGE_SHARE * len(left), k)
     if not is_large.any() or _overlap(index, classes, k, rows[is_large[asked_classes]], left):
         return index.query_own(k, rows, among=among)[1]
-    lists, parts = np.empty((len(index), k), np.int64), []
+    lists = np.empty((len(index), k), np.int64)
+    parts: list[Index] = []
     for number in np.flatnonzero(is_large):
         inside, outside = left[left_classes == number], left[left_classes != number]
         if parts and len(inside) == len(parts[1]):  # the second of two classes
