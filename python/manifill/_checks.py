@@ -129,6 +129,13 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(X))
 
 
+def stack_rows(matrices: Sequence[Any]) -> Any:
+    """Arrays, masked arrays or sparse matrices, one below another."""
+    if is_sparse(matrices[0]):
+        return sys.modules["scipy.sparse"].vstack(matrices, matrices[0].format)
+    return (np.ma if hasattr(matrices[0], "mask") else np).concatenate(matrices)
+
+
 def as_float_matrix(
     X: Any,
     name: str = "X",

@@ -4,34 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from manifill._types import Indices
 from manifill.cli import parquet
-from manifill.cli.file import File, Habits, Loader, chained
+from manifill.cli.file import File, Habits, Loader
 from manifill.cli.request import Request
 from manifill.cli.source import Source
 from manifill.cli.survey import Survey
 from manifill.cli.table import Layout, Table
 from manifill.dask.drawing import Kit
 from manifill.dask.parts import Part
-
-
-class ArrowPart(Part):
-    def __len__(self) -> int:
-        return len(self.y if self.X is None else self.X)
-
-    @staticmethod
-    def _size(data: Any) -> int:
-        return int(data.nbytes)
-
-    @staticmethod
-    def _stack(pieces: list[Any]) -> Any:
-        if isinstance(pieces[0], pa.Table):
-            return pa.concat_tables(pieces).combine_chunks()
-        return pa.chunked_array([chained(pieces).combine_chunks()])
 
 
 @dataclass(frozen=True)
@@ -42,9 +26,9 @@ class Partition:
     def table(self, layout: Layout) -> Table:
         return layout.table(self.load(), self.first_row)
 
-    def part(self, layout: Layout) -> ArrowPart:
+    def part(self, layout: Layout) -> Part:
         table = self.table(layout)
-        return ArrowPart(table.X, table.y, table.rest)
+        return Part(table.X, table.y, table.rest)
 
 
 def open_partitions(

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from operator import getitem
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from dask.sizeof import sizeof
 
-from manifill._checks import is_sparse
+from manifill._checks import is_sparse, stack_rows
 from manifill._types import Indices
 from manifill.dask.tasks import Lazy, lazy
 from manifill.tables import containers
@@ -27,30 +27,15 @@ class Part:
 
     def __sizeof__(self) -> int:
         """Workers decide by this what to spill to disk."""
-        size = sum(self._size(data) for data in self._containers() if data is not None)
+        size = sum(sizeof(data) for data in self._containers() if data is not None)
         return int(self.weight * size)
 
-    def take(self, positions: Indices) -> Self:
-        taken = (None if of is None else self._take(of, positions) for of in self._containers())
-        return type(self)(*taken, weight=self.weight)
+    def take(self, positions: Indices) -> "Part":
+        taken = (of if of is None else containers.take(of, positions) for of in self._containers())
+        return Part(*taken, weight=self.weight)
 
     def _containers(self) -> tuple[Any, Any, Any]:
         return self.X, self.y, self.rest
-
-    _take = staticmethod(containers.take)
-    _size = staticmethod(sizeof)
-
-    @staticmethod
-    def _stack(pieces: list[Any]) -> Any:
-        if is_sparse(pieces[0]):
-            from scipy.sparse import vstack
-
-            return vstack(pieces, format=pieces[0].format)
-        if isinstance(pieces[0], np.ndarray):
-            return (np.ma if np.ma.isMA(pieces[0]) else np).concatenate(pieces)
-        from dask.dataframe.dispatch import concat  # unlike pandas', it unites categories
-
-        return concat(pieces)  # type: ignore[no-untyped-call]
 
 
 def stack(*parts: Part) -> Part:
@@ -58,8 +43,17 @@ def stack(*parts: Part) -> Part:
     if not others:
         return first
     by_role = zip(*(part._containers() for part in (first, *others)), strict=True)
-    stacked = (None if of[0] is None else first._stack(list(of)) for of in by_role)
-    return type(first)(*stacked, weight=first.weight)
+    return Part(*(None if of[0] is None else _stacked(of) for of in by_role), weight=first.weight)
+
+
+def _stacked(pieces: Sequence[Any]) -> Any:
+    if is_sparse(pieces[0]) or isinstance(pieces[0], np.ndarray):
+        return stack_rows(pieces)
+    if hasattr(type(pieces[0]), "combine_chunks"):  # Arrow's, as the command reads files
+        return containers.library_of(pieces[0]).stack(pieces)
+    from dask.dataframe.dispatch import concat  # unlike pandas', it unites categories
+
+    return concat(list(pieces))  # type: ignore[no-untyped-call]
 
 
 def ranges_of(lengths: Sequence[int]) -> list[range]:

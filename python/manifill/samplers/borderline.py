@@ -7,9 +7,8 @@ all, are of other classes.
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from manifill._checks import check_choice, is_sparse
+from manifill._checks import check_choice, stack_rows
 from manifill._types import Indices, Mask
 from manifill.samplers.machinery.base import neighbor_count, neighbors_attribute, parameters
 from manifill.samplers.machinery.models import Model, Segments
@@ -87,9 +86,7 @@ class BorderlineSMOTE(SMOTE):
 def _towards_any_class(minority: Minority, is_seed: Mask, nearest: Indices) -> Segments:
     """`nearest` has a list of positions in the population for each seed."""
     positions, partners = np.unique(nearest.reshape(-1), return_inverse=True)
-    own = minority.rows.numbers
-    stack = sparse.vstack if is_sparse(own) else np.vstack
-    numbers = stack([own, minority.population.rows(positions).numbers])
+    numbers = stack_rows([minority.rows.numbers, minority.population.rows(positions).numbers])
     spans = np.full((len(is_seed), 2), nearest.shape[1])
     spans[:, 0] *= np.maximum(is_seed.cumsum() - 1, 0)
     reach = np.where(minority.are_others(nearest), 0.5, 1.0).reshape(-1)

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from manifill import _core
-from manifill._checks import is_sparse
+from manifill._checks import is_sparse, stack_rows
 from manifill._types import Indices
 from manifill.kernels import kernel_matrix
 from manifill.neighbors.index import Codes, Found, without_own
@@ -87,8 +87,7 @@ class FinderIndex:
         rows = self._rows if among is None else self._rows[among]
         finder = clone(self._distance.finder, safe=False)
         # Indicator columns depend on the levels present, so rows and queries are embedded together.
-        stack = sparse.vstack if is_sparse(numbers) else np.vstack
-        both = Rows(stack([rows.numbers, numbers]), np.vstack([rows.codes, codes]))
+        both = Rows(stack_rows([rows.numbers, numbers]), np.vstack([rows.codes, codes]))
         keep_gaps = getattr(finder, "metric", None) == "nan_euclidean"
         points = _embedded(both, self._distance, keep_gaps)
         labels = [np.zeros(len(rows))] if hasattr(finder, "predict") else []  # unused by its search

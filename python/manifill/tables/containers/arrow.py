@@ -68,6 +68,13 @@ def detach(data: Any, positions: Indices) -> Any:
     return _table_like(data, columns, pa.schema(fields, data.schema.metadata))
 
 
+def stack(pieces: Any) -> Any:
+    """Tables or chunked arrays, end to end in one chunk."""
+    if isinstance(pieces[0], pa.Table):
+        return pa.concat_tables(pieces).combine_chunks()
+    return pa.chunked_array([pa.concat_arrays([at for of in pieces for at in of.chunks])])
+
+
 class _Frame(Frame):
     def __init__(self, data: Any) -> None:
         self.data, self.names, self.n_rows = data, data.schema.names, data.num_rows
