@@ -10,11 +10,7 @@ import numpy as np
 from manifill.dask.memory import Budget
 from manifill.dask.parts import Part, ranges_of, recut
 from manifill.dask.population import PartitionedPopulation
-from manifill.dask.survey import (
-    merged_labels,
-    summary_of_X,
-    tally_of_y,
-)
+from manifill.dask.survey import merged_labels, summary_of, tally_of_y
 from manifill.dask.tasks import compute, is_persisted, lazy
 from manifill.samplers.machinery.base import Sampler
 
@@ -36,11 +32,10 @@ def is_array(collection: Any) -> bool:
 
 def open_collections(sampler: Sampler, X: Any, y: Any, budget: Budget) -> Opened:
     of_X, of_y = _partitions(X, "X"), _partitions(y, "y")
+    roles = sampler._roles()
     seen = compute(
-        [
-            *(lazy(summary_of_X, data, at, roles=sampler._roles()) for at, data in enumerate(of_X)),
-            *(lazy(tally_of_y, data, at) for at, data in enumerate(of_y)),
-        ]
+        [lazy(summary_of, lazy(Part, data), at, roles=roles) for at, data in enumerate(of_X)]
+        + [lazy(tally_of_y, data, at) for at, data in enumerate(of_y)]
     )
     summaries, tallies = seen[: len(of_X)], seen[len(of_X) :]
     numbers = [at for at, summary in enumerate(summaries) if summary]

@@ -56,10 +56,6 @@ class Tally:
     landmarks: Any
 
 
-def summary_of_X(X: Any, number: int, roles: Roles) -> Summary | None:
-    return _summary(Part(X), roles, number)
-
-
 def tally_of_y(y: Any, number: int) -> Tally | None:
     if not (n_rows := y.shape[0] if hasattr(y, "shape") else len(y)):
         return None
@@ -70,7 +66,7 @@ def tally_of_y(y: Any, number: int) -> Tally | None:
 
 
 def survey(part: Part, roles: Roles, number: int) -> tuple[Summary | None, Tally | None]:
-    return _summary(part, roles, number), tally_of_y(part.y, number)
+    return summary_of(part, number, roles), tally_of_y(part.y, number)
 
 
 def merged_labels(tallies: Sequence[Tally], data: Any = None) -> Labels:
@@ -98,7 +94,7 @@ def landmarks_of(data: Any) -> Any:
     return index and index.landmarks()
 
 
-def _summary(part: Part, roles: Roles, number: int) -> Summary | None:
+def summary_of(part: Part, number: int, roles: Roles) -> Summary | None:
     if not len(part):
         return None
     with _naming_partition(number):

@@ -75,7 +75,7 @@ def most_class_rows(max_rows: Any, estimator: Any, data: Data) -> int | None:
             f"y has {n_classes:,} classes, and an SVM for each pair could take hours. If that is "
             "the right column, pass another estimator, or set max_rows."
         )
-    columns = data.table.bytes_per_row() / 8 if data.table.columns.sparse else None
+    columns = data.table.columns.row_bytes / 8 if data.table.columns.sparse else None
     width = max(1, (columns or len(data.table.columns.names)) / _SVM_COLUMNS)
     return max(_FEWEST_CLASS_ROWS, int(_SVM_ROWS / math.sqrt(width) / n_classes))
 
@@ -106,5 +106,5 @@ def is_light(data: Data, estimator: Any, preprocess: bool) -> bool:
     n_rows = len(data.classes) * max(data.counts)
     if n_rows > _LIGHT_ROWS or not isinstance(estimator, str):
         return False
-    row_bytes = data.table.bytes_per_row() + 8 * sum(data.count_levels().values())
+    row_bytes = data.table.columns.row_bytes + 8 * sum(data.count_levels().values())
     return bool(n_rows * row_bytes <= _LIGHT_BYTES and (preprocess or estimator == "rbf"))

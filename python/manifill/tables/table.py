@@ -99,9 +99,9 @@ class Table(ABC):
     def allocate(self, kept: Indices | None, n_new: int) -> Output:
         """Begin an output of the rows `kept`, or of all rows, and then `n_new` new ones."""
 
-    @abstractmethod
     def _hold(self, data: Any) -> None:
         """Make these rows the table's own, without deciding its columns anew."""
+        self.data = data
 
     def check(self) -> None:  # noqa: B027
         """Refuse infinity now, if the table was read lazily."""
@@ -128,9 +128,6 @@ class Table(ABC):
         needs_rows = columns.categorical or any(dtype.shape for *_, dtype in columns.runs)
         data = containers.detach(self.data, positions if needs_rows else NO_ROWS)
         return KeptTable(data, columns, self.n_jobs)
-
-    def bytes_per_row(self) -> float:
-        return self.columns.row_bytes
 
     @property
     def statistics(self) -> Statistics:
@@ -192,9 +189,6 @@ class KeptTable:
 
             return SparseOutput(self.data, sparse_rows(self.data), *request)
         return containers.frame_of(self.data).allocate(*request)
-
-    def bytes_per_row(self) -> float:
-        return self.columns.row_bytes
 
 
 class DenseTable(Table):

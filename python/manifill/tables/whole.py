@@ -42,9 +42,6 @@ class WholeRowTable(Table):
     def allocate(self, kept: Indices | None, n_new: int) -> Output:
         return CopiedRows(self.data, self.columns, kept, n_new, self.n_jobs)
 
-    def _hold(self, data: Any) -> None:
-        self.data = data
-
 
 class CopiedRows(Output):
     def _assembled(self) -> Any:

@@ -204,7 +204,7 @@ class Fit:
 
 
 def check_room(table: Table | KeptTable, n_rows: int, parameter: str) -> None:
-    n_bytes = n_rows * int(table.bytes_per_row() + _BOOKKEEPING_BYTES_PER_ROW)
+    n_bytes = n_rows * int(table.columns.row_bytes + _BOOKKEEPING_BYTES_PER_ROW)
     check_memory(n_bytes, f"{parameter} asks for {n_rows:,} rows, which")
 
 
