@@ -9,7 +9,8 @@ from manifill._blas import one_blas_thread
 from manifill._checks import check_integer, is_sparse
 from manifill._types import Floats
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new, new_figure
-from manifill.tables import Statistics, read_table
+from manifill.tables import read_table
+from manifill.tables.features import Features
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,12 +51,8 @@ def _project(groups: dict[str, Floats], dimensions: int) -> dict[str, Floats]:
     """Project on the real rows' principal components, so that samplers can be compared."""
     from sklearn.utils.extmath import randomized_svd
 
-    observed = np.vstack([rows for group, rows in groups.items() if group != "synthetic"])
-    statistics = Statistics.of(observed)
-
-    def standardised(rows: Floats) -> Floats:
-        return np.asarray(np.nan_to_num((rows - statistics.mean) / statistics.scale))
-
+    observed = read_table(np.vstack([rows for of, rows in groups.items() if of != "synthetic"]))
+    standardised = Features(observed).transform
     with one_blas_thread():  # NumPy's and scipy's threads would take turns spinning.
         found = randomized_svd(standardised(observed), dimensions, random_state=0)[2]
         components = np.pad(found, [(0, dimensions - len(found)), (0, 0)])

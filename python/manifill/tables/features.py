@@ -16,7 +16,7 @@ from manifill._types import Floats, Indices
 from manifill.tables.encoding import Encoding
 from manifill.tables.levels import Codes
 from manifill.tables.roles import Roles
-from manifill.tables.statistics import Statistics
+from manifill.tables.statistics import Statistics, rescaled
 from manifill.tables.table import Rows, Table, read_table
 
 MOST_LEVELS = 32
@@ -172,5 +172,6 @@ def _standardised(numbers: Any, origin: Floats, scale: Floats, n_jobs: int | Non
     if not is_sparse(numbers):
         return _core.standardised(numbers, origin, scale, n_jobs, _LARGEST_FEATURE)
     with np.errstate(over="ignore"):
-        values = (numbers.data / scale[numbers.indices]).clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
-    return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)
+        scaled = rescaled(numbers.astype(np.float64, copy=False), np.zeros_like(scale), scale)
+    scaled.data.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE, out=scaled.data)
+    return scaled

@@ -36,15 +36,6 @@ class Statistics:
         steps = np.rint(self.mean / np.where(step > 0, step, 1.0))
         return replace(self, mean=np.where(step > 0, steps * step, self.mean), deviation=deviation)
 
-    def standardized(self, numbers: Any) -> Any:
-        """A scaled copy of some rows, in their own dtype. Sparse rows are not centred."""
-        scale = self.scale.astype(numbers.dtype)
-        if is_sparse(numbers):
-            values = numbers.data / scale[numbers.indices]
-            return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)
-        centred = numbers - self.mean.astype(numbers.dtype)
-        return np.divide(centred, scale, out=centred)
-
     @classmethod
     def of(cls, numbers: Any, n_jobs: int | None = None) -> "Statistics":
         if is_sparse(numbers):
@@ -73,3 +64,13 @@ class Statistics:
         deviation = 2 * np.sqrt((squares + zeros * (of_zero - offset) ** 2) / n_rows) * unit
         mean = low + offset * unit + offset * unit
         return cls(np.full(width, float(n_rows)), mean, deviation, low, high)
+
+
+def rescaled(numbers: Any, origin: Floats, scale: Floats) -> Any:
+    """(numbers - origin) / scale, in their own dtype. Of sparse rows, only stored cells change."""
+    origin, scale = origin.astype(numbers.dtype), scale.astype(numbers.dtype)
+    if is_sparse(numbers):
+        values = (numbers.data - origin[numbers.indices]) / scale[numbers.indices]
+        return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)
+    centred = numbers - origin
+    return np.divide(centred, scale, out=centred)

@@ -18,6 +18,7 @@ from manifill.neighbors.index import Codes, Found, without_own
 from manifill.samplers.machinery.population import Distance, Population
 from manifill.tables import Rows, Statistics
 from manifill.tables.features import with_indicators
+from manifill.tables.statistics import rescaled
 
 _FAR_OFFSET = 100  # in deviations
 _ORDINARY_UNITS = 1e-12, 1e12
@@ -47,16 +48,16 @@ def points_of(rows: Rows, distance: Distance, statistics: Statistics) -> Any:
     """
     if distance.metric == "cosine":
         return _embedded(Rows(distance.scaled(rows.numbers), rows.codes), distance)
-    standard = distance.standard
-    is_far = np.abs(statistics.mean) / _FAR_OFFSET > statistics.deviation
+    numbers, is_far = rows.numbers, np.abs(statistics.mean) / _FAR_OFFSET > statistics.deviation
+    mean = np.zeros(len(is_far)) if is_sparse(numbers) else (distance.standard or statistics).mean
     unit = float(statistics.deviation.max(initial=0))
     if unit == 0 or _ORDINARY_UNITS[0] < unit < _ORDINARY_UNITS[1]:
         unit = 1.0
-    if standard is None and (unit != 1 or is_far.any()):
-        origin, units = np.where(is_far, statistics.mean, 0), np.full(len(is_far), unit)
-        standard = replace(statistics, mean=origin, deviation=units)
+    if distance.standard is not None:
+        numbers = rescaled(numbers, mean, distance.standard.scale)
+    elif unit != 1 or is_far.any():
+        numbers = rescaled(numbers, np.where(is_far, mean, 0), np.full(len(is_far), unit))
         distance = replace(distance, mismatch=distance.mismatch / unit)
-    numbers = rows.numbers if standard is None else standard.standardized(rows.numbers)
     return _embedded(Rows(numbers, rows.codes), distance)
 
 

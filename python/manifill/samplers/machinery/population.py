@@ -14,6 +14,7 @@ from manifill._warnings import ClassWarning, warn
 from manifill.neighbors.index import Found, Index, without_own
 from manifill.tables import Columns, Labels, Rows, Statistics, Table
 from manifill.tables.columns import blocks
+from manifill.tables.statistics import rescaled
 
 DONOR_NEIGHBORS = 5
 
@@ -56,13 +57,7 @@ class Distance:
         if (standard := self.standard) is None:
             return numbers
         is_centred = ((standard.low > 0) | (standard.high < 0)) & (self.metric != "cosine")
-        origin = np.where(is_centred, standard.mean, 0).astype(numbers.dtype)
-        scale = standard.scale.astype(numbers.dtype)
-        if is_sparse(numbers):
-            values = (numbers.data - origin[numbers.indices]) / scale[numbers.indices]
-            return type(numbers)((values, numbers.indices, numbers.indptr), numbers.shape)
-        centred = numbers - origin
-        return np.divide(centred, scale, out=centred)
+        return rescaled(numbers, np.where(is_centred, standard.mean, 0), standard.scale)
 
 
 class Population(ABC):
