@@ -124,6 +124,19 @@ def check_finite(
     return missing
 
 
+def check_stored_cells(matrix: Any, name: str, columns: Sequence[Any]) -> None:
+    """Check a CSR matrix, which can hold no gaps."""
+    if matrix.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {matrix.dtype}.")
+    if matrix.dtype.kind == "f" and not (is_finite := np.isfinite(matrix.data)).all():
+        at = is_finite.argmin()
+        what = "NaN" if np.isnan(matrix.data[at]) else "infinity"
+        raise ValueError(
+            f"{name} contains {what} in column {columns[matrix.indices[at]]!r}, row "
+            f"{matrix.indptr.searchsorted(at, 'right') - 1}. Sparse {name} must be finite."
+        )
+
+
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(X))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from manifill._checks import as_float_matrix, check_shape, is_sparse
+from manifill._checks import as_float_matrix, check_shape, check_stored_cells, is_sparse
 
 
 def read_rows(X: Any, name: str, n_jobs: int | None, like: Any = None) -> Any:
@@ -20,16 +20,10 @@ def _canonical(X: Any, name: str) -> Any:
     from scipy import sparse
 
     check_shape(X.shape, name)
-    if X.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} has dtype {X.dtype}.")
-    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows = sparse.csr_array(X, dtype=None if X.dtype.kind == "c" else np.float64, copy=True)
     rows.check_format()
     rows.sum_duplicates()
-    if not np.isfinite(rows.data).all():
-        at = np.isfinite(rows.data).argmin()
-        what = "NaN" if np.isnan(rows.data[at]) else "infinity"
-        row = rows.indptr.searchsorted(at, "right") - 1
-        raise ValueError(f"{name} contains {what} in column {rows.indices[at]}, row {row}.")
+    check_stored_cells(rows, name, range(rows.shape[1]))
     return rows
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from manifill import _core
-from manifill._checks import copy_rows
+from manifill._checks import check_stored_cells, copy_rows
 from manifill._types import Indices
 from manifill.tables import containers
 from manifill.tables.columns import Columns, NewRows
@@ -32,7 +31,7 @@ class SparseTable(Table):
         self.n_rows, self.roles, self.n_jobs = data.shape[0], roles, n_jobs
         self._hold(data)
         matrix = self._matrix
-        self._check_values(names)
+        check_stored_cells(matrix, "X", names)
         groups = sorted(roles.declared(names))
         numeric: Sequence[int] = range(len(names))
         if groups:
@@ -63,21 +62,6 @@ class SparseTable(Table):
 
     def _hold(self, data: Any) -> None:
         self.data, self._matrix = data, sparse_rows(data)
-
-    def _check_values(self, names: Sequence[Any]) -> None:
-        matrix = self._matrix
-        if matrix.dtype.kind == "c":
-            raise ValueError(f"Complex data not supported: X has dtype {matrix.dtype}.")
-        if matrix.dtype.kind != "f":
-            return
-        values = matrix.data.astype(float_dtype([matrix.dtype]), copy=False)
-        if any(_core.scan_blocks([values], self.n_jobs)):
-            at = np.isfinite(values).argmin()
-            what = "NaN" if np.isnan(values[at]) else "infinity"
-            raise ValueError(
-                f"X contains {what} in column {names[matrix.indices[at]]!r}, row "
-                f"{matrix.indptr.searchsorted(at, 'right') - 1}. Sparse X must be finite."
-            )
 
 
 class SparseOutput(Output):
