@@ -78,17 +78,9 @@ def index_of(data: Any) -> "RowIndex | None":
 
 
 def sparse_rows(data: pd.DataFrame) -> Any:
-    from scipy.sparse import csc_array
-
     from manifill.tables.containers import scipy
 
-    arrays = [series.array for _, series in data.items()]
-    values = np.concatenate([array.sp_values for array in arrays])
-    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
-    starts = np.cumsum(
-        [0, *(array.npoints for array in arrays)], dtype=np.int32 if len(rows) < 2**31 else None
-    )
-    return scipy.sparse_rows(csc_array((values, rows, starts), data.shape))
+    return scipy.sparse_rows(data.sparse.to_coo())
 
 
 def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:
