@@ -20,7 +20,7 @@ def as_floats(pieces: list[Piece], columns: Columns) -> list[NDArray[Any]]:
     """Arrays that become the right floats by a plain cast. Most are the pieces themselves."""
     arrays = []
     for first, values, nulls in _matrices(pieces):
-        counted = columns.origins.keys() & range(first, first + values.shape[1])
+        counted = [at for at in columns.origins if 0 <= at - first < values.shape[1]]
         if nulls is None and not counted and values.dtype in NATIVE:
             arrays.append(values)
             continue

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import NATIVE, check_finite, check_shape, copy_rows, is_sparse
+from manifill._checks import check_finite, check_shape, copy_rows, is_sparse
 from manifill._stored import record
 from manifill._types import Indices
 from manifill._warnings import ColumnWarning, warn
@@ -215,7 +215,7 @@ class DenseTable(Table):
             numbers.choose_origins(columns, encoding.ranges)
         elif _may_hold_huge_integers(pieces):
             numbers.choose_origins(columns, numbers.integer_ranges(pieces))
-        self._arrays, self._is_checked = self._readable(pieces), False
+        self._arrays, self._is_checked = numbers.as_floats(pieces, columns), False
         coded = [self._coded(group) for group in columns.categorical]
         self._set_codes(coded, encoding.levels if encoding else None)
         self.has_missing = encoding is not None and encoding.has_missing
@@ -273,7 +273,7 @@ class DenseTable(Table):
     def _hold(self, data: Any) -> None:
         self.data, self._frame = data, containers.frame_of(data)
         self._own_storages = self._frame.storages()
-        self._arrays = self._readable(self._pieces())
+        self._arrays = numbers.as_floats(self._pieces(), self.columns)
 
     def _pieces(self) -> list[Piece]:
         pieces = []
@@ -295,12 +295,6 @@ class DenseTable(Table):
                 f"has {np.asarray(levels).tolist()[codes.max()]!r}."
             )
         return np.zeros(self.n_rows, self._storages[position]), codes < 0
-
-    def _readable(self, pieces: list[Piece]) -> list[NDArray[Any]]:
-        """Arrays that become the right floats by a plain cast."""
-        if _are_native(pieces) and not self.columns.origins:
-            return [values for values, _ in pieces]
-        return numbers.as_floats(pieces, self.columns)
 
     def _coded(self, group: Sequence[int]) -> Coded:
         if len(group) == 1:
@@ -366,10 +360,6 @@ def _columns(names: Sequence[Any], storages: list[str | None], roles: Roles) -> 
     row_bytes = sum((stop - start) * of.itemsize for start, stop, of in runs)
     row_bytes += _BYTES_PER_CATEGORY * sum(map(len, groups))
     return Columns(names, numeric, sorted(groups), dtype, limits, row_bytes, runs=runs)
-
-
-def _are_native(pieces: list[Piece]) -> bool:
-    return all(nulls is None and values.dtype in NATIVE for values, nulls in pieces)
 
 
 def _may_hold_huge_integers(pieces: list[Piece]) -> bool:
