@@ -57,14 +57,12 @@ def _weighted_gram(root: Floats, weights: Floats, gram: Floats) -> Floats:
     return np.asarray(scaled @ scaled.T + lowest * gram)
 
 
-def eigenvalues_with_diagonal(
-    root: Floats, diagonal: Floats | float, depth: int, gram: Floats | None = None
-) -> Floats:
+def eigenvalues_with_diagonal(root: Floats, diagonal: Floats | float, depth: int) -> Floats:
     """The len(root) largest eigenvalues of root.T @ root with its diagonal overwritten.
 
     That matrix is D + root.T @ root for a diagonal D. With many more columns than rows, its
     leading eigenvectors lie close to the span of root, root D, root D², ..., and Ritz values
-    from `depth` such blocks stand in for the eigenvalues. `gram` is root @ root.T, if known.
+    from `depth` such blocks stand in for the eigenvalues.
     """
     size, n_columns = root.shape
     if n_columns <= max(_ALWAYS_DENSE_COLUMNS, (depth + 1) * size):
@@ -74,7 +72,7 @@ def eigenvalues_with_diagonal(
 
     change = diagonal - squared_norms(root)
     shift = change.mean()  # Taking it out keeps the blocks from being nearly parallel.
-    gram = root @ root.T if gram is None else gram
+    gram = root @ root.T
     powers = range(1, 2 * depth)
     moments = [gram, *(_weighted_gram(root, (change - shift) ** power, gram) for power in powers)]
     overlap = np.block([moments[block : block + depth] for block in range(depth)])

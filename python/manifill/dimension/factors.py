@@ -27,13 +27,6 @@ def fit_minres(data: Correlations, n_factors: int) -> Floats:
     return _search_loadings(data.root, data.root[:n_factors])
 
 
-def fit_one_factor(root: Floats, gram: Floats, n_rows: int) -> Floats:
-    """The same for any root of R, and its root @ root.T; only the first component is formed."""
-    if root.shape[1] <= _MOST_COLUMNS_FOR_EIGENDECOMPOSITIONS:
-        return fit_minres(Correlations.from_root(root, n_rows), 1)
-    return _search_loadings(root, descending_eigh(gram)[1].T[:1].copy() @ root)
-
-
 def _minimise(
     objective: Callable[[Floats], tuple[float, Floats]],
     start: Floats,

@@ -17,7 +17,7 @@ from manifill.dimension.correlations import (
     small_gram,
     squared_norms,
 )
-from manifill.dimension.factors import fit_minres, fit_one_factor
+from manifill.dimension.factors import fit_minres
 from manifill.dimension.result import Estimate, leading_run
 
 _MEAN_DRAWS = 100
@@ -106,9 +106,8 @@ def factors(data: Correlations, seed: int, threads: int) -> Estimate:
     """As `components`, but with one factor's communalities on each matrix's diagonal."""
 
     def eigenvalues(root: Floats) -> Floats:
-        gram = root @ root.T
-        loadings = fit_one_factor(root, gram, data.n_rows)
-        return eigenvalues_with_diagonal(root, loadings[:, 0] ** 2, _DRAW_DEPTH, gram)
+        loadings = fit_minres(Correlations.from_root(root, data.n_rows), 1)
+        return eigenvalues_with_diagonal(root, loadings[:, 0] ** 2, _DRAW_DEPTH)
 
     thresholds = _quantiles(eigenvalues, data, seed, threads)
     observed = eigenvalues_with_diagonal(data.root, fit_minres(data, 1)[:, 0] ** 2, _DATA_DEPTH)
