@@ -4,6 +4,7 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -51,8 +52,6 @@ class Frame(ABC):
 class Output(ABC):
     """A container in the making: some of a table's rows, and then new ones."""
 
-    # For each run of numeric columns, the matrix that its new numbers are drawn into.
-    _targets: Sequence[NDArray[Any]] = ()
     is_scanned = False  # whether the kept rows' numbers were all copied, and none was infinite
 
     def __init__(
@@ -65,6 +64,11 @@ class Output(ABC):
         self._n_drawn = 0
         self._nulls = np.empty((n_new, len(columns.nullable)), bool, "F")
         self._drawn_donors = [np.empty((0, len(columns.categorical)), np.int64)]
+
+    @cached_property
+    def _targets(self) -> Sequence[NDArray[Any]]:
+        """For each run of numeric columns, the matrix that its new numbers are drawn into."""
+        return empty_runs(self.columns.runs, self.n_new)[1]
 
     def draw(self, batch: NewRows) -> None:
         """Add the next of the new rows."""

@@ -12,14 +12,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
 from manifill.tables.columns import ColumnRun, Piece
-from manifill.tables.containers import (
-    Frame,
-    Output,
-    empty_runs,
-    largest_decimal,
-    vector_piece,
-    vector_storage,
-)
+from manifill.tables.containers import Frame, Output, largest_decimal, vector_piece, vector_storage
 from manifill.tables.levels import Coded, Codes, encode, opaque, renumber
 
 # Types are looked up by id, as they are slow to hash.
@@ -64,8 +57,10 @@ def detach(data: Any, positions: Indices) -> Any:
         else field
         for field in data.schema
     ]
-    columns = [detach(old, positions) for old in data.columns]
-    return _table_like(data, columns, pa.schema(fields, data.schema.metadata))
+    schema = pa.schema(fields, data.schema.metadata)
+    if isinstance(data, pa.Table) and not len(positions):
+        return pa.Table.from_batches([], schema)
+    return _table_like(data, [detach(old, positions) for old in data.columns], schema)
 
 
 def stack(pieces: Any) -> Any:
@@ -94,24 +89,25 @@ class _Frame(Frame):
 
 
 class _Output(Output):
-    def __init__(self, *request: Any) -> None:
-        super().__init__(*request)
-        self._targets = empty_runs(self.columns.runs, self.n_new)[1]
-
     def _assembled(self) -> Any:
-        old = self.data.columns
+        old, schema = self.data.columns, self.data.schema
         new = {at: column(values, nulls, old[at].type) for at, values, nulls in self._new_columns()}
         new |= {at: _gather(old[at], rows) for at, rows in self._donors_by_column().items()}
-        columns = []
-        for at, array in enumerate(old):
-            chunks = (_chunks(self._kept_of(array)) if self.n_kept else []) + _chunks(new[at])
-            columns.append(pa.chunked_array([of for of in chunks if len(of)], array.type))
-        return _table_like(self.data, columns, self.data.schema)
+        rows = pa.Table.from_arrays([new[at] for at in range(len(old))], schema=schema)
+        if self.n_kept:
+            kept = pa.Table.from_arrays(self._kept_of(self.data).columns, schema=schema)
+            rows = pa.concat_tables([kept, rows]) if self.n_new else kept
+        return (
+            rows
+            if isinstance(self.data, pa.Table)
+            else _table_like(self.data, rows.columns, schema)
+        )
 
 
 def storage(array: Any) -> str | None:
     """As `Frame.storages`, for one column."""
-    kind = array.type.value_type if pa.types.is_run_end_encoded(array.type) else array.type
+    kind = array.type
+    kind = kind.value_type if isinstance(kind, pa.RunEndEncodedType) else kind
     if kind.id in _DTYPES:
         return _DTYPES[kind.id].str
     if isinstance(array.type, _LISTS) and kind.value_type.id in _DTYPES:

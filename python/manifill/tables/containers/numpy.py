@@ -12,7 +12,7 @@ from manifill import _core
 from manifill._checks import check_shape, copy_rows
 from manifill._types import Indices, Mask
 from manifill.tables.columns import NO_ROWS, ColumnRun, Columns, Piece
-from manifill.tables.containers import Frame, Output, empty_runs, objects, vector_storage
+from manifill.tables.containers import Frame, Output, objects, vector_storage
 from manifill.tables.levels import Coded, encode, opaque
 
 
@@ -118,7 +118,6 @@ class _ArrayOutput(Output):
             self._targets = [_flat(out[n_kept:, start:stop]) for start, stop, _ in runs]
         else:
             out[:n_kept] = self._kept_of(values)
-            self._targets = empty_runs(runs, self.n_new)[1]
 
     def _assembled(self) -> Any:
         frame, out, donors = self._frame, self._out, self._donors_by_column()

@@ -11,14 +11,7 @@ from numpy.typing import NDArray
 
 from manifill._types import Indices, Mask
 from manifill.tables.columns import ColumnRun, Piece
-from manifill.tables.containers import (
-    Frame,
-    Output,
-    empty_runs,
-    largest_decimal,
-    vector_piece,
-    vector_storage,
-)
+from manifill.tables.containers import Frame, Output, largest_decimal, vector_piece, vector_storage
 from manifill.tables.levels import Coded, encode, opaque
 
 _PLAIN: dict[type, str] = {
@@ -98,24 +91,18 @@ class _Frame(Frame):
         return codes, levels.cast(pl.String) if levels.dtype.is_integer() else levels
 
     def allocate(self, *request: Any) -> Output:
-        return _Output(self, *request)
+        return _Output(self.data, *request)
 
 
 class _Output(Output):
-    def __init__(self, frame: _Frame, *request: Any) -> None:
-        super().__init__(frame.data, *request)
-        self._frame, self._targets = frame, empty_runs(self.columns.runs, self.n_new)[1]
-
     def _assembled(self) -> Any:
         if not self.n_new:
             return self._kept_of(self.data).clone()
-        old = self._frame.series
-        new = {
-            at: _series(values, nulls, old[at].dtype) for at, values, nulls in self._new_columns()
-        }
-        new |= {at: take(old[at], rows) for at, rows in self._donors_by_column().items()}
-        rows = pl.DataFrame({name: new[at] for at, name in enumerate(self._frame.names)})
-        return self._kept_of(self.data).vstack(rows) if self.n_kept else rows
+        data, dtypes = self.data, self.data.dtypes
+        new = {at: _series(values, nulls, dtypes[at]) for at, values, nulls in self._new_columns()}
+        new |= {at: take(data.to_series(at), rows) for at, rows in self._donors_by_column().items()}
+        rows = pl.DataFrame({name: new[at] for at, name in enumerate(data.columns)})
+        return self._kept_of(data).vstack(rows) if self.n_kept else rows
 
 
 def _storage(series: pl.Series) -> str | None:
