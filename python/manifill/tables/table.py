@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from typing import Any, Self
 
@@ -320,6 +321,7 @@ def float_dtype(dtypes: Iterable[np.dtype[Any]]) -> np.dtype[Any]:
     return np.dtype(np.float32 if is_narrow else np.float64)
 
 
+@cache
 def limits_of(dtype: np.dtype[Any]) -> tuple[float, float, float]:
     """The least and greatest value, and whether values are whole."""
     if dtype.kind == "b":
@@ -350,7 +352,7 @@ def _columns(names: Sequence[Any], storages: list[str | None], roles: Roles) -> 
         else:
             runs.append((start, stop, np.dtype(storage)))
             size = math.prod(runs[-1][2].shape)
-            numeric += np.arange(start, stop).repeat(size).tolist()
+            numeric += sorted([*range(start, stop)] * size)
             widths.append((stop - start) * size)
         start = stop
     bases = [dtype.base for *_, dtype in runs]

@@ -73,16 +73,17 @@ def stack(pieces: Any) -> Any:
 class _Frame(Frame):
     def __init__(self, data: Any) -> None:
         self.data, self.names, self.n_rows = data, data.schema.names, data.num_rows
+        self.columns = data.columns
 
     def storages(self) -> list[str | None]:
-        return list(map(storage, self.data.columns))
+        return list(map(storage, self.columns))
 
     def numbers(self, run: ColumnRun) -> list[Piece]:
         start, stop, dtype = run
-        return [numbers(self.data.column(at), dtype) for at in range(start, stop)]
+        return [numbers(array, dtype) for array in self.columns[start:stop]]
 
     def levels(self, position: int) -> Coded:
-        return levels(self.data.column(position))
+        return levels(self.columns[position])
 
     def allocate(self, *request: Any) -> Output:
         return _Output(self.data, *request)
@@ -229,11 +230,11 @@ def _table_like(data: Any, columns: list[Any], schema: Any) -> Any:
 
 
 def _decoded(array: Any) -> Any:
-    return pc.run_end_decode(array) if pa.types.is_run_end_encoded(array.type) else array
+    return pc.run_end_decode(array) if isinstance(array.type, pa.RunEndEncodedType) else array
 
 
 def _chunks(array: Any) -> list[Any]:
-    return [array] if isinstance(array, pa.Array) else list(array.chunks)
+    return [array] if isinstance(array, pa.Array) else array.chunks
 
 
 def _one_chunk(array: Any) -> Any:

@@ -19,6 +19,7 @@ _TAKES_BLOCKS = not pd.__version__.startswith("2.")
 if _TAKES_BLOCKS:
     from pandas.api.internals import create_dataframe_from_blocks
 
+_FEW_ROWS, _MANY_COLUMNS = 2000, 200
 _MASKED_ARRAYS = pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray
 
 
@@ -99,7 +100,7 @@ class _Frame(Frame):
         self.data, self.names, self.n_rows = data, data.columns.tolist(), len(data)
         self.dtypes = data.dtypes.tolist()
         self._matrix = _as_view(data, self.dtypes)
-        self._arrays = [] if self._matrix is not None else [_cells(of) for _, of in data.items()]
+        self._arrays = [] if self._matrix is not None else _columns(data, self.dtypes)
         self._objects: dict[int, objects.Objects] = {}
 
     def array(self, position: int) -> Any:
@@ -286,6 +287,18 @@ def _as_view(data: pd.DataFrame, dtypes: list[Any]) -> NDArray[Any] | None:
         return None
     is_one_block = np.may_share_memory(data.iloc[:1].to_numpy(), data.iloc[:, 0].to_numpy())
     return np.asarray(data.to_numpy()) if is_one_block or not len(data) else None
+
+
+def _columns(data: pd.DataFrame, dtypes: list[Any]) -> list[Any]:
+    """Short columns are quicker to copy, a dtype at a time, than to ask for one by one."""
+    plain = [at for at, dtype in enumerate(dtypes) if _is_plain(dtype)]
+    if len(data) > _FEW_ROWS or len(plain) < _MANY_COLUMNS:
+        return [_cells(series) for _, series in data.items()]
+    arrays: dict[int, Any] = {}
+    for dtype in {dtypes[at] for at in plain}:
+        alike = [at for at in plain if dtypes[at] == dtype]
+        arrays |= zip(alike, data.take(alike, axis=1).to_numpy().T, strict=True)
+    return [arrays[at] if at in arrays else _cells(data.iloc[:, at]) for at in range(len(dtypes))]
 
 
 def _cells(series: pd.Series) -> Any:

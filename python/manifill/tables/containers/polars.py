@@ -59,7 +59,8 @@ def detach(data: pl.DataFrame, positions: Indices) -> pl.DataFrame:
 class _Frame(Frame):
     def __init__(self, data: pl.DataFrame) -> None:
         self.data, self.names, self.n_rows = data, data.columns, data.height
-        self.series = [series.alias("") for series in data]
+        pairs = zip(data.get_columns(), data.dtypes, strict=True)
+        self.series = [of if type(dtype) in _PLAIN else of.alias("") for of, dtype in pairs]
 
     def storages(self) -> list[str | None]:
         return list(map(_storage, self.series))
@@ -123,6 +124,7 @@ def _numbers(series: pl.Series) -> Piece:
         series = series.cast(pl.Float64)
     if not series.null_count():
         return series.to_numpy(), None
+    series = series.alias("")
     return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
 
 
