@@ -99,14 +99,14 @@ def test_ritz_values_of_wide_data_are_the_dense_eigenvalues(shape):
     X = factor_data(*shape, 3)
     diagonal = np.random.default_rng(0).uniform(size=shape[1])
     expected = eigenvalues(with_diagonal(np.corrcoef(X.T), diagonal))[: shape[0] - 1]
-    ours = eigenvalues_with_diagonal(read_sample(X).correlations.root, diagonal, depth=4)
+    ours = eigenvalues_with_diagonal(read_sample(X).correlate().root, diagonal, depth=4)
     assert ours == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(200, 12), (200, 90), (20, 90)])
 def test_minres_loadings_are_a_fixed_point_of_principal_axes(shape):
     X = factor_data(*shape, 3)
-    loadings = fit_minres(read_sample(X).correlations, 3)
+    loadings = fit_minres(read_sample(X).correlate(), 3)
     values, vectors = np.linalg.eigh(with_diagonal(np.corrcoef(X.T), (loadings**2).sum(axis=1)))
     expected = (vectors[:, -3:] * np.sqrt(values[-3:]))[:, ::-1]
     assert np.abs(loadings) == pytest.approx(np.abs(expected), abs=1e-4)
@@ -122,7 +122,7 @@ def test_vss_and_bic_follow_their_definitions():
     X = factor_data(300, 10, 3)
     results, matrix = conformance_all(X, ["vss", "bic", "abic"], 3), np.corrcoef(X.T)
     for count in (1, 2, 3):
-        loadings = fit_minres(read_sample(X).correlations, count)
+        loadings = fit_minres(read_sample(X).correlate(), count)
         ratio = np.linalg.solve(with_diagonal(loadings @ loadings.T, 1), matrix)
         chi_square = ratio.trace() - np.log(np.linalg.det(ratio)) - 10
         chi_square *= 299 - 25 / 6 - 2 * count / 3
@@ -138,6 +138,6 @@ def test_vss_and_bic_follow_their_definitions():
 
 def test_noise_tables_are_the_same_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr("manifill.dimension.parallel._FEWEST_CELLS_FOR_THREADS", 0)
-    data = read_sample(factor_data(20, 90, 2)).correlations
+    data = read_sample(factor_data(20, 90, 2)).correlate()
     for method in parallel.components, parallel.factors, parallel.above_random_mean:
         assert np.array_equal(method(data, 0, 1).curve, method(data, 0, 3).curve)
