@@ -103,6 +103,11 @@ def test_a_forest_that_is_certain_of_many_rows_keeps_them_all():
     assert len(sampler.fit(*overlapping(200, 20)).sample_indices_) > 100
 
 
+def test_the_default_forest_keeps_imbalanced_learns_rows():
+    options = {"random_state": 0, "cv": 2}
+    assert_same_rows("InstanceHardnessThreshold", options, *overlapping(40, 20, shift=0))
+
+
 def test_a_row_is_not_its_own_neighbour_among_duplicates():
     X, y = np.array([[0.0], [0], [5], [6], [9], [11]]), np.array([0, 1, 0, 0, 1, 1])
     for cleaner in (manifill.TomekLinks(), manifill.EditedNearestNeighbours(n_neighbors=1)):

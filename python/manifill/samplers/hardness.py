@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
 from manifill import _core
-from manifill._checks import check_integer, resolve_key
+from manifill._checks import check_integer, is_sparse, resolve_key
 from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.samplers.machinery.base import parameters
@@ -99,7 +99,10 @@ class InstanceHardnessThreshold(UnderSampler):
             warnings.filterwarnings("ignore", "The least populated class")
             folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, codes))
         for train, test in tracked(folds, "Fitting folds", n_folds):
-            model = clone(estimator).fit(points[train], y[train])
+            rows = points[train]
+            if self.estimator is None and not is_sparse(rows):
+                rows = np.asfortranarray(rows, np.float32)  # trees read a column at a time
+            model = clone(estimator).fit(rows, y[train])
             if self.estimator is None:
                 model.n_jobs = 1  # threads would sum the trees in any order, which breaks ties
             is_own = y[test, None] == model.classes_
