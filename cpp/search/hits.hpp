@@ -21,11 +21,13 @@ inline Bits lowest_bits(Index count) {
 template <class Bits, int positions>
 class Hits {
  public:
-  // Each word is set at most once.
+  // A word is set at most once, unless it has been forgotten since.
   void set_word(Index word, Bits bits) {
     words_[word] = bits;
     used_ |= std::uint64_t{bits != 0} << word;
   }
+
+  void forget_from(Index word) { used_ &= (std::uint64_t{1} << word) - 1; }
 
   bool any() const { return used_ != 0; }
 

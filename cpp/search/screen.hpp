@@ -240,15 +240,13 @@ class Screen {
     for (Index query = queries.start; query < std::min(queries.stop, queries.start + kStripQueries);
          ++query) {
       const Index first_cell = (query - queries.start) * kBlockRows;
-      std::uint64_t words[kBlockRows / kWordRows];
       // Rows in order of time or size may come nearer block after block.
       if (candidates_.limits()[query] == kNoLimit ||
-          mark_hits<both_ways>(query, first_cell, work, words)) {
+          mark_hits<both_ways>(query, first_cell, work, hits)) {
         limit_by_block(query, first_cell, work);
-        mark_hits<both_ways>(query, first_cell, work, words);
+        hits.forget_from(first_cell / kWordRows);
+        mark_hits<both_ways>(query, first_cell, work, hits);
       }
-      for (Index word = 0; word * kWordRows < work.block.rows(); ++word)
-        hits.set_word(first_cell / kWordRows + word, words[word]);
     }
     follow_hits<both_ways>(queries.start, work, hits);
   }
@@ -279,7 +277,7 @@ class Screen {
   // Sets a bit for each row within the limit. Says whether a whole word of them is.
   template <bool both_ways>
   MANIFILL_INLINE bool mark_hits(Index query, Index first_cell, const Workspace& work,
-                                 std::uint64_t* words) const {
+                                 StripHits& hits) const {
     bool is_crowded = false;
     const Score* limits = candidates_.limits();
     const Integers own_limit = broadcast(limits[query]);
@@ -289,7 +287,8 @@ class Screen {
             return both_ways ? maximum(own_limit, load(limits + work.first_row + start + at))
                              : own_limit;
           });
-      *words++ = ~beyond & lowest_bits<std::uint64_t>(rows - start);
+      hits.set_word((first_cell + start) / kWordRows,
+                    ~beyond & lowest_bits<std::uint64_t>(rows - start));
       is_crowded |= beyond == 0;
     }
     return is_crowded;

@@ -24,7 +24,7 @@ def test_the_classes_are_those_of_the_nearest(
     monkeypatch, shares, kind, columns, levels, gaps, container
 ):
     monkeypatch.setattr(voting, "_FEWEST_LARGE", 100)
-    monkeypatch.setattr(voting, "_MOST_MIXED", 1)
+    monkeypatch.setattr(voting, "_pays", lambda *_: True)
     X, rng = make(kind, 1500, columns), np.random.default_rng(0)
     ranks = (X[:, 0] + 0.3 * rng.standard_normal(1500)).argsort().argsort()
     classes = np.searchsorted(shares, ranks / 1500, "right")
@@ -42,8 +42,8 @@ def test_the_classes_are_those_of_the_nearest(
 
 def test_most_rows_of_separate_classes_are_not_searched_in_full():
     X = make("noise", 6000, 8)
-    classes, rows = (np.arange(6000) < 3000) * 1, np.arange(6000)
-    X[:3000] += 9
+    classes, rows = (np.arange(6000) < 600) * 1, np.arange(6000)
+    X[:600] += 9
     index = Index(X)
     lists = voting.voting_lists(index, classes, 3, rows)
     assert (classes[lists] == classes[:, None]).all()

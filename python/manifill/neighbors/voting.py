@@ -17,8 +17,10 @@ from manifill.neighbors.index import Index, Request
 
 # A class is large if so many of its rows are asked about, and such a share of all rows.
 _FEWEST_LARGE, _LARGE_SHARE = 2000, 1 / 3
-# Classes overlap too much for it to pay if more than this share of rows have mixed neighbours.
-_MOST_MIXED = 0.14
+# It does not pay if, in a trial, more than this share of rows have mixed neighbours. Nor does it in
+# a small table, unless the other classes are rare.
+_TRIAL_ROWS, _MOST_MIXED = 128, 0.2
+_SMALL_TABLE, _RARE_SHARE = 100_000, 1 / 4
 # Samples are worth drawing while so many times as many rows remain, and such a share is pending.
 _SAMPLE_FACTOR, _PENDING_SHARE = 4, 0.01
 
@@ -33,7 +35,7 @@ def voting_lists(
     left = np.arange(len(index)) if among is None else among
     asked_classes, left_classes = classes[rows], classes[left]
     is_large = np.bincount(asked_classes) > max(_FEWEST_LARGE, _LARGE_SHARE * len(left), k)
-    if not is_large.any() or _overlap(index, classes, k, rows[is_large[asked_classes]], left):
+    if not is_large.any() or not _pays(index, classes, k, rows[is_large[asked_classes]], left):
         return index.query_own(k, rows, among=among)[1]
     lists = np.empty((len(index), k), np.int64)
     parts: list[Index] = []
@@ -49,15 +51,14 @@ def voting_lists(
     return lists.take(rows, axis=0)
 
 
-def _overlap(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) -> bool:
-    """By a trial of some rows, and of more if that leaves a doubt."""
-    for count in (64, 512):
-        tried = rows[:: max(1, len(rows) // count)]
-        found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
-        mixed = (classes[found] != classes[tried, None]).any(axis=1).mean()
-        if abs(mixed - _MOST_MIXED) > 0.1:
-            break
-    return bool(mixed > _MOST_MIXED)
+def _pays(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) -> bool:
+    if len(left) < _SMALL_TABLE and np.bincount(classes[left]).max() < (1 - _RARE_SHARE) * len(
+        left
+    ):
+        return False
+    tried = rows[:: max(1, len(rows) // _TRIAL_ROWS)]
+    found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
+    return bool((classes[found] != classes[tried, None]).any(axis=1).mean() <= _MOST_MIXED)
 
 
 def _lists_of_class(
