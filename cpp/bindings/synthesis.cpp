@@ -1,8 +1,8 @@
 #include "bindings/blocks.hpp"
+#include "bindings/snapping.hpp"
 #include "synthesis/interleave.hpp"
 #include "synthesis/interpolate.hpp"
 #include "synthesis/interpolate_sparse.hpp"
-#include "synthesis/rounding.hpp"
 #include "synthesis/shuffle.hpp"
 
 namespace manifill {
@@ -53,27 +53,19 @@ Steps steps_of(const Array<Index>& seeds, const Array<Index>& partners, const Ar
 }
 
 template <class T>
-Rounding<T> rounding_of(const Array<T>& limits, Key key, Index columns) {
-  const Matrix<const T> bounds = matrix(limits);
-  require(bounds.rows == 3 && bounds.columns == columns, "limits must be 3 x columns.");
-  return {bounds, key};
-}
-
-template <class T>
 void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Array<Index>& partners,
                       const Array<Index>& spans, const std::optional<Array<double>>& reach, Key key,
-                      Index start, const std::optional<std::pair<Array<T>, Key>>& limits,
-                      const Arrays& targets, Jobs n_jobs) {
+                      Index start, const std::optional<Snap>& snap, const Arrays& targets,
+                      Jobs n_jobs) {
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
   const Matrix<const T> source = matrix(rows);
   const SideBySide out = output_columns(targets);
   require(out.count == source.columns, "The targets must have the columns of rows.");
   if (out.count == 0) return;
   require(out.blocks[0].rows == steps.seeds.size, "The targets must have a row for each seed.");
-  std::optional<Rounding<T>> rounding;
-  if (limits) rounding = rounding_of(limits->first, limits->second, out.count);
+  const HeldSnapping<T> snapping(snap, steps.seeds.size, out.count, false);
   without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { interpolate<set>(source, steps, rounding, out.blocks, team); });
+    dispatch([&](auto set) { interpolate<set>(source, steps, snapping.get(), out.blocks, team); });
   });
 }
 
@@ -82,49 +74,33 @@ template <class T>
 std::tuple<Array<T>, Array<Index>, Array<Index>> interpolated_sparse(
     const Array<T>& row_values, const Array<Index>& row_columns, const Array<Index>& row_starts,
     const Array<Index>& seeds, const Array<Index>& partners, const Array<Index>& spans,
-    const std::optional<Array<double>>& reach, Key key, Index start,
-    const std::optional<std::tuple<double, double, bool, Key>>& rounding, Jobs n_jobs) {
+    const std::optional<Array<double>>& reach, Key key, Index start, Index width,
+    const std::optional<Snap>& snap, Jobs n_jobs) {
   const Index n_rows = row_starts.size() - 1;
   require(
       n_rows >= 0 && row_starts.data()[n_rows] <= std::min(row_values.size(), row_columns.size()),
       "Expected the arrays of a CSR matrix.");
   const SparseRows<T> rows{row_starts.data(), row_columns.data(), row_values.data(), n_rows, 0};
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
-  std::optional<SparseLimits> limits;
-  if (rounding)
-    limits = std::apply([](auto... parts) { return SparseLimits{parts...}; }, *rounding);
+  const HeldSnapping<T> snapping(snap, steps.seeds.size, width, true);
   Array<Index> starts(seeds.size() + 1);
-  reserve_new_rows(rows, steps, starts.mutable_data());
+  reserve_new_rows(rows, steps, snapping.get(), starts.mutable_data());
   Array<Index> columns(starts.data()[seeds.size()]);
   Array<T> values(columns.size());
   const SparseOutput<T> out{starts.mutable_data(), columns.mutable_data(), values.mutable_data()};
   without_gil(n_jobs, [&](Team& team) {
-    dispatch([&](auto set) { interpolate_sparse<set>(rows, steps, limits, out, team); });
+    dispatch([&](auto set) { interpolate_sparse<set>(rows, steps, snapping.get(), out, team); });
   });
   return {values, columns, starts};
 }
 
 template <class T>
-void round_in_place(Array<T>& values, const Array<T>& limits, Key key, Index start, Jobs n_jobs) {
-  const Matrix<T> target = output_matrix(values);
-  const Rounding<T> rounding = rounding_of(limits, key, target.columns);
-  without_gil(n_jobs, [&](Team& team) {
-    team.for_ranges(target.rows, target.columns, [&](Index from, Index to) {
-      dispatch(
-          [&](auto set) { round_and_limit<set>(target.slice(from, to), rounding, start + from); });
-    });
-  });
-}
-
-template <class T>
 void bind_for(py::module_& module) {
   module.def("interpolate", &interpolate_into<T>, "rows"_a.noconvert(), "seeds"_a, "partners"_a,
-             "spans"_a, "reach"_a, "key"_a, "start"_a, "rounding"_a, "targets"_a, "n_jobs"_a);
+             "spans"_a, "reach"_a, "key"_a, "start"_a, "snap"_a, "targets"_a, "n_jobs"_a);
   module.def("interpolate_sparse", &interpolated_sparse<T>, "values"_a.noconvert(), "columns"_a,
              "starts"_a, "seeds"_a, "partners"_a, "spans"_a, "reach"_a, "key"_a, "start"_a,
-             "rounding"_a, "n_jobs"_a);
-  module.def("round_and_limit", &round_in_place<T>, "values"_a.noconvert(), "limits"_a.noconvert(),
-             "key"_a, "start"_a, "n_jobs"_a);
+             "width"_a, "snap"_a, "n_jobs"_a);
 }
 
 const Bindings bindings([](py::module_& module) {

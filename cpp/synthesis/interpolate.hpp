@@ -2,9 +2,8 @@
 #pragma once
 
 #include <limits>
-#include <optional>
 
-#include "synthesis/rounding.hpp"
+#include "synthesis/snap/apply.hpp"
 #include "tables/blocks.hpp"
 
 namespace manifill {
@@ -69,9 +68,9 @@ inline void with_point_at(T fraction, const Use& use) {
   }
 }
 
-// Writes the new rows to targets of any type and layout, rounding them on the way.
+// Writes the new rows to targets of any type and layout, snapping them on the way if asked.
 template <InstructionSet, class T>
-void interpolate(Matrix<const T> rows, const Steps& steps,
-                 const std::optional<Rounding<T>>& rounding, const Blocks& targets, Team& team);
+void interpolate(Matrix<const T> rows, const Steps& steps, const Snapping<T>* snapping,
+                 const Blocks& targets, Team& team);
 
 }  // namespace manifill

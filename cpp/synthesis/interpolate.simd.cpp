@@ -10,6 +10,7 @@ namespace {
 
 // Steps are chosen a batch ahead, so that their rows are on the way when they are needed.
 constexpr Index kBatch = 16;
+constexpr Index kCellsSnappedAtOnce = 1 << 14;  // while they are still in the cache
 
 // Calls write(at) for vectors that cover a row. The last overlaps the one before it.
 template <class T, class Write>
@@ -89,12 +90,16 @@ inline bool write_integers(const double* values, Index count, Index* out) {
 }  // namespace
 
 template <InstructionSet set, class T>
-void interpolate(Matrix<const T> rows, const Steps& steps,
-                 const std::optional<Rounding<T>>& rounding, const Blocks& targets, Team& team) {
+void interpolate(Matrix<const T> rows, const Steps& steps, const Snapping<T>* snapping,
+                 const Blocks& targets, Team& team) {
   const Index count = steps.seeds.size, columns = rows.columns;
   const auto draw = [&](Index first, Matrix<T> out) {
-    write_rows(rows, steps, first, out);
-    if (rounding) round_and_limit<set>(out, *rounding, steps.start + first);
+    const Index height = divide_up(kCellsSnappedAtOnce, columns);
+    for (Index top = 0; top < out.rows; top += height) {
+      const Matrix<T> part = out.slice(top, std::min(out.rows, top + height));
+      write_rows(rows, steps, first + top, part);
+      if (snapping) snap_rows<set>(part, *snapping, steps.start, first + top);
+    }
   };
   if (is_matrix_of<T>(targets)) {
     const Matrix<T> out{reinterpret_cast<T*>(targets[0].data), count, columns};
@@ -104,7 +109,7 @@ void interpolate(Matrix<const T> rows, const Steps& steps,
   }
   // Other targets get their rows through a tile that stays in the cache.
   const Index height = tile_rows(targets);
-  [[maybe_unused]] const bool are_integers = rounding && is_matrix_of<Index>(targets);
+  [[maybe_unused]] const bool are_integers = snapping && is_matrix_of<Index>(targets);
   team.for_ranges(divide_up(count, height), height * (columns + 8), [&](Index from, Index to) {
     const Index stop = std::min(count, to * height);
     const Buffer<T> cells(std::min(count, height) * columns);
@@ -124,11 +129,9 @@ void interpolate(Matrix<const T> rows, const Steps& steps,
   });
 }
 
-template void interpolate<kCompiledSet>(Matrix<const float>, const Steps&,
-                                        const std::optional<Rounding<float>>&, const Blocks&,
-                                        Team&);
-template void interpolate<kCompiledSet>(Matrix<const double>, const Steps&,
-                                        const std::optional<Rounding<double>>&, const Blocks&,
-                                        Team&);
+template void interpolate<kCompiledSet>(Matrix<const float>, const Steps&, const Snapping<float>*,
+                                        const Blocks&, Team&);
+template void interpolate<kCompiledSet>(Matrix<const double>, const Steps&, const Snapping<double>*,
+                                        const Blocks&, Team&);
 
 }  // namespace manifill

@@ -3,28 +3,33 @@
 #include <vector>
 
 #include "infra/simd/vector.hpp"
-#include "synthesis/rounding.hpp"
 
 namespace manifill {
 namespace {
 
 constexpr Index kEntriesPerTask = 1 << 15;
 
+// Stores zeros for the ascending `wanted` columns that a row lacks, and returns its new length.
 template <class T>
-void round_and_limit_entries(T* __restrict values, const Index* columns, Index count,
-                             SparseLimits limits, Key row_key) {
-  const T low = static_cast<T>(limits.low), high = static_cast<T>(limits.high);
-  for (Index at = 0; at < count; ++at) {
-    const T value = limits.whole ? round_at_random(values[at], row_key, columns[at]) : values[at];
-    values[at] = minimum(high, maximum(low, value));
+Index add_columns(const std::vector<Index>& wanted, Index* columns, T* values, Index count) {
+  Index length = count;
+  for (const Index column : wanted) length += !std::binary_search(columns, columns + count, column);
+  Index from = count, to = length;
+  for (auto next = wanted.rbegin(); from < to;) {
+    const bool is_stored = from > 0 && columns[from - 1] >= *next;
+    --to;
+    columns[to] = is_stored ? columns[from - 1] : *next;
+    values[to] = is_stored ? values[--from] : T{0};
+    next += columns[to] == *next;
   }
+  return length;
 }
 
 // Returns how many entries it leaves. `partners` is room for as many as the parents have.
-template <class T>
+template <InstructionSet set, class T>
 Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
-                const std::optional<SparseLimits>& limits, Index* __restrict columns,
-                T* __restrict values, T* __restrict partners) {
+                const Snapping<T>* snapping, Index* __restrict columns, T* __restrict values,
+                T* __restrict partners) {
   const Step step = steps[row];
   Index count = 0;
   merge_rows(rows, step.seed, rows, step.partner, [&](Index column, T seed, T partner) {
@@ -35,9 +40,9 @@ Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
   with_point_at(static_cast<T>(step.fraction), [&](const auto& point) {
     for (Index at = 0; at < count; ++at) values[at] = point(values[at], partners[at]);
   });
-  if (limits) {
-    round_and_limit_entries(values, columns, count, *limits,
-                            derive(limits->key, steps.start + row));
+  if (snapping) {
+    count = add_columns(snapping->required, columns, values, count);
+    snap_cells<set>(Span<T>{values, count}, columns, *snapping, steps.start, row);
   }
   Index kept = 0;
   for (Index at = 0; at < count; ++at) {
@@ -50,10 +55,9 @@ Index write_row(const SparseRows<T>& rows, const Steps& steps, Index row,
 
 }  // namespace
 
-template <InstructionSet, class T>
-void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
-                        const std::optional<SparseLimits>& limits, SparseOutput<T> out,
-                        Team& team) {
+template <InstructionSet set, class T>
+void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps, const Snapping<T>* snapping,
+                        SparseOutput<T> out, Team& team) {
   const Index count = steps.seeds.size;
   if (count == 0) return;
   const Index task_rows = divide_up(kEntriesPerTask, 1 + out.starts[count] / count);
@@ -64,8 +68,8 @@ void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
     std::vector<T> partners;
     for (Index row = first, at = out.starts[first]; row < last; at += lengths[row++]) {
       partners.resize(std::max<Index>(partners.size(), out.starts[row + 1] - out.starts[row]));
-      lengths[row] =
-          write_row(rows, steps, row, limits, out.columns + at, out.values + at, partners.data());
+      lengths[row] = write_row<set>(rows, steps, row, snapping, out.columns + at, out.values + at,
+                                    partners.data());
     }
   });
   Index end = 0;
@@ -82,10 +86,9 @@ void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps,
 }
 
 template void interpolate_sparse<kCompiledSet>(const SparseRows<float>&, const Steps&,
-                                               const std::optional<SparseLimits>&,
-                                               SparseOutput<float>, Team&);
+                                               const Snapping<float>*, SparseOutput<float>, Team&);
 template void interpolate_sparse<kCompiledSet>(const SparseRows<double>&, const Steps&,
-                                               const std::optional<SparseLimits>&,
-                                               SparseOutput<double>, Team&);
+                                               const Snapping<double>*, SparseOutput<double>,
+                                               Team&);
 
 }  // namespace manifill

@@ -101,29 +101,15 @@ def draw_gaussians(
     model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]
 ) -> None: ...
 def draw_local(model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]) -> None: ...
-@typing.overload
 def interpolate(
-    rows: NDArray[numpy.float64],
+    rows: NDArray[numpy.floating[typing.Any]],
     seeds: ArrayLike,
     partners: ArrayLike,
     spans: ArrayLike,
     reach: ArrayLike | None,
     key: int,
     start: int,
-    rounding: tuple[NDArray[numpy.float64], int] | None,
-    targets: collections.abc.Sequence[numpy.ndarray],
-    n_jobs: int | None,
-) -> None: ...
-@typing.overload
-def interpolate(
-    rows: NDArray[numpy.float32],
-    seeds: ArrayLike,
-    partners: ArrayLike,
-    spans: ArrayLike,
-    reach: ArrayLike | None,
-    key: int,
-    start: int,
-    rounding: tuple[NDArray[numpy.float32], int] | None,
+    snap: tuple[typing.Any, ArrayLike | None, int] | None,
     targets: collections.abc.Sequence[numpy.ndarray],
     n_jobs: int | None,
 ) -> None: ...
@@ -137,7 +123,8 @@ def interpolate_sparse(
     reach: ArrayLike | None,
     key: int,
     start: int,
-    rounding: tuple[float, float, bool, int] | None,
+    width: int,
+    snap: tuple[typing.Any, ArrayLike | None, int] | None,
     n_jobs: int | None,
 ) -> tuple[NDArray[typing.Any], NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 @typing.overload
@@ -180,28 +167,29 @@ def place_rows(
 def read_objects(
     values: numpy.ndarray, kind_of: collections.abc.Callable[[type], int]
 ) -> tuple[NDArray[numpy.uint8], NDArray[numpy.int64]]: ...
-@typing.overload
-def round_and_limit(
-    values: NDArray[numpy.float64],
-    limits: NDArray[numpy.float64],
-    key: int,
-    start: int,
-    n_jobs: int | None,
-) -> None: ...
-@typing.overload
-def round_and_limit(
-    values: NDArray[numpy.float32],
-    limits: NDArray[numpy.float32],
-    key: int,
-    start: int,
-    n_jobs: int | None,
-) -> None: ...
 def scan_blocks(
     arrays: collections.abc.Sequence[numpy.ndarray], n_jobs: int | None
 ) -> tuple[bool, bool]: ...
 def shuffled_cycles(
     key: int, size: int, start: int, count: int, n_jobs: int | None
 ) -> NDArray[numpy.int64]: ...
+def snap_rows(
+    values: NDArray[numpy.floating[typing.Any]],
+    snap: tuple[typing.Any, ArrayLike | None, int],
+    start: int,
+    n_jobs: int | None,
+) -> None: ...
+def learn_snapping(
+    dense: tuple[numpy.ndarray, ArrayLike, numpy.ndarray] | None,
+    sparse: tuple[numpy.ndarray, ArrayLike, ArrayLike] | None,
+    codes: ArrayLike,
+    n_in_class: int,
+    ends: NDArray[numpy.floating[typing.Any]],
+    is_constant: ArrayLike,
+    leaves_class: bool,
+    of_dtypes: NDArray[numpy.floating[typing.Any]] | None,
+    n_jobs: int | None,
+) -> tuple[dict[str, typing.Any] | None, NDArray[numpy.int8], list[tuple[str, list[int]]]]: ...
 def standardised(
     values: NDArray[numpy.floating[typing.Any]],
     origin: ArrayLike,

@@ -21,6 +21,7 @@ from manifill.dask import fit_resample
 from manifill.dask.large import LargeClass
 from manifill.dask.tasks import compute
 from support.partitioned import check, customers, numbers, split
+from support.shops import shop
 
 EXACT = [
     m.SMOTE(),
@@ -213,6 +214,20 @@ def test_a_large_class_that_keeps_all_its_components(rows, large_classes):
     y = np.arange(len(X)) % 2 * (np.arange(len(X)) >= 20)
     check(m.PCASampler(random_state=0), (X, y), arrays(X, y), exact=False, memory_limit="1MB")
     assert large_classes
+
+
+@pytest.mark.parametrize("limit", ["600kB", "10MB"])
+@pytest.mark.parametrize("sampler", [m.SMOTE(), m.PCASampler()], ids=repr)
+def test_rows_are_snapped_as_in_one_process(sampler, limit, large_classes):
+    X, y = shop(1300, 500)
+    whole = X.astype({"grade": "category"}), pd.Series(y)
+    lazy = [split(data, [700]) for data in whole]
+    exact = not isinstance(sampler, m.PCASampler)
+    X_new, _ = check(
+        sampler.set_params(random_state=0), whole, lazy, exact=exact, memory_limit=limit
+    )
+    assert set(X_new.code.compute()) == set(X.code)
+    assert bool(large_classes) == (limit == "600kB")
 
 
 def test_a_large_class_whose_numbers_are_all_alike(large_classes):

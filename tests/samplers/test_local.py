@@ -85,7 +85,7 @@ def test_borrowed_noise_follows_the_other_rows_nearby_and_not_distant_ones():
     own = rng.normal(size=(10, 3)) * [1, 0, 0]
     near = rng.normal(size=(150, 3)) * [1, 1, 0]
     far = rng.normal(size=(100, 3)) * [1, 0, 1] + [1000, 0, 0]
-    new = drawn(np.vstack([own, near, far]), np.repeat([1, 0], [10, 250]))
+    new = drawn(np.vstack([own, near, far]), np.repeat([1, 0], [10, 250]), snap=False)
     assert new[:, 1].std() > 10 * new[:, 2].std()
 
 

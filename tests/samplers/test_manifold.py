@@ -46,7 +46,7 @@ def test_mostly_zero_columns_keep_their_range_mean_and_zeros(name, rows, sign):
 @each(["KDESampler", "PCASampler"])
 def test_plain_clipping_would_have_moved_the_mean(name):
     X, y = sparse_counts(12)
-    free = drawn(name, X, y, 8000, bounded=False)
+    free = drawn(name, X, y, 8000, bounded=False, snap=False)
     assert free.clip(0).mean() > 1.1 * X[y == 1].mean()
     assert free.mean() == pytest.approx(X[y == 1].mean(), rel=0.03)
 

@@ -25,6 +25,6 @@ def test_levels_weights_and_partners_follow_the_paper(n_levels, theta):
 
 def test_a_row_alone_in_its_level_is_not_merely_copied():
     X, y = np.arange(40.0)[:, None], np.repeat([0, 1], [36, 4])
-    new = grow(ProWSyn(n_neighbors=1, random_state=0), X, y)[0]
+    new = grow(ProWSyn(n_neighbors=1, random_state=0, snap=False), X, y)[0]
     assert not np.isin(new, X).any()
     assert 36 < new.min() < new.max() < 39

@@ -14,8 +14,8 @@ from quality_manifold import scores_of_set
 GAINS = {
     "PCASampler": 0.02,
     "DAESampler": 0.035,
-    "LocalManifoldSampler": 0.065,
-    "AutoSampler": 0.065,
+    "LocalManifoldSampler": 0.06,
+    "AutoSampler": 0.06,
 }
 
 

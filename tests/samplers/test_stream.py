@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from scipy import stats
 
 from manifill import _core
 from manifill.samplers.machinery.fit import apportion, interleave
+from manifill.samplers.machinery.snapping import Snapping
 
 keys = st.integers(0, 2**64 - 1)
 
@@ -57,12 +60,17 @@ def test_merged_streams_keep_their_shares_and_their_rows(shares, start, count):
     assert set(merged(0, sum(shares))) == cycle
 
 
+def round_to_whole(values, start):
+    limits = np.repeat(np.array([[-9], [9], [1]], values.dtype), values.shape[1], axis=1)
+    snapping = Snapping.of_dtypes(SimpleNamespace(limits=limits, sparse=False))
+    _core.snap_rows(values, (snapping, None, 5), start, None)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_rounding_is_unbiased_and_independent_between_columns(instruction_set, dtype):
     means = np.linspace(-2.9, 2.9, 21, dtype=dtype)
     values = np.tile(means, (20_000, 1))
-    limits = np.repeat(np.array([[-9], [9], [1]], dtype), 21, axis=1)
-    _core.round_and_limit(values, limits, 5, 0, None)
+    round_to_whole(values, 0)
     assert ((values == np.floor(means)) | (values == np.ceil(means))).all()
     assert np.abs(values.mean(axis=0, dtype=float) - means).max() < 0.015
     varied = values[:, values.std(axis=0) > 0.1]
@@ -73,9 +81,7 @@ def test_rounding_is_unbiased_and_independent_between_columns(instruction_set, d
 def test_a_cell_is_rounded_alike_in_rows_of_any_width(instruction_set, dtype):
     def rounded(width, start=0):
         values = np.full((50 - start, width), 0.5, dtype)
-        _core.round_and_limit(
-            values, np.repeat(np.array([[0], [1], [1]], dtype), width, 1), 5, start, 1
-        )
+        round_to_whole(values, start)
         return values
 
     widest = rounded(50)

@@ -76,8 +76,8 @@ def test_columns_past_32_bits_cost_no_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e7
-    np.testing.assert_array_equal(grown.data, smote(narrow).data)
-    np.testing.assert_array_equal(grown.indices >> 32, smote(narrow).indices)
+    np.testing.assert_array_equal(grown.data, smote(narrow, snap=False).data)
+    np.testing.assert_array_equal(grown.indices >> 32, smote(narrow, snap=False).indices)
 
 
 def test_rounding_keeps_the_length_of_documents():

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from manifill._stored.manifold import manifold_model
 from manifill._stored.retired import as_record
 from manifill._stored.tables import kept_labels, kept_table
@@ -21,6 +23,8 @@ def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
     """`kinds` has the names of the object's class and its bases."""
     for name in _SCRATCH:
         attributes.pop(name, None)
+    if kinds & {"OverSampler", "Combined"}:
+        attributes["snap"] = False
     streams, table = attributes.pop("_streams", {}), attributes.pop("_table", None)
     labels, members = attributes.pop("_labels", None), attributes.pop("_members", {})
     n_rows, members = attributes.pop("_origins", (None, members))
@@ -35,13 +39,31 @@ def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
             table=kept_table(table) if streams else None,
             labels=kept_labels(labels) if streams else None,
             kept=n_rows,
+            findings={},
             postponed=None,
         )
 
 
 def _stream(old: Any) -> dict[str, Any]:
-    same = {name: getattr(old, name) for name in ("codes", "limits", "n_new", "key")}
+    same = {name: getattr(old, name) for name in ("codes", "n_new", "key")}
+    same["snapping"] = _snapping(old.limits)
     return as_record("stream", model=_model(old.model), ends=old._ends, **same)
+
+
+def _snapping(limits: Any) -> dict[str, Any] | None:
+    """Format 1 kept only to the dtypes: the least and greatest value, and whether it is whole."""
+    if limits is None or not limits.size:
+        return None
+    none = np.empty(0, np.int64)
+    return as_record(
+        "snapping",
+        limits=np.concatenate([limits, np.zeros_like(limits[:2])]),
+        tied_values=None,
+        **dict.fromkeys(("listed", "defaults", "unit_runs", "tied", "parent_of"), none),
+        **dict.fromkeys(
+            ("values", "one_hot", "sums", "coefficients"), (np.zeros(1, int), none > 0)
+        ),
+    )
 
 
 def _model(old: Any) -> Any:

@@ -158,3 +158,15 @@ def _report(sampler: Any, before: Counts, after: Counts) -> None:
     console.show_table(("class", "before", "after"), rows[:_CLASSES_SHOWN])
     if len(rows) > _CLASSES_SHOWN:
         console.show(f"... and {len(rows) - _CLASSES_SHOWN:,} more classes.")
+    _report_snapping(getattr(sampler, "smote_", sampler), before)
+
+
+def _report_snapping(sampler: Any, before: Counts) -> None:
+    """For the smallest class with new rows. The others' rules are mostly the same."""
+    findings = sampler._fitted.findings
+    if findings:
+        label = min(findings, key=before.__getitem__)
+        if lines := list(findings[label].lines(sampler.feature_names_in_)):
+            console.show(f"New rows of {label} keep to these (--set snap=false turns that off):")
+            for line in lines:
+                console.show(f"  {line}")

@@ -21,7 +21,7 @@ from manifill.dask.parts import Part, cut, fetch, ranges_of, recut
 from manifill.dask.population import PartitionedPopulation, members_in, statistics_of
 from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
-from manifill.dask.tasks import Lazy, lazy, persist, reduce
+from manifill.dask.tasks import Lazy, lazy, persist, reduce, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.categorical import SMOTENC
 from manifill.samplers.embedding import PCASampler, project
@@ -30,9 +30,11 @@ from manifill.samplers.machinery.fit import Fit, Stream
 from manifill.samplers.machinery.models import Model, Segments, VotedSegments
 from manifill.samplers.machinery.population import DONOR_NEIGHBORS, Distance
 from manifill.samplers.machinery.projection import Projection, fit_in_blocks
+from manifill.samplers.machinery.snapping import Snapping
 from manifill.samplers.machinery.units import StandardUnits
 from manifill.samplers.random import Copies, RandomOverSampler
 from manifill.samplers.smote import SMOTE
+from manifill.tables import Rows
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
 _MOST_FETCHED_TOGETHER = 16
@@ -43,6 +45,7 @@ class _Recipe:
     model_of: Callable[[Any, Indices], Model]  # from some rows' numbers and neighbour lists
     k: int = 0
     distance: Distance | None = None
+    leaves_class: bool = False  # as the model says
 
 
 class LargeClass:
@@ -60,6 +63,14 @@ class LargeClass:
         self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)))
         self.statistics = statistics_of(self.blocks, self.reader)
 
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
+        own = self.reader(fetch(self.blocks, self.spans, [shared(ranks)])[0].compute())
+        number = self.population.labels.classes.index(self.label)
+        return own.rows(), self.population.others(number, own)
+
     def report(self, attribute: str, value: Any) -> None:
         self._fit.attributes.get(attribute, {})[self.label] = value
 
@@ -68,13 +79,17 @@ class LargeClass:
         terms = [lazy(_of_numbers, block, of=of, reader=self.reader) for block in self.blocks]
         return np.asarray(reduce(merge, terms).compute())
 
-    def stretches(self, recipe: _Recipe, n_new: int, key: int) -> list[Stretch]:
+    def stretches(
+        self, recipe: _Recipe, snapping: Snapping | None, n_new: int, key: int
+    ) -> list[Stretch]:
         k = min(recipe.k, self.n_rows - 1)
         lists = self._neighbors(k, recipe.distance) if recipe.distance else None
         size = max(1, min(self.block_rows, _BLOCKS_FETCHED * self.block_rows // (k + 1)))
         # Blocks may lie on disk, so each visit to one serves several partitions of new rows.
         together = max(1, min(_MOST_FETCHED_TOGETHER, len(self.blocks) // _BLOCKS_FETCHED))
-        kit = partial(lazy, _kit, model_of=recipe.model_of, reader=self.reader, key=key)
+        kit = partial(
+            lazy, _kit, model_of=recipe.model_of, snapping=snapping, reader=self.reader, key=key
+        )
         all_rows, kits = cut(n_new, size), list[Lazy[Kit]]()
         for first in range(0, len(all_rows), together):
             wave = all_rows[first : first + together]
@@ -110,7 +125,9 @@ def large_stretches(
             "for n_components, or raise the limit."
         )
     large = LargeClass(population, labels.classes[number], fit)
-    return large.stretches(recipe_for(large), n_new, fit.key_of(number))
+    recipe = recipe_for(large)
+    snapping = fit.snapping_of(large, recipe.leaves_class, sampler.snap)
+    return large.stretches(recipe, snapping, n_new, fit.key_of(number))
 
 
 def _fitter_of(sampler: OverSampler) -> Callable[[LargeClass], _Recipe] | None:
@@ -139,11 +156,11 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Recipe:
     donors = population.distance(True, None) if population.columns.categorical else None
     if not large.statistics.deviation.any():
         return _Recipe(_copied_numbers, DONOR_NEIGHBORS, donors)
-    units = StandardUnits.of(large.statistics, population, sampler.bounded)
+    units = StandardUnits.of(large.statistics, population, sampler._bounds(large))
     fit = partial(project, n_components=sampler.n_components, spread=sampler.spread)
     projection = fit_in_blocks(fit, units, large.n_rows, large.total)
     large.report("n_components_", projection.n_components)
-    return _Recipe(partial(_projected, projection=projection), DONOR_NEIGHBORS, donors)
+    return _Recipe(partial(_projected, projection=projection), DONOR_NEIGHBORS, donors, True)
 
 
 def _of_numbers(block: Part, of: Callable[[Floats], Floats], reader: Reader) -> Floats:
@@ -194,6 +211,7 @@ def _kit(
     seeds: Indices,
     around: Part | None,
     model_of: Callable[[Any, Indices], Model],
+    snapping: Snapping | None,
     reader: Reader,
     key: int,
 ) -> Kit:
@@ -204,5 +222,6 @@ def _kit(
     if around is not None:
         neighbors[np.unique(chosen)] = ranks.searchsorted(around.X)
     rows = table.rows()
-    stream = Stream(model_of(rows.numbers, neighbors), rows.codes, table.columns.limits, 0, key)
+    snapping = snapping and snapping.for_rows(rows.numbers)
+    stream = Stream(model_of(rows.numbers, neighbors), rows.codes, snapping, 0, key)
     return Kit(part, table, stream, chosen)

@@ -16,7 +16,8 @@ from manifill.dask.tasks import Lazy, compute, lazy, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.machinery.fit import Stream
 from manifill.samplers.machinery.population import Distance, Population, positions_at
-from manifill.tables import Encoding, Labels, Rows, Statistics, containers
+from manifill.samplers.machinery.snapping import sampled_positions
+from manifill.tables import Encoding, Labels, Rows, Statistics, Table, containers
 from manifill.tables.labels import read_labels
 from manifill.tables.numbers import EXACT_IN_FLOAT64
 
@@ -61,6 +62,7 @@ class PartitionedPopulation(Population):
         self.row_bytes = self.stored_row_bytes + _BYTES_PER_NUMBER * numbers + _BYTES_OF_LISTS
         self._sampler = type(sampler).__name__
         self._statistics: Statistics | None = None
+        self._sample: Any = None  # a Part, once it is fetched
 
     def gather(self, classes: list[int]) -> list[int]:
         """The smallest, as many as have room together. One of a single row always has."""
@@ -76,7 +78,9 @@ class PartitionedPopulation(Population):
     def _hold(self, numbers: list[int]) -> None:
         wanted = {self.labels.classes[number] for number in numbers}
         pairs = zip(self.parts, self.spans, strict=True)
-        found = compute([lazy(_located, part, span=span, wanted=wanted) for part, span in pairs])
+        located = [lazy(_located, part, span=span, wanted=wanted) for part, span in pairs]
+        # Snapping's sample comes along, which saves a pass.
+        *found, self._sample = compute([*located, self._fetch(sampled_positions(self))])
         self._positions = np.concatenate([positions for positions, _ in found])
         self._held = stack(*(part for _, part in found))
         self._table = self.reader(self._held)
@@ -106,11 +110,20 @@ class PartitionedPopulation(Population):
         if np.array_equal(self._positions.take(places, mode="clip"), positions):
             return self._table.rows(places)
         wanted, order = np.unique(positions, return_inverse=True)
+        return self.reader.knowing(self._table)(self._fetch(wanted).compute()).rows(order)
+
+    def others(self, number: int, known: Table | None = None) -> Rows:
+        """Their codes agree with those of `known`, or else of the gathered classes."""
+        if self._sample is None:
+            self._sample = self._fetch(sampled_positions(self)).compute()
+        chosen = (~rows_of(self._sample, {self.labels.classes[number]})).nonzero()[0]
+        return self.reader.knowing(known or self._table)(self._sample).rows(chosen)
+
+    def _fetch(self, wanted: Indices) -> Lazy[Any]:
         starts = np.array([span.start for span in self.spans])
         needed = np.unique(starts.searchsorted(wanted, side="right") - 1)
         parts, spans = [self.parts[at] for at in needed], [self.spans[at] for at in needed]
-        part = fetch(parts, spans, [shared(wanted)])[0].compute()
-        return self.reader.knowing(self._table)(part).rows(order)
+        return fetch(parts, spans, [shared(wanted)])[0]
 
     def nearest(self, queries: Rows, k: int, distance: Distance) -> Found:
         check_searchable(distance, self._sampler)

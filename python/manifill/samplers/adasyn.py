@@ -23,7 +23,7 @@ class ADASYN(Searching, OverSampler):
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     n_neighbors : int or neighbours object, default=5
         The neighbours, among all rows, that weigh a seed; and those in its class to step towards.

@@ -47,7 +47,7 @@ class AutoSampler(OverSampler):
         An int gives stratified folds, which are repeated for a small class.
     method : {"comp", "fact", "pl", "oc", "pa", "af"}, default="comp"
         The estimator of `conformance`.
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -122,7 +122,7 @@ class AutoSampler(OverSampler):
         return choice[0]._class_fitter(population, fit)
 
     def _configured(self, sampler: OverSampler, random_state: Any) -> OverSampler:
-        shared = ("sampling_strategy", "one_hot_groups", "n_jobs")
+        shared = ("sampling_strategy", "snap", "one_hot_groups", "n_jobs")
         settings = {name: getattr(self, name) for name in shared}
         return replace(sampler, random_state=random_state, **settings)
 

@@ -65,7 +65,7 @@ class DAESampler(ManifoldSampler):
         Where to train, such as "cuda".
     bounded : bool, default=True
         Keep values within each column's observed range, without moving the column's mean.
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`. Training uses torch's own thread setting.
 
     Examples

@@ -28,7 +28,7 @@ class BorderlineSMOTE(SMOTE):
 
     Parameters
     ----------
-    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     m_neighbors : int or neighbours object, default=10
         The neighbours, among all rows, that decide whether a row is in danger.

@@ -34,7 +34,7 @@ class SMOTENC(SMOTE):
         The categorical columns. "auto" means those of a categorical, string or bool dtype.
         A callable, such as scikit-learn's `make_column_selector`, takes X and returns a list.
         Columns that hold no numbers are categorical in any case.
-    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     categorical_encoder : estimator or None, default=None
         Accepted from code written for imbalanced-learn, and not used: categories are never

@@ -37,7 +37,7 @@ class ClusterCentroids(Searching, UnderSampler):
         "auto" is "hard" for sparse X, and otherwise "soft".
     sampling_strategy
         As for `RandomUnderSampler`.
-    random_state, standardize, metric, one_hot_groups, n_jobs
+    random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -62,6 +62,7 @@ class ClusterCentroids(Searching, UnderSampler):
     random_state: Seed = None
     estimator: Any = None
     voting: str = "auto"
+    snap: bool = True
 
     def fit(self, X: Any, y: Any) -> Self:
         """Resample for the fitted attributes alone."""
@@ -112,8 +113,10 @@ class ClusterCentroids(Searching, UnderSampler):
         fit = super()._fit(population, plan, [], key)
         for number, size in plan.added.items():
             # As many new rows as seeds use each seed once, and its only partner is itself.
-            centres = self._centres(Minority.of(population, number, size, fit.key, fit.attributes))
-            fit.add(centres, Segments.to_neighbors(centres.rows.numbers, np.arange(size)[:, None]))
+            real = Minority.of(population, number, size, fit.key, fit.attributes)
+            centres = self._centres(real)
+            model = Segments.to_neighbors(centres.rows.numbers, np.arange(size)[:, None])
+            fit.add(centres, model, self.snap, real)
         return fit
 
     def _centres(self, group: Minority) -> Minority:

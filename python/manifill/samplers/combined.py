@@ -22,6 +22,7 @@ class Combined(Searching, Sampler):
 
     random_state: Seed = None
     smote: Any = None
+    snap: bool = True
 
     _sampling_type: ClassVar[str] = "over-sampling"
     _needs_whole_table: ClassVar[bool] = True
@@ -59,6 +60,8 @@ class Combined(Searching, Sampler):
         for name in ("random_state", "standardize", "metric", "one_hot_groups", "n_jobs"):
             if getattr(step, name, False) is None:
                 setattr(step, name, getattr(self, name))
+        if not self.snap and hasattr(step, "snap"):
+            step.snap = False
         return step
 
 
@@ -74,7 +77,7 @@ class SMOTEENN(Combined):
         The first step, which may be any sampler. None means `SMOTE`.
     enn : sampler or None, default=None
         The second. None means `EditedNearestNeighbours(sampling_strategy="all")`.
-    random_state, standardize, metric, one_hot_groups, n_jobs
+    random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`. They go to each step that has no setting of its own.
 
     Attributes
@@ -115,7 +118,7 @@ class SMOTETomek(Combined):
 
     Parameters
     ----------
-    sampling_strategy, smote, random_state, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, smote, random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTEENN`.
     tomek : sampler or None, default=None
         The second step. None means `TomekLinks(sampling_strategy="all")`.

@@ -75,7 +75,7 @@ class PCASampler(_ScoreSampler):
         much as keeps their variance. "auto" is 0.6 up to 25 rows, and less for more.
     bounded : bool, default=True
         Keep values within each column's observed range, without moving the column's mean.
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes
@@ -139,7 +139,7 @@ class EmbeddingSampler(_ScoreSampler):
         As for `PCASampler`.
     bounded : bool, default=True
         Keep values within each column's observed range, without moving the column's mean.
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Examples

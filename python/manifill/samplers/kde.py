@@ -52,7 +52,7 @@ class KDESampler(ManifoldSampler):
         one Gaussian around the class's mean.
     bounded : bool, default=True
         Keep values within each column's observed range, without moving the column's mean.
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Examples

@@ -33,7 +33,7 @@ class KMeansSMOTE(SMOTE):
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     k_neighbors : int or neighbours object, default=2
         The neighbours to choose among. A cluster is used only if it has more of the class's rows.

@@ -29,7 +29,7 @@ class MLSMOTE(SMOTE):
         their column numbers.
     label_rule : {"ranking", "union", "intersection"}, default="ranking"
         A new row has the labels of more than half, of any, or of all of its seed and neighbours.
-    random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
+    random_state, k_neighbors, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
     Attributes

@@ -27,7 +27,7 @@ class ProWSyn(Searching, OverSampler):
 
     Parameters
     ----------
-    sampling_strategy, random_state, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     n_neighbors : int or neighbours object, default=5
         Each row of another class puts this many of its nearest remaining rows in the next level.

@@ -20,6 +20,7 @@ from manifill.samplers.machinery.models import Draw, Model
 from manifill.samplers.machinery.plan import Plan
 from manifill.samplers.machinery.population import Minority, Population
 from manifill.samplers.machinery.ranges import within_whole_ranges
+from manifill.samplers.machinery.snapping import bounded_columns
 from manifill.tables import Roles
 from manifill.tables.columns import blocks
 
@@ -40,6 +41,7 @@ class Copies(Model):
 class BlurredCopies(Copies):
     numbers: Floats
     spreads: Floats  # of the noise in each column
+    bounds: Floats | None = None  # noise is cut off alike on both sides, which keeps the mean
 
     def draw(self, draw: Draw, out: Floats) -> None:
         largest = np.finfo(out.dtype).max
@@ -47,7 +49,11 @@ class BlurredCopies(Copies):
             part, rows = draw[block], out[block]
             with np.errstate(over="ignore"):
                 np.multiply(part.normals(out.shape[1]), self.spreads, out=rows)
-                rows += self.numbers.take(part.seeds, axis=0)
+                seeds = self.numbers.take(part.seeds, axis=0)
+                if self.bounds is not None:
+                    room = np.minimum(seeds - self.bounds[0], self.bounds[1] - seeds)
+                    rows.clip(-room, room, out=rows)
+                rows += seeds
             rows.clip(-largest, largest, out=rows)
 
 
@@ -59,12 +65,12 @@ class RandomOverSampler(OverSampler):
 
     Parameters
     ----------
-    sampling_strategy, random_state, one_hot_groups, n_jobs
+    sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     shrinkage : float, dict or None, default=None
         None copies rows bit for bit, whatever they hold. A number, or one for each class, adds
-        noise to numeric columns; at 1 its size follows Silverman's rule of thumb. Integer
-        columns stay within the range that they have in X.
+        noise to numeric columns; at 1 its size follows Silverman's rule of thumb. Flags,
+        codes and whole numbers stay within the range that they have in X.
 
     Attributes
     ----------
@@ -117,4 +123,7 @@ class RandomOverSampler(OverSampler):
         shrinkage = minority.reports["shrinkage_"][minority.label]
         model = BlurredCopies(numbers, shrinkage * bandwidth * minority.statistics.deviation)
         model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's
-        return within_whole_ranges(model, minority.population)
+        if self.snap and (is_bounded := bounded_columns(minority)).any():
+            seen = minority.population.statistics
+            model.bounds = np.where(is_bounded, [seen.low, seen.high], [[-np.inf], [np.inf]])
+        return within_whole_ranges(model, minority, snap=False)

@@ -39,6 +39,9 @@ class SMOTE(Searching, OverSampler):
         None is False, unless `compare` or a combined sampler sets it.
     metric : {"euclidean", "cosine"}, default=None
         "cosine" searches by the angle between rows, as suits embeddings. None is "euclidean".
+    snap : bool, default=True
+        Keep new rows to what real ones hold: a column's few values or its decimals, one-hot
+        groups, sums and so on. False gives the plain arithmetic, rounded only as the dtypes demand.
     one_hot_groups : list of lists of columns, default=None
         Groups of 0/1 columns that encode one category each; new rows get exactly one 1 in each.
     n_jobs : int, default=None

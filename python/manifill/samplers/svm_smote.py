@@ -28,11 +28,11 @@ class SVMSMOTE(SMOTE):
     """SMOTE from a class's support vectors: inwards from those in danger, outwards from the safe.
 
     Each kind gets half of the new rows. Support vectors with only foreign neighbours are left out.
-    Integer columns stay within the range that they have in X; floats may leave it.
+    Flags, codes and whole numbers stay within the range that they have in X; others may leave it.
 
     Parameters
     ----------
-    sampling_strategy, random_state, k_neighbors, standardize, metric, one_hot_groups, n_jobs
+    sampling_strategy, random_state, k_neighbors, standardize, metric, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
     m_neighbors : int or neighbours object, default=10
         The neighbours, among all rows, that decide whether a row is in danger.
@@ -97,4 +97,4 @@ class SVMSMOTE(SMOTE):
         model = self._segments(minority, share_among(kinds, np.ones(len(kinds)), minority))
         model.reach = np.ones(len(model.partners))
         model.reach.reshape(len(minority), -1)[safe] = -self.out_step
-        return within_whole_ranges(model, minority.population)
+        return within_whole_ranges(model, minority, self.snap)

@@ -51,7 +51,7 @@ class Statistics:
     @classmethod
     def _of_sparse(cls, matrix: Any) -> "Statistics":
         (n_rows, width), columns = matrix.shape, matrix.indices.astype(np.intp)
-        values = matrix.data.astype(np.float64, copy=False)
+        values = matrix.data.astype(np.float64)  # `at` is slow on an unpickled dtype
         zeros = n_rows - np.bincount(columns, minlength=width)
         low, high = np.where(zeros, 0, np.inf), np.where(zeros, 0, -np.inf)
         np.minimum.at(low, columns, values)

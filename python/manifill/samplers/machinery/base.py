@@ -156,7 +156,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
             fit_class = self._class_fitter(population, fit)
             for number in population.gather(classes):
                 minority = Minority.of(population, number, plan.added[number], key, attributes)
-                fit.add(minority, self._model(minority, fit_class))
+                fit.add(minority, self._model(minority, fit_class), getattr(self, "snap", False))
         return fit
 
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
@@ -193,6 +193,7 @@ class OverSampler(Sampler):
     """A subclass adds its parameters and `_fit_class`."""
 
     random_state: Seed = None
+    snap: bool = True
 
     _sampling_type: ClassVar[str] = "over-sampling"
 
@@ -250,6 +251,8 @@ def check_parameters(sampler: Sampler) -> None:
     check_jobs(sampler.n_jobs)
     if (standardize := getattr(sampler, "standardize", None)) not in (None, True, False):
         raise TypeError(f"standardize must be True or False, not {standardize!r}.")
+    if not isinstance(snap := getattr(sampler, "snap", True), bool | np.bool_):
+        raise TypeError(f"snap must be True or False, not {snap!r}.")
     if (metric := getattr(sampler, "metric", None)) is not None:
         check_choice(metric, "metric", METRICS)
     sampler._check_parameters()

@@ -17,6 +17,7 @@ from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.models import Draw, Model
 from manifill.samplers.machinery.population import LocalPopulation, Minority
+from manifill.samplers.machinery.snapping import Findings, Snap, Snapping, Witness, learn
 from manifill.tables import NO_ROWS, KeptTable, Labels, Table
 
 # Each use of randomness has a key of its own, derived from the class's. Fitting has 0.
@@ -33,7 +34,7 @@ class Stream:
 
     model: Model
     codes: NDArray[np.int32]  # of the class's rows
-    limits: Floats | None  # as Columns.limits
+    snapping: Snapping | None
     n_new: int  # rows that the plan adds
     key: int
     ends: Indices | None = None  # if seeds have weights: the running total of their turns
@@ -59,26 +60,38 @@ class Batch:
     seeds: Indices
     positions: Indices  # of the class's rows in that table
     n_jobs: int | None
+    _own_donors: Indices | None = None  # as rows of the class, once they are drawn
 
     def __len__(self) -> int:
         return len(self.seeds)
 
     def write(self, offset: int, targets: list[NDArray[Any]]) -> None:
-        stream, limits = self.stream, None
-        if stream.limits is not None:
-            limits = stream.limits, _core.derive(stream.key, _ROUNDING)
-        stream.model.write(self._draw(_NUMBERS, offset, len(targets[0])), limits, targets)
+        draw, snap = self._draw(_NUMBERS, offset, len(targets[0])), self._snap()
+        rows = slice(offset, offset + len(draw.seeds))
+        self.stream.model.write(draw, snap and snap.part(rows), targets)
 
     def sparse(self) -> Any:
-        stream, rounding = self.stream, None
-        if stream.limits is not None and stream.limits.size:
-            low, high, whole = stream.limits[:, 0].tolist()  # a sparse table has one dtype
-            rounding = low, high, bool(whole), _core.derive(stream.key, _ROUNDING)
-        return stream.model.draw_sparse(self._draw(_NUMBERS, 0, len(self)), rounding)
+        return self.stream.model.draw_sparse(self._draw(_NUMBERS, 0, len(self)), self._snap())
 
     def donors(self) -> Indices:
-        draw = self._draw(_DONORS, 0, len(self))
-        return self.positions[self.stream.model.donors(draw, self.stream.codes)]
+        return self.positions[self._donors()]
+
+    def _donors(self) -> Indices:
+        if self._own_donors is None:
+            draw = self._draw(_DONORS, 0, len(self))
+            self._own_donors = self.stream.model.donors(draw, self.stream.codes)
+        return self._own_donors
+
+    def _snap(self) -> Snap | None:
+        if (snapping := self.stream.snapping) is None:
+            return None
+        parents = None
+        if snapping.tied.size:  # They must agree with the categories, if there are any.
+            n_needed = snapping.parent_of.max() + 1
+            parents = (
+                self._donors()[:, :n_needed] if self.stream.codes.size else self.seeds[:, None]
+            )
+        return Snap(snapping, parents, _core.derive(self.stream.key, _ROUNDING))
 
     def _draw(self, purpose: int, offset: int, count: int) -> Draw:
         key = _core.derive(self.stream.key, purpose)
@@ -100,16 +113,31 @@ class Fit:
     labels: Labels | None = None
     # For `sample_indices_`: the input rows that were kept, or their number if all were.
     kept: Indices | int | None = None
+    findings: dict[Any, Findings] = field(default_factory=dict)  # of snapping, by label
     # Returns a fit that has the classes which `fit_resample` had no need of, if there are any.
     postponed: Callable[[Self, bool], Self] | None = None
 
-    def add(self, minority: Minority, model: Model) -> None:
-        key, limits = self.key_of(minority.number), minority.population.columns.limits
-        stream = Stream(model, minority.rows.codes, limits, minority.n_new, key)
+    def add(
+        self, minority: Minority, model: Model, snap: bool, real: Minority | None = None
+    ) -> None:
+        """`real` is the class, if the rows of `minority` only stand for those at its positions."""
+        key = self.key_of(minority.number)
+        if snapping := self.snapping_of(real or minority, model.leaves_class, snap):
+            parents = real.population.rows(minority.positions) if real else minority.rows
+            snapping = snapping.for_rows(parents.numbers)
+        stream = Stream(model, minority.rows.codes, snapping, minority.n_new, key)
         if model.weights is not None:
             turns = minority.n_new or len(minority)
             stream.ends = apportion(model.weights, turns, _core.derive(key, _TIES)).cumsum()
         self.streams[minority.number], self.members[minority.number] = stream, minority.positions
+
+    def snapping_of(self, minority: Witness, leaves_class: bool, snap: bool) -> Snapping | None:
+        if not snap:
+            return Snapping.of_dtypes(minority.population.columns)
+        snapping, findings = learn(minority, leaves_class)
+        if findings is not None:
+            self.findings[minority.label] = findings
+        return snapping
 
     def key_of(self, number: int) -> int:
         return _core.derive(self.key, number)
@@ -130,7 +158,7 @@ class Fit:
     def without_rows(self) -> Self:
         """Enough for `sources`, and no more."""
         streams = {
-            number: replace(stream, model=None, codes=stream.codes[:, :0].copy())  # type: ignore[arg-type]
+            number: replace(stream, model=None, snapping=None, codes=stream.codes[:, :0].copy())  # type: ignore[arg-type]
             for number, stream in self.streams.items()
         }
         return replace(self, streams=streams, table=None, labels=None, postponed=None)

@@ -13,8 +13,8 @@ from manifill.neighbors.index import Index
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
 from manifill.samplers.machinery.population import Minority
+from manifill.samplers.machinery.snapping import Witness, bounded_columns
 from manifill.samplers.machinery.units import StandardUnits
-from manifill.tables import Statistics
 
 
 @dataclass
@@ -51,10 +51,14 @@ class ManifoldSampler(OverSampler):
         if not isinstance(self.bounded, bool | np.bool_):
             raise TypeError(f"bounded must be True or False, not {self.bounded!r}.")
 
+    def _bounds(self, minority: Witness) -> bool | Mask:
+        """Whether all columns keep within their range, or which do."""
+        return self.bounded or (self.snap and bounded_columns(minority))
+
     def _fit_class(self, minority: Minority) -> Model:
         numbers = minority.rows.numbers
-        own = Statistics.of(numbers, minority.n_jobs)
-        units = StandardUnits.of(own, minority.population, self.bounded)
+        own = minority.statistics
+        units = StandardUnits.of(own, minority.population, self._bounds(minority))
         if not units.deviations.any():
             # Only categories or gaps tell these rows apart, so their numbers are copied.
             copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])

@@ -11,12 +11,8 @@ from manifill import _core
 from manifill._checks import copy_rows
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
-from manifill.tables.columns import buffered_blocks
-
-# For sparse values: the least, the greatest, whether they are whole, and the key to round with.
-Rounding = tuple[float, float, bool, int]
-# For dense ones: as Columns.limits, and the key.
-Limits = tuple[Floats, int]
+from manifill.samplers.machinery.snapping import Snap
+from manifill.tables.columns import blocks, buffered_blocks
 
 
 @dataclass
@@ -55,24 +51,31 @@ class Model(ABC):
     def draw(self, draw: Draw, out: Floats) -> None:
         """Write the new rows' numbers, missing where their seeds' are."""
 
-    def write(self, draw: Draw, limits: Limits | None, targets: list[NDArray[Any]]) -> None:
-        """As `NewRows.write`. Without limits, the targets have the dtype of the numbers."""
+    @property
+    def leaves_class(self) -> bool:
+        """Whether new values may lie outside the range of the class's own."""
+        return True
+
+    def write(self, draw: Draw, snap: Snap | None, targets: list[NDArray[Any]]) -> None:
+        """As `NewRows.write`. Without `snap`, the targets have the dtype of the numbers."""
         first = targets[0]
-        dtype = first.dtype if limits is None else limits[0].dtype
+        dtype = first.dtype if snap is None else snap.snapping.limits.dtype
         if len(targets) == 1 and first.dtype == dtype and first.flags.c_contiguous:
-            self._draw_rounded(draw, limits, first)
+            # Each block is snapped while it is still in the cache.
+            for block in blocks(*first.shape) if snap else [slice(0, len(first))]:
+                self._draw_snapped(draw[block], snap and snap.part(block), first[block])
             return
         width = sum(target.shape[1] for target in targets)
         for block, numbers in buffered_blocks(len(first), width, dtype):
-            self._draw_rounded(draw[block], limits, numbers)
+            self._draw_snapped(draw[block], snap and snap.part(block), numbers)
             copy_rows([numbers], [target[block] for target in targets], draw.n_jobs)
 
-    def _draw_rounded(self, draw: Draw, limits: Limits | None, out: Floats) -> None:
+    def _draw_snapped(self, draw: Draw, snap: Snap | None, out: Floats) -> None:
         self.draw(draw, out)
-        if limits is not None:
-            _core.round_and_limit(out, *limits, draw.start, draw.n_jobs)
+        if snap is not None:
+            _core.snap_rows(out, snap, draw.start, draw.n_jobs)
 
-    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
+    def draw_sparse(self, draw: Draw, snap: Snap | None) -> Any:
         """Return the new rows' numbers as a CSR array, if the sampler accepts sparse tables."""
         raise NotImplementedError
 
@@ -112,16 +115,26 @@ class Segments(Model):
         spans[:, 0], spans[:, 1] = np.arange(0, count * k, k), k
         return cls(numbers, neighbors.reshape(-1), spans, None, weights, neighbors)
 
+    @property
+    def leaves_class(self) -> bool:
+        return self.reach is not None or self.numbers.shape[0] > len(self.spans)
+
     def draw(self, draw: Draw, out: Floats) -> None:
         self.write(draw, None, [out])
 
-    def write(self, draw: Draw, limits: Limits | None, targets: list[NDArray[Any]]) -> None:
-        _core.interpolate(self.numbers, *self._steps(draw), limits, targets, draw.n_jobs)
+    def write(self, draw: Draw, snap: Snap | None, targets: list[NDArray[Any]]) -> None:
+        _core.interpolate(self.numbers, *self._steps(draw), snap, targets, draw.n_jobs)
 
-    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
+    def draw_sparse(self, draw: Draw, snap: Snap | None) -> Any:
         rows = self.numbers
         values, columns, starts = _core.interpolate_sparse(
-            rows.data, rows.indices, rows.indptr, *self._steps(draw), rounding, draw.n_jobs
+            rows.data,
+            rows.indices,
+            rows.indptr,
+            *self._steps(draw),
+            rows.shape[1],
+            snap,
+            draw.n_jobs,
         )
         new = type(rows)((len(draw.seeds), rows.shape[1]), dtype=rows.dtype)
         # The constructor would copy these, to trim them and to unify their types.

@@ -12,6 +12,7 @@ from manifill._checks import is_sparse
 from manifill._types import Floats, Indices, Mask
 from manifill._warnings import ClassWarning, warn
 from manifill.neighbors.index import Found, Index, without_own
+from manifill.samplers.machinery.snapping import sampled_positions
 from manifill.tables import Columns, Labels, Rows, Statistics, Table
 from manifill.tables.columns import blocks
 from manifill.tables.statistics import rescaled
@@ -96,6 +97,11 @@ class Population(ABC):
     @abstractmethod
     def select(self, ranks: dict[int, Indices]) -> Any:
         """As a plan's `kept`: the rows of these ranks in their classes, and all other classes."""
+
+    def others(self, number: int) -> Rows:
+        """A copy of the rows in snapping's sample that are not of a class."""
+        positions = sampled_positions(self)
+        return self.rows(positions[~self.belongs(number, positions)])
 
     def distance(
         self, standardize: bool | None, metric: str | None, finder: Any = None, among: Any = None
@@ -187,6 +193,7 @@ class Minority:
     key: int  # for any randomness in fitting
     population: Population
     reports: dict[str, Any]  # the fit's attributes
+    _statistics: Statistics | None = None
 
     @classmethod
     def of(
@@ -206,7 +213,13 @@ class Minority:
 
     @property
     def statistics(self) -> Statistics:
-        return Statistics.of(self.rows.numbers, self.n_jobs)
+        if self._statistics is None:
+            self._statistics = Statistics.of(self.rows.numbers, self.n_jobs)
+        return self._statistics
+
+    def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
+        """For snapping, as in its `Witness`."""
+        return self.rows, self.population.others(self.number)
 
     def distance(
         self, standardize: bool | None, metric: str | None = None, finder: Any = None

@@ -7,17 +7,23 @@ import numpy as np
 
 from manifill._stored import record
 from manifill._types import Floats, Indices
-from manifill.samplers.machinery.models import Draw, Model, Rounding
-from manifill.samplers.machinery.population import Population
+from manifill.samplers.machinery.models import Draw, Model
+from manifill.samplers.machinery.population import Minority
+from manifill.samplers.machinery.snapping import Snap, bounded_columns
 
 
-def within_whole_ranges(model: Model, population: Population) -> Model:
+def within_whole_ranges(model: Model, minority: Minority, snap: bool) -> Model:
     """Otherwise rounding would give a 0/1 flag the value 2, or a count the value -1."""
-    limits = population.columns.limits
-    if limits is None or not limits[2].any():
+    columns = minority.population.columns
+    is_whole = bounded_columns(minority) if snap else np.zeros(len(columns.numeric), bool)
+    if columns.limits is not None:
+        is_whole |= columns.limits[2] != 0
+    if not is_whole.any():
         return model
-    seen, is_whole = population.statistics, limits[2] != 0
-    low, high = np.where(is_whole, [seen.low, seen.high], limits[:2]).astype(limits.dtype)
+    seen = minority.population.statistics
+    low, high = np.where(is_whole, [seen.low, seen.high], [[-np.inf], [np.inf]]).astype(
+        columns.dtype
+    )
     return Clipped(model, low, high, model.weights, model.neighbors)
 
 
@@ -34,8 +40,8 @@ class Clipped(Model):
         self.model.draw(draw, out)
         out.clip(self.low, self.high, out=out)
 
-    def draw_sparse(self, draw: Draw, rounding: Rounding | None) -> Any:
-        new = self.model.draw_sparse(draw, rounding)
+    def draw_sparse(self, draw: Draw, snap: Snap | None) -> Any:
+        new = self.model.draw_sparse(draw, snap)
         new.data.clip(self.low[new.indices], self.high[new.indices], out=new.data)
         new.eliminate_zeros()
         return new

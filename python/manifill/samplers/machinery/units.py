@@ -27,7 +27,7 @@ class StandardUnits:
     deviations: Floats  # the class's, in standard units
 
     @classmethod
-    def of(cls, own: Statistics, population: Population, bounded: bool) -> Self:
+    def of(cls, own: Statistics, population: Population, bounded: bool | Mask) -> Self:
         table, columns = population.statistics, population.columns
         if (is_too_wide := table.high / 2 - table.low / 2 > _LARGEST_FLOAT / 2).any():
             name = columns.names[columns.numeric[int(is_too_wide.argmax())]]

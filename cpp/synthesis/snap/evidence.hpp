@@ -1,0 +1,51 @@
+// The real rows that rules are learnt from, read a column at a time.
+#pragma once
+
+#include <limits>
+#include <type_traits>
+
+#include "infra/views.hpp"
+
+namespace manifill {
+
+// Dense rows, wherever each lies, or compressed sparse columns. Either gives the same rules.
+struct Evidence {
+  Index n_rows, width;
+  Index n_in_class;    // the first rows are those of the class that is to grow
+  const void* values;  // if dense, a pointer to each row
+  bool is_single;      // whether they are floats, or doubles
+  const Index *starts = nullptr, *rows = nullptr;  // if sparse
+
+  double epsilon() const {
+    return is_single ? std::numeric_limits<float>::epsilon()
+                     : std::numeric_limits<double>::epsilon();
+  }
+
+  // Calls visit(row, value) down a column, until row `stop` or until it returns false. Zeros may
+  // be left out.
+  template <class Visit>
+  void for_cells(Index column, Index stop, const Visit& visit) const {
+    const auto goes_on = [&](Index row, double value) {
+      if constexpr (std::is_void_v<decltype(visit(row, value))>) {
+        return visit(row, value), true;
+      } else {
+        return visit(row, value);
+      }
+    };
+    const auto read = [&](const auto* cells) {
+      using Cells = decltype(cells);
+      if (starts) {
+        for (Index at = starts[column]; at < starts[column + 1] && rows[at] < stop; ++at) {
+          if (!goes_on(rows[at], cells[at])) return;
+        }
+      } else {
+        for (Index row = 0, end = std::min(stop, n_rows); row < end; ++row) {
+          if (!goes_on(row, static_cast<const Cells*>(values)[row][column])) return;
+        }
+      }
+    };
+    is_single ? read(static_cast<const float*>(values)) : read(static_cast<const double*>(values));
+  }
+};
+
+}  // namespace manifill

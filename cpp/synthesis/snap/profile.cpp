@@ -1,0 +1,195 @@
+#include "synthesis/snap/profile.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+namespace manifill {
+namespace {
+
+constexpr Index kFewestCells = 20;
+constexpr Index kMostValues = 128;     // that are counted
+constexpr Index kMostUnrepeated = 48;  // a column of few values would have repeated one by then
+constexpr int kMostDecimals = 6;
+constexpr double kMostSteps = 1024;  // finer steps are as good as none
+
+struct Value {
+  double value;
+  Index count;
+  bool is_in_class;
+};
+
+// A column's distinct values, until there are too many.
+class Tally {
+ public:
+  Tally(const Evidence& evidence, Index column, double low, double high) {
+    // Only cells other than 0 decide when to stop, as a sparse column shows no others.
+    add(0, 0, true);
+    Index gaps = 0;
+    evidence.for_cells(column, evidence.n_rows, [&](Index row, double value) {
+      if (value != value) return ++gaps, true;
+      if (!add(value + 0.0, 1, row < evidence.n_in_class)) return true;
+      const Index distinct = size - 1, seen = total - values_[0].count;
+      return is_complete =
+                 distinct <= kMostValues && (distinct < kMostUnrepeated || distinct < seen);
+    });
+    total -= values_[0].count;
+    has_repeats = size - 1 < total;
+    values_[0].count = is_complete ? evidence.n_rows - gaps - total : 0;
+    total += values_[0].count;
+    const bool has_zero = values_[0].count > 0 || low == 0 || high == 0;
+    for (const double end : {low, high}) {
+      if (std::isfinite(end)) add(end + 0.0, 0, true);
+    }
+    if (!has_zero) values_[0] = values_[--size];
+  }
+
+  Value* begin() { return values_; }
+  Value* end() { return values_ + size; }
+
+  Index size = 0, total = 0;
+  bool is_complete = true, has_repeats;
+
+ private:
+  // Says whether the value is new. Callers add 0.0 to it, which turns -0.0 into 0.0.
+  bool add(double value, Index count, bool is_in_class) {
+    std::uint64_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    Index slot = ((bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15) >> (64 - kSlotBits);
+    while (slots_[slot] && values_[slots_[slot] - 1].value != value) slot = (slot + 1) % kSlots;
+    const bool is_new = !slots_[slot];
+    if (is_new) {
+      values_[size] = {value, 0, is_in_class};  // the class's rows come first
+      slots_[slot] = static_cast<std::uint8_t>(++size);
+    }
+    values_[slots_[slot] - 1].count += count;
+    if (!count) values_[slots_[slot] - 1].is_in_class = true;
+    total += count;
+    return is_new;
+  }
+
+  static constexpr int kSlotBits = 10, kSlots = 1 << kSlotBits;
+  std::uint8_t slots_[kSlots] = {};  // 1 + a place in values_
+  Value values_[kMostValues + 5];
+};
+
+// A table of doubles may have been read from columns of floats.
+double epsilon_of(Tally& tally) {
+  const bool are_floats = std::all_of(tally.begin(), tally.end(), [](const Value& each) {
+    return std::abs(each.value) <= std::numeric_limits<float>::max() &&
+           static_cast<float>(each.value) == each.value;
+  });
+  return are_floats ? std::numeric_limits<float>::epsilon()
+                    : std::numeric_limits<double>::epsilon();
+}
+
+bool has_decimals(Tally& tally, double scale, double epsilon) {
+  double chance = 1;  // that arbitrary floats would pass
+  for (const Value& each : tally) {
+    const double rounded = std::nearbyint(each.value * scale) / scale;
+    const double error = std::abs(each.value) * scale * epsilon;
+    if (error >= 0.5) continue;  // too large to have these decimals or any others
+    if (rounded != each.value && (epsilon < 1e-9 || static_cast<float>(rounded) != each.value)) {
+      return false;
+    }
+    if (error > 0) chance *= error;
+  }
+  return scale == 1 || chance < 1e-6;
+}
+
+// Whether more rows would show no further values. By Good and Turing's estimate, the chance that
+// a cell is a new value is the share of values seen once. The commonest is left out, or every
+// column that is mostly zeros would pass.
+bool is_closed(Tally& tally) {
+  if (!tally.is_complete) return false;
+  const Value& commonest = *std::max_element(
+      tally.begin(), tally.end(), [](const Value& a, const Value& b) { return a.count < b.count; });
+  const Index others = tally.total - commonest.count;
+  if (tally.size == 2) {
+    const double sum = tally.begin()[0].value + tally.begin()[1].value;
+    if (commonest.value != 0 || sum == 1) return true;  // a flag, however rare
+  }
+  const Index once =
+      std::count_if(tally.begin(), tally.end(), [](const Value& each) { return each.count == 1; });
+  return others >= 3 * (tally.size - 1) && 20 * once <= others;
+}
+
+// How many equal steps lead through all the sorted values, as for counts after scaling; or 0.
+double count_steps(Tally& tally, double epsilon) {
+  const double first = tally.begin()->value, last = tally.end()[-1].value;
+  double shortest = last - first;
+  for (const Value* at = tally.begin() + 1; at < tally.end(); ++at) {
+    shortest = std::min(shortest, at->value - at[-1].value);
+  }
+  const double steps = std::nearbyint((last - first) / shortest);
+  const double error = 8 * epsilon * std::max(std::abs(first), std::abs(last)) / shortest;
+  if (!(steps <= kMostSteps && error < 0.01)) return 0;
+  for (const Value& each : tally) {
+    const double place = (each.value - first) / (last - first) * steps;
+    if (std::abs(place - std::nearbyint(place)) > error) return 0;
+  }
+  return steps;
+}
+
+// Picks the quickest way to keep to some sorted values.
+void keep_to(std::vector<double> values, double epsilon, Profile& profile) {
+  if (values.size() < 2) return;
+  const double gap = values.back() - values.front();
+  if (std::nearbyint(gap * profile.scale) + 1 == values.size()) return;  // no decimal is left out
+  // The step is a little too long, so that the limit at `high` gives that value exactly.
+  if (values.size() == 2 && gap > 1e-30 && gap < 1e30) {
+    profile.scale = (1 - 4 * epsilon) / gap;
+    profile.origin = values[0];
+    profile.precision = 8 * epsilon;
+  } else {
+    profile.scale = 0;
+    profile.listed = std::move(values);
+  }
+}
+
+}  // namespace
+
+Profile profile_of(const Evidence& evidence, Index column, double low, double high) {
+  Profile profile;
+  const Index* starts = evidence.starts;
+  if (starts && starts[column] == starts[column + 1] && low == high) return profile;
+  Tally tally(evidence, column, low, high);
+  if (tally.total < kFewestCells || tally.size < 2) return profile;
+  const double epsilon = epsilon_of(tally);
+  double scale = 1;
+  for (int decimals = 0; decimals <= kMostDecimals; ++decimals, scale *= 10) {
+    if (!has_decimals(tally, scale, epsilon)) continue;
+    profile.decimals = decimals;
+    profile.scale = scale;
+    profile.precision = decimals ? 1.25 * epsilon : 0;
+    break;
+  }
+  const bool closed = is_closed(tally);
+  if (!closed && (profile.scale || !tally.has_repeats)) return profile;
+
+  std::sort(tally.begin(), tally.end(),
+            [](const Value& a, const Value& b) { return a.value < b.value; });
+  const double span = tally.end()[-1].value - tally.begin()->value;
+  const double steps = count_steps(tally, epsilon);
+  const bool is_few = closed && tally.size <= kFewValues;
+  if (!is_few && profile.scale && span * profile.scale < 2 * tally.size) return profile;
+  // Values that fill even steps tell nothing about any one row.
+  const bool lists_all = is_few || (closed && steps && steps < 2 * tally.size);
+  if (lists_all || (closed && profile.scale)) {
+    std::vector<double> values;
+    for (const auto [value, count, is_in_class] : tally) {
+      if ((lists_all || is_in_class) && low <= value && value <= high) values.push_back(value);
+    }
+    profile.n_values = tally.size;
+    profile.greatest = tally.end()[-1].value;
+    keep_to(std::move(values), evidence.epsilon(), profile);
+  } else if (steps && tally.size >= 5 && std::isfinite(low) && span > 1e-30 && span < 1e30) {
+    const double to_zero = low / span * steps;
+    profile.scale = steps / span;
+    profile.origin = std::abs(to_zero - std::nearbyint(to_zero)) < 1e-4 && low <= 0 ? 0 : low;
+    profile.precision = 8 * epsilon;
+  }
+  return profile;
+}
+
+}  // namespace manifill
