@@ -12,19 +12,18 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # for protocol.py
 
-from analysis import Study
-from charts import draw_gains
+from analysis import tables
 from trials import run_missing
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def fill_in(page, tables):
+def fill_in(page, contents):
     """Replace what stands between each <!-- name --> and the next <!-- end -->."""
     text = page.read_text(encoding="utf-8")
     slot = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
     text = slot.sub(
-        lambda found: f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->", text
+        lambda found: f"<!-- {found[1]} -->\n\n{contents[found[1]]}\n\n<!-- end -->", text
     )
     page.write_text(text, encoding="utf-8")
 
@@ -37,9 +36,7 @@ def main():
     arguments = parser.parse_args()
     run_missing(arguments.data, arguments.scores, arguments.only)
     if not arguments.only:
-        study = Study(arguments.data, arguments.scores)
-        fill_in(DOCS / "evaluation.md", study.tables())
-        draw_gains(study, DOCS / "images" / "gains-by-set.png")
+        fill_in(DOCS / "evaluation.md", tables(arguments.scores))
 
 
 main()

@@ -51,15 +51,12 @@ LocalModel local_model(Fields& model) {
           model.rows("neighbor_means"),
           model.lists("own"),
           model.lists("borrowed"),
-          model.columns("upward"),
-          model.columns("downward"),
+          model.get<Doubles>("safety").data(),
           model.columns("lean"),
-          model.get<double>("borrowed_share"),
-          model.get<double>("own_noise"),
-          model.get<double>("borrowed_noise"),
-          model.get<double>("boundary_noise"),
+          model.columns("borrowed_noise"),
+          model.columns("limit"),
           model.get<double>("longest_step"),
-          model.get<double>("roughness")};
+          model.get<double>("own_noise")};
 }
 
 template <auto read_model, class T>
@@ -67,9 +64,16 @@ void draw_model(const py::object& fitted, const py::object& asked, Array<T>& tar
   const Matrix<T> out = output_matrix(target);
   Fields fields(fitted, out.columns), unit(fitted.attr("units"), out.columns), request(asked, 0);
   const auto model = read_model(fields);
+  PowerTransform transform{};
+  const auto power = unit.get<py::object>("transform");
+  Fields of_power(power, out.columns);
+  if (!power.is_none()) {
+    transform = {of_power.columns("centre"), of_power.columns("width"), of_power.columns("gain")};
+  }
   const StandardUnits units{unit.columns("origin"),       unit.columns("scale"),
                             unit.columns("low"),          unit.columns("high"),
-                            unit.columns("standard_low"), unit.columns("standard_high")};
+                            unit.columns("standard_low"), unit.columns("standard_high"),
+                            unit.columns("approach"),     transform};
   const Draw draw{span(request.get<Array<Index>>("seeds")), request.get<Key>("key"),
                   request.get<Index>("start")};
   require(out.rows == draw.seeds.size, "out must have a row for each seed.");

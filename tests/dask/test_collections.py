@@ -200,12 +200,24 @@ def test_a_class_too_large_for_a_worker(sampler, dtype, large_classes):
     assert large_classes[1] >= 6  # so that a visit to a block serves several partitions
 
 
-@pytest.mark.parametrize("sampler", [m.SMOTE(), m.SMOTENC("auto"), m.AutoSampler()], ids=repr)
+@pytest.mark.parametrize("sampler", [m.SMOTE(), m.SMOTENC("auto"), m.PCASampler()], ids=repr)
 def test_a_large_class_of_mixed_columns(sampler, large_classes):
     X, y = customers((360, 301))
     exact, lazy = isinstance(sampler, m.SMOTE), (split(X, [30, 400]), split(y, [200]))
     check(sampler.set_params(random_state=1), (X, y), lazy, exact=exact, memory_limit="500kB")
     assert large_classes["leaves"] > 3
+
+
+def test_auto_gives_a_large_class_to_a_sampler_that_can_split_it(large_classes):
+    X, y = customers((360, 301))
+    auto = m.AutoSampler(random_state=1)
+    new = fit_resample(auto, split(X, [400]), split(y, [400]), memory_limit="500kB")[0].compute()
+    assert type(auto.sampler_) is m.SMOTE
+    assert "too large" in auto.reason_
+    pd.testing.assert_frame_equal(
+        new.reset_index(drop=True).select_dtypes("number"),
+        auto.sampler_.fit_resample(X, y)[0].reset_index(drop=True).select_dtypes("number"),
+    )
 
 
 @pytest.mark.parametrize("rows", [150, 250])

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from manifill import SMOTE, AutoSampler, LocalManifoldSampler, PCASampler, conformance
+from manifill import SMOTE, SMOTEN, AutoSampler, LocalManifoldSampler, conformance
 from support.samplers import classes
 
 
@@ -23,18 +23,28 @@ def chosen(X, y, **parameters):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "strategy", "kind", "reason"),
+    ("sizes", "strategy", "safe_seeds", "reason"),
     [
-        ((400, 20), "auto", LocalManifoldSampler, "20 rows"),
-        ((400, 300), "auto", PCASampler, "300 rows"),
-        ((400, 300, 5), "auto", LocalManifoldSampler, "5 rows"),
-        ((400, 300, 5), {1: 400}, PCASampler, "300 rows"),
+        ((400, 10), "auto", False, "10 rows"),
+        ((400, 300), "auto", False, "300 rows"),
+        ((400, 300, 5), "auto", False, "5 rows"),
+        ((400, 299, 5), {1: 400}, True, "299 rows"),
     ],
 )
-def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, kind, reason):
+def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, safe_seeds, reason):
     auto = chosen(*classes(*sizes), sampling_strategy=strategy)
-    assert type(auto.sampler_) is kind
+    assert type(auto.sampler_) is LocalManifoldSampler
+    assert auto.sampler_.safe_seeds is safe_seeds
     assert reason in auto.reason_
+
+
+def test_a_table_of_categories_gets_new_combinations():
+    levels = np.random.default_rng(0).choice(list("abcd"), size=(500, 8))
+    X, y = pd.DataFrame(levels).add_prefix("c"), np.arange(500) < 40
+    auto = chosen(X, y)
+    assert type(auto.sampler_) is SMOTEN
+    new = auto.fit_resample(X, y)[0].to_numpy()[500:]
+    assert np.mean([row not in levels.tolist() for row in new.tolist()]) > 0.5
 
 
 def test_sparse_data_gets_smote():

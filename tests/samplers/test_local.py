@@ -1,14 +1,18 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from manifill import SMOTE, LocalManifoldSampler, _core, knn
+from manifill.samplers.kde import DiagonalGaussians
 from manifill.samplers.local import LocalModel
 from manifill.samplers.machinery.models import Draw
-from manifill.samplers.machinery.neighborhood_rows import mean_squares
-from support.manifold import cell_uniforms, plain_units, row_uniforms, rows_of
+from manifill.samplers.machinery.neighborhood_rows import Surroundings
+from manifill.samplers.machinery.power_transform import PowerTransform
+from support.manifold import plain_units, row_uniforms, rows_of
 from support.samplers import classes
 
 
@@ -18,24 +22,18 @@ def drawn(X, y, count=4000, **parameters):
 
 def local_row(model, seed, key):
     """What the native loop computes for one new row, before the bounds."""
-    borrows, *choices, step, amplitude, side = row_uniforms(key, 7)
-    borrows = borrows < model.borrowed_share
-    pair = model.borrowed[seed] if borrows else model.own[seed]
-    n, a, b = (
-        model.rows[among[int(choice * len(among))]]
-        for among, choice in zip([model.own[seed], pair, pair], choices, strict=True)
+    first, second, step, third, fourth, amplitude = row_uniforms(key, 6)
+    n1, n2, a, b = (
+        model.rows[lists[seed][int(choice * lists.shape[1])]]
+        for lists, choice in zip(
+            [model.own] * 2 + [model.borrowed] * 2, [first, second, third, fourth], strict=True
+        )
     )
     x, m = model.rows[seed], model.neighbor_means[seed]
-    step, rough = model.longest_step * step, min(1, model.roughness * amplitude)
-    way = (n - x) * np.where(n > x, model.upward, model.downward)
-    taken = cell_uniforms(key, len(x)) < step if borrows else step
-    centre = x + (1 - rough) * step * (m - x) + rough * taken * way
-    if not borrows:
-        return centre + 2 * amplitude * model.own_noise * (a - b)
-    middle = (a + b) / 2
-    lean = model.lean * (middle - (x + step * (m - x)))
-    across = model.boundary_noise * (2 * side - 1) * (middle - centre)
-    return centre + lean + 2 * amplitude * model.borrowed_noise * (a - b) + across
+    centre = x + model.safety[seed] * step * model.longest_step * (m - x)
+    difference = (a - b).clip(-model.limit, model.limit)
+    noise = model.own_noise * (n1 - n2) + model.borrowed_noise * 2 * amplitude * difference
+    return centre + model.safety[seed] * (noise + model.lean * ((a + b) / 2 - centre))
 
 
 @pytest.mark.parametrize("width", [1, 3, 8, 21])
@@ -46,16 +44,13 @@ def test_the_native_loop_is_the_formula(instruction_set, width):
         rows=rng.normal(size=(20, width)),
         neighbor_means=rng.normal(size=(9, width)),
         own=rng.integers(9, size=(9, 4)),
-        upward=rng.random(width),
-        downward=rng.random(width),
+        safety=rng.random(9),
         longest_step=0.7,
-        roughness=1.4,
         own_noise=0.3,
         borrowed=rng.integers(9, 20, size=(9, 5)),
+        borrowed_noise=rng.random(width),
+        limit=3 * rng.random(width),
         lean=rng.random(width),
-        borrowed_share=0.6,
-        borrowed_noise=0.5,
-        boundary_noise=0.9,
     )
     seeds = rng.integers(9, size=70)
     expected = [local_row(model, seed, _core.derive(7, at)) for at, seed in enumerate(seeds, 100)]
@@ -82,11 +77,13 @@ def test_only_borrowing_leaves_the_span_of_the_class(borrow, rank):
 
 def test_borrowed_noise_follows_the_other_rows_nearby_and_not_distant_ones():
     rng = np.random.default_rng(0)
-    own = rng.normal(size=(10, 3)) * [1, 0, 0]
+    own = rng.normal(size=(10, 3)) * [1, 0.5, 0.5]
     near = rng.normal(size=(150, 3)) * [1, 1, 0]
     far = rng.normal(size=(100, 3)) * [1, 0, 1] + [1000, 0, 0]
-    new = drawn(np.vstack([own, near, far]), np.repeat([1, 0], [10, 250]), snap=False)
-    assert new[:, 1].std() > 10 * new[:, 2].std()
+    X, y = np.vstack([own, near, far]), np.repeat([1, 0], [10, 250])
+    added = drawn(X, y, lean=0).var(axis=0) / drawn(X, y, borrow=0).var(axis=0)
+    assert added[1] > 1.4
+    assert added[2] == pytest.approx(1, abs=0.1)
 
 
 def test_separate_clusters_are_not_bridged():
@@ -147,8 +144,11 @@ def test_mean_squares_are_those_of_each_neighbourhood():
     rows, means, others = (rng.normal(size=(count, 7)) for count in (30, 30, 12))
     lists = rng.integers(12, size=(30, 5))
     near = others[lists]
-    terms = (rows - means) ** 2, (near.mean(axis=1) - means) ** 2, near.var(axis=1)
-    assert_allclose(mean_squares(rows, means, others, lists, 1), np.sum(terms, axis=(1, 2)) / 30)
+    residuals = rows - means
+    residuals /= np.linalg.norm(residuals, axis=1, keepdims=True)
+    terms = residuals**2, (near.mean(axis=1) - means) ** 2, near.var(axis=1)
+    around = Surroundings(means + residuals, others, *[None] * 4, 1)
+    assert_allclose(around.mean_squares(means, lists), np.mean(terms, axis=1))
 
 
 def test_columns_are_mostly_at_bounds_whichever_rows_are():
@@ -177,3 +177,38 @@ def test_cosine_neighbours_go_by_angle_in_the_table_s_own_units():
 
     assert on_a_ray("cosine") == 1
     assert on_a_ray(None) == on_a_ray("euclidean") < 0.5
+
+
+def test_the_native_loop_undoes_the_transform(instruction_set):
+    rng = np.random.default_rng(0)
+    values = np.c_[rng.lognormal(size=300), rng.normal(size=300), rng.standard_t(2, 300)]
+    transform = PowerTransform.of(values)
+    assert (transform.width > 0).tolist() == [True, False, True]
+    assert abs(stats.skew(transform(values)[:, 0])) < 0.6 < 3 < stats.skew(values[:, 0])
+    units = replace(plain_units(3), transform=transform)
+    model = DiagonalGaussians(units, transform(values), np.zeros(3))
+    assert_allclose(rows_of(model, Draw(np.arange(300), 7, 0, 1)), values, atol=1e-10)
+
+
+def test_neighbours_agree_in_the_column_that_marks_the_class():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1100, 12)), np.repeat([1, 0], [100, 1000])
+    X[:100, 0] = np.repeat([2, 4], 50)
+    between = abs(drawn(X, y, borrow=0)[:, 0] - 3) < 0.8
+    assert between.mean() < 0.05
+
+
+def test_safe_seeds_pass_over_rows_that_stray_among_the_others():
+    X, y = classes(500, 60)
+    X[np.flatnonzero(y)[10:]] += 4
+    strays = np.flatnonzero(y)[:10]
+
+    def share(safe_seeds):
+        sampler = LocalManifoldSampler(safe_seeds=safe_seeds, random_state=0)
+        sampler.fit_resample(X, y)
+        return np.isin(sampler.sample_indices_[len(y) :], strays).mean()
+
+    assert share(False) == pytest.approx(1 / 6, abs=0.01)
+    assert share(True) < 0.06
+    with pytest.raises(TypeError, match="safe_seeds"):
+        share("yes")

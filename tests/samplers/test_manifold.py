@@ -29,7 +29,7 @@ def sparse_counts(rows, columns=40):
     return present * (1.0 + rng.poisson(5, present.shape)), y
 
 
-@each(MANIFOLD)
+@BOUNDABLE  # AutoSampler favours some seeds, and so moves means
 @pytest.mark.parametrize("rows", [12, 60, 350])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_mostly_zero_columns_keep_their_range_mean_and_zeros(name, rows, sign):
@@ -161,13 +161,15 @@ def test_noise_that_could_cross_a_bound_lands_on_it_or_leaps(instruction_set, wi
     moves = np.where(abs(noise) > room, inward * np.where(leaps, leap, -room), noise)
     model = DiagonalGaussians(plain_units(width, -1, 2), centres, np.ones(width))
     assert_allclose(rows_of(model, draw), centres + moves, atol=1e-12)
+    model.units = plain_units(width, -1, 2, approach=0.8)  # a bound that real values do not sit on
+    assert_allclose(rows_of(model, draw), centres + noise.clip(-0.8 * room, 0.8 * room), atol=1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_standardising_gives_gaps_the_mean(instruction_set, dtype):
     numbers, origin, scale = np.split(np.random.default_rng(0).random((12, 21)), [10, 11])
     numbers = np.where(numbers < 0.1, np.nan, numbers).astype(dtype)
-    found = StandardUnits(origin[0], scale[0], None, None, None).standardise(numbers, 1)
+    found = StandardUnits(origin[0], scale[0], *[None] * 4).standardise(numbers, 1)
     assert_array_equal(found, np.nan_to_num((numbers - origin) / scale))
 
 

@@ -14,7 +14,11 @@ from support.stored import answers
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 FILES = sorted(Path(__file__).parent.glob("format*/*.pickle"))
 # The changelog says that these draw other rows, from the same fit.
-IMPROVED = ("PCASampler",)
+IMPROVED = (
+    "PCASampler",
+    "LocalManifoldSampler",
+    "AutoSampler",
+)
 
 
 def assert_same(found, expected, where):

@@ -26,9 +26,9 @@ def cell_uniforms(row_key, count):
     return ((bits ^ bits >> 16).view(np.int32) + 0.5) / 2**32 + 0.5
 
 
-def plain_units(width, low=-np.inf, high=np.inf):
+def plain_units(width, low=-np.inf, high=np.inf, approach=1.0):
     ones = np.ones(width)
-    return StandardUnits(0 * ones, ones, low * ones, high * ones, ones)
+    return StandardUnits(0 * ones, ones, low * ones, high * ones, ones, approach * ones)
 
 
 def rows_of(model, draw, dtype=np.float64):

@@ -19,9 +19,16 @@ struct Draw {
   Index start;
 };
 
-// By column. A table's value is origin + scale * standard. Bounds may be infinite.
+// By column. Its pointers are null if no column is transformed.
+struct PowerTransform {
+  const double *centre, *width, *gain;
+};
+
+// By column. A table's value is origin + scale * standard, once the transform is undone. Bounds may
+// be infinite.
 struct StandardUnits {
-  const double *origin, *scale, *low, *high, *standard_low, *standard_high;
+  const double *origin, *scale, *low, *high, *standard_low, *standard_high, *approach;
+  PowerTransform transform;
 };
 
 struct DiagonalGaussians {
@@ -36,8 +43,9 @@ struct Gaussians {
 struct LocalModel {
   Matrix<const double> rows, neighbor_means;
   Matrix<const Index> own, borrowed;
-  const double *upward, *downward, *lean;
-  double borrowed_share, own_noise, borrowed_noise, boundary_noise, longest_step, roughness;
+  const double* safety;
+  const double *lean, *borrowed_noise, *limit;
+  double longest_step, own_noise;
 };
 
 template <InstructionSet, class Model, class T>

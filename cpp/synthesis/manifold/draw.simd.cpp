@@ -10,22 +10,25 @@ namespace {
 // The distances from a Point's centre to the bounds, and the size of its noise.
 template <class V>
 struct Margins {
-  V beneath, above, size;
+  V beneath, above, size, approach;
 
   template <class Run>
   Margins(Point<V> point, Run cells, const StandardUnits& units)
       : beneath(point.centre - cells(units.standard_low)),
         above(cells(units.standard_high) - point.centre),
-        size(maximum(point.noise, -point.noise)) {}
+        size(maximum(point.noise, -point.noise)),
+        approach(cells(units.approach)) {}
 
-  V room() const { return maximum(minimum(beneath, above), V{}); }
+  V room() const { return approach * maximum(minimum(beneath, above), V{}); }
   auto could_cross() const { return size > room(); }
 };
 
-// Keeps centre + noise within range. Clipping would move the mean away from the nearer bound, and
-// shrinking the noise would leave sparse columns too smooth. Instead, noise whose size exceeds the
-// room to that bound either lands on it or leaps the other way, with the odds that keep the mean at
-// the centre. A leap of size * size / room keeps the variance as well, as far as its limits allow.
+// Keeps centre + noise within range. Clipping would move the mean away from the nearer bound, so
+// noise whose size exceeds the room to that bound is shortened to it, in either direction.
+//
+// That would leave flags and sparse counts, whose approach is 1, too smooth. There such noise
+// either lands on the bound or leaps the other way, with the odds that keep the mean at the centre.
+// A leap of size * size / room keeps the variance as well, as far as its limits allow.
 template <class Run, class V>
 inline V within_range(Point<V> point, Run cells, const StandardUnits& units, Key key) {
   constexpr double kLongestLeap = 3;  // times the noise's size
@@ -37,13 +40,23 @@ inline V within_range(Point<V> point, Run cells, const StandardUnits& units, Key
   // Only noise that already points inward leaps, which keeps the columns' correlations.
   const V odds = point.noise * inward > 0 ? 2 * room : V{};
   const V moved = cells.uniform(key) * (room + leap) < odds ? leap : -room;
-  return point.centre + (margins.could_cross() ? inward * moved : point.noise);
+  const V shortened = point.noise > 0 ? room : -room;
+  const V kept = margins.approach < 1 ? shortened : inward * moved;
+  return point.centre + (margins.could_cross() ? kept : point.noise);
+}
+
+template <class Run, class V>
+inline V untransformed(V value, Run cells, const PowerTransform& transform) {
+  const V width = cells(transform.width), root = 1 + maximum(value, -value) / cells(transform.gain);
+  const V square = root * root, fourth = square * square, away = width * (fourth * fourth - 1);
+  return width > 0 ? cells(transform.centre) + (value < 0 ? -away : away) : value;
 }
 
 template <class Run, class V, class T>
 inline void write_in_table_units(V standard, Run cells, const StandardUnits& units, T* row) {
+  if (units.transform.width) standard = untransformed(standard, cells, units.transform);
   // The slight stretch carries a cell that is on a bound past it, so that zeros are exact.
-  const V value = cells(units.origin) + cells(units.scale) * (standard * (1 + 0x1p-46));
+  const V value = cells(units.origin) + cells(units.scale) * (standard * (1 + 0x1p-44));
   cells.write(minimum(maximum(value, cells(units.low)), cells(units.high)), row);
 }
 

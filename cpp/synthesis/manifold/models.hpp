@@ -129,26 +129,22 @@ class Formula<LocalModel> {
     const auto one_of = [&](Matrix<const Index> lists) {
       return model_.rows.row(lists.row(seed)[below(lists.columns, derive(key, counter++))]);
     };
-    const bool borrows = uniform() < model_.borrowed_share;
-    const double *start = model_.rows.row(seed), *mean = model_.neighbor_means.row(seed);
-    const double* neighbor = one_of(model_.own);
-    const double* first = one_of(borrows ? model_.borrowed : model_.own);
-    const double* second = one_of(borrows ? model_.borrowed : model_.own);
-    // Rows of small amplitude fill the middle of the class, as nearest-neighbour classifiers need.
-    const double step = model_.longest_step * uniform(), amplitude = uniform();
-    const double rough = minimum(1.0, model_.roughness * amplitude);
-    const double along = 2 * amplitude * (borrows ? model_.borrowed_noise : model_.own_noise);
-    const double across = borrows ? model_.boundary_noise * (2 * uniform() - 1) : 0;
-    return [=, upward = model_.upward, downward = model_.downward, lean = model_.lean](auto cells) {
-      using V = decltype(cells(start));
-      const V from = cells(start), gap = cells(neighbor) - from;
-      const V way = gap * (gap > 0 ? cells(upward) : cells(downward));
-      const V smooth = from + step * (cells(mean) - from);
-      const V noise = along * (cells(first) - cells(second));
-      if (!borrows) return Point{smooth + rough * (from + step * way - smooth), noise};
-      const V centre = smooth + rough * ((cells.uniform(key) < step ? from + way : from) - smooth);
-      const V middle = 0.5 * (cells(first) + cells(second));
-      return Point{centre + cells(lean) * (middle - smooth), noise + across * (middle - centre)};
+    const double *x = model_.rows.row(seed), *m = model_.neighbor_means.row(seed);
+    const double *n1 = one_of(model_.own), *n2 = one_of(model_.own);
+    const double safety = model_.safety[seed], step = safety * model_.longest_step * uniform();
+    const bool borrows = model_.borrowed.columns;
+    const double* a = borrows ? one_of(model_.borrowed) : nullptr;
+    const double* b = borrows ? one_of(model_.borrowed) : nullptr;
+    const double amplitude = safety * 2 * uniform();
+    return [=, own_noise = safety * model_.own_noise, lean = model_.lean,
+            borrowed_noise = model_.borrowed_noise, limit = model_.limit](auto cells) {
+      const auto centre = cells(x) + step * (cells(m) - cells(x));
+      const auto noise = own_noise * (cells(n1) - cells(n2));
+      if (!borrows) return Point{centre, noise};
+      const auto way = 0.5 * (cells(a) + cells(b)) - centre;
+      const auto difference = minimum(maximum(cells(a) - cells(b), -cells(limit)), cells(limit));
+      const auto borrowed = amplitude * cells(borrowed_noise) * difference;
+      return Point{centre + safety * cells(lean) * way, noise + borrowed};
     };
   }
 

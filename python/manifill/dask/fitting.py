@@ -9,6 +9,7 @@ from manifill.dask.large import large_stretches
 from manifill.dask.parts import cut
 from manifill.dask.population import PartitionedPopulation, Selection
 from manifill.dask.tasks import shared
+from manifill.samplers.auto import AutoSampler, choose_for_large_class
 from manifill.samplers.machinery.base import Sampler, check_parameters, fit_population
 
 _SMALLEST_PARTITION = 1 << 20  # bytes
@@ -49,7 +50,9 @@ def fit(
             kit = shared(population.kit(number, fitted.streams[number]))
             stretches += [Stretch(kit, rows) for rows in cut(plan.added[number], size)]
         else:
-            method = fitted.attributes.get("sampler_", sampler)
+            method: Any = sampler
+            if isinstance(sampler, AutoSampler):
+                method = choose_for_large_class(sampler, population, fitted)
             stretches += large_stretches(method, population, number, plan.added[number], fitted)
     selections = fitted.attributes.pop("sample_indices_", None)
     fitted.without_rows().assign_to(sampler)

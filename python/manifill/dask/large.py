@@ -66,6 +66,9 @@ class LargeClass:
     def __len__(self) -> int:
         return self.n_rows
 
+    def numbers(self, ranks: Indices) -> Any:
+        return self.evidence(ranks)[0].numbers
+
     def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
         own = self.reader(fetch(self.blocks, self.spans, [shared(ranks)])[0].compute())
         number = self.population.labels.classes.index(self.label)
@@ -156,7 +159,7 @@ def _fit_projection(sampler: PCASampler, large: LargeClass) -> _Recipe:
     donors = population.distance(True, None) if population.columns.categorical else None
     if not large.statistics.deviation.any():
         return _Recipe(_copied_numbers, DONOR_NEIGHBORS, donors)
-    units = StandardUnits.of(large.statistics, population, sampler._bounds(large))
+    units = StandardUnits.of(large.statistics, large, sampler._bounds(large))
     fit = partial(project, n_components=sampler.n_components, spread=sampler.spread)
     projection = fit_in_blocks(fit, units, large.n_rows, large.total)
     large.report("n_components_", projection.n_components)

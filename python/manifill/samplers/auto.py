@@ -8,10 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from manifill._checks import check_choice, check_integer
+from manifill._progress import progress
 from manifill._warnings import ClassWarning, silenced
+from manifill.samplers.categorical import SMOTEN
 from manifill.samplers.embedding import PCASampler
 from manifill.samplers.kde import KDESampler
-from manifill.samplers.local import LocalManifoldSampler, borrowed_share
+from manifill.samplers.local import HANDFUL, PLENTY, LocalManifoldSampler
 from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
 from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.machinery.plan import Plan
@@ -21,6 +23,7 @@ from manifill.tables import Labels, Table, containers, read_table
 from manifill.tables.features import Features
 
 _LEAN = 0.65
+_CLOSE_NEIGHBORS = 4  # More would mix a class's kinds of rows, and blur the splits of trees.
 _ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
 _MOST_REPEATS = 3  # or this often.
 
@@ -34,9 +37,9 @@ class AutoSampler(OverSampler):
     Parameters
     ----------
     rule : {"auto", "size", "conformance", "cv"}, default="auto"
-        "size" takes `LocalManifoldSampler`, whose noise and lean follow each class's size and its
-        overlap with the others, or `PCASampler` if no class to grow has under 300 rows.
-        "conformance" is the published rule: that manifold sampler if m(D) is below the threshold,
+        "size" takes `LocalManifoldSampler`, whose noise, lean and seeds follow each class's size
+        and its overlap with the others; or `SMOTEN`, if all columns are categories.
+        "conformance" is the published rule: that sampler if m(D) is below the threshold,
         and otherwise SMOTE. "cv" scores several samplers and spreads by cross-validation.
         "auto" is "cv" if `estimator` is given, and otherwise "size". Sparse X always gets SMOTE.
     estimator : classifier or None, default=None
@@ -113,7 +116,7 @@ class AutoSampler(OverSampler):
         if population.columns.sparse:
             choice: Choice = SMOTE(), "X is sparse, and only the SMOTE family keeps it so."
         else:
-            choice = self._by_size(labels, found["sampling_strategy_"])
+            choice = self._by_size(population, found["sampling_strategy_"])
             if self._rule != "size":
                 table = cast(LocalPopulation, population).table
                 choose = self._by_cv if self._rule == "cv" else self._by_conformance
@@ -126,15 +129,22 @@ class AutoSampler(OverSampler):
         settings = {name: getattr(self, name) for name in shared}
         return replace(sampler, random_state=random_state, **settings)
 
-    def _by_size(self, labels: Labels, plan: dict[Any, int]) -> Choice:
+    def _by_size(self, population: Population, plan: dict[Any, int]) -> Choice:
+        labels, local = population.labels, LocalManifoldSampler(lean=_LEAN)
+        if not len(population.columns.numeric):
+            if isinstance(population, LocalPopulation) and not labels.multilabel:
+                return SMOTEN(), "All columns are categories."
+            return local, "All columns are categories, and SMOTEN cannot run here: rows are copied."
         grown = [label for label in plan if plan[label]] or list(plan)
         count_of = dict(zip(labels.classes, labels.counts, strict=True))
         fewest = min(count_of[label] for label in grown)
         size = f"The smallest class to grow has {fewest:,} row{'s' * (fewest != 1)}"
-        if borrowed_share(max(1, fewest)):
-            reason = f"{size}, too few to show all the ways in which it varies."
-            return LocalManifoldSampler(lean=_LEAN), reason
-        return PCASampler(), f"{size}, enough to estimate its own principal components."
+        if fewest <= HANDFUL:
+            return local, f"{size}, too few to show all the ways in which it varies."
+        local = replace(local, k_neighbors=_CLOSE_NEIGHBORS, safe_seeds=fewest < PLENTY)
+        if local.safe_seeds:
+            return local, f"{size}, so new rows keep near its most typical ones."
+        return local, f"{size}, enough to take all noise from its own."
 
     def _by_conformance(
         self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]
@@ -169,23 +179,38 @@ class AutoSampler(OverSampler):
         # The size rule's choice comes first, and so wins a tie.
         candidates = {repr(sampler): sampler for sampler in (default[0], *_candidates())}
         scorer, means = check_scoring(estimator, self.scoring), dict[str, float]()
-        for name, sampler in candidates.items():
-            configured = self._configured(sampler, seed)
-            scores = np.array(
-                [_score(configured, estimator, scorer, table.data, y, *split) for split in splits]
-            )
-            if np.isnan(scores).any():
-                raise ValueError(
-                    f"scoring={self.scoring!r} gave NaN in {np.isnan(scores).sum()} of "
-                    f"{len(splits)} folds. cv should put every class among each fold's test rows."
+        with progress("Scoring samplers", len(candidates)) as advance:
+            for name, sampler in candidates.items():
+                configured = self._configured(sampler, seed)
+                scores = np.array(
+                    [
+                        _score(configured, estimator, scorer, table.data, y, *split)
+                        for split in splits
+                    ]
                 )
-            means[name] = float(scores.mean())
+                if np.isnan(scores).any():
+                    raise ValueError(
+                        f"scoring={self.scoring!r} gave NaN in {np.isnan(scores).sum()} of "
+                        f"{len(splits)} folds. Each fold's test rows need every class."
+                    )
+                means[name] = float(scores.mean())
+                advance()
         found["scores_"] = means
         best = max(means, key=means.__getitem__)
         return candidates[best], (
             f"It scored best of {len(candidates)} candidates over {len(splits)} folds: "
             f"{means[best]:.3f}, against {means[repr(_smote())]:.3f} for SMOTE."
         )
+
+
+def choose_for_large_class(auto: AutoSampler, population: Population, fit: Fit) -> OverSampler:
+    """For a class that no one process can hold, which the local sampler would need."""
+    # Categories take a search of neighbours in any case, and PCA does poorly beside them.
+    choice = _smote() if population.columns.categorical else PCASampler()
+    name = type(choice).__name__
+    reason = f"A class is too large for one worker. {name} fits such classes in parts."
+    fit.attributes |= {"sampler_": auto._configured(choice, auto.random_state), "reason_": reason}
+    return cast(OverSampler, fit.attributes["sampler_"])
 
 
 def _score(

@@ -15,10 +15,11 @@ import numpy as np
 from manifill._checks import check_choice, check_integer, check_number, import_extra
 from manifill._stored import record
 from manifill._types import Floats, Indices
+from manifill.neighbors.index import Index
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.components import Scatter, blas_threads_for
 from manifill.samplers.machinery.decoded import Decoded
-from manifill.samplers.machinery.manifold import ManifoldSampler, check_spread, given_or, nearest
+from manifill.samplers.machinery.manifold import ManifoldSampler, check_spread, given_or
 from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.network import ACTIVATIONS, Network, Training
 from manifill.samplers.machinery.population import Minority
@@ -129,7 +130,8 @@ class DAESampler(ManifoldSampler):
             key=minority.key,
         ).run(points)
         if self.start == "between":
-            partners = nearest(points, _START_NEIGHBORS, None, minority.n_jobs)
+            index = Index(points.astype(np.float32), n_jobs=minority.n_jobs)
+            partners = index.query_own(min(_START_NEIGHBORS, len(rows) - 1))[1]
             spread = given_or(self.spread, 0.0)
         else:
             partners = None

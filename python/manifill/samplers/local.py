@@ -1,29 +1,24 @@
 """The local manifold sampler, which is manifill's own.
 
 SMOTE's rows lie closer to the training rows than unseen rows of the class do, so a classifier
-learns a region that those miss. Here a new row lies about as far away as an unseen one would. From
-a seed x, whose neighbours in the class have the mean m, and three of those neighbours n, a and b:
+learns a region that those miss. Here a new row lies about as far away as an unseen one would. Take
+a seed x; the mean m of its neighbours in the class; two of those, n1 and n2; and two of its nearest
+rows in other classes, a and b:
 
-    step      = uniform on (0, longest_step)
-    amplitude = uniform on (0, 1)
-    rough     = min(1, roughness * amplitude)
-    centre    = x + step * ((1 - rough) * (m - x) + rough * (n - x))
-    new row   = centre + 2 * amplitude * own_noise * (a - b)
+    centre  = x + uniform(0, longest_step) * (m - x)
+    new row = centre + own_noise * (n1 - n2)
+                     + borrowed_noise * uniform(0, 2) * clip(a - b, -limit, limit)
+                     + lean * ((a + b) / 2 - centre)
 
-The difference a - b follows the manifold. But a handful of rows cannot span the directions in which
-their class varies, and the nearby rows of other classes tend to vary in the same ones. So most new
-rows of a small class borrow a and b from there. Each column then takes n's value with chance `step`
-in place of a part of the way to it, and with the middle c = (a + b) / 2:
+The difference n1 - n2 follows the manifold. A handful of rows cannot span the directions in which
+their class varies, but the nearby rows of other classes tend to vary in the same ones: hence a - b.
+The lean shrinks the class's mean toward the others. Both fade as the class grows. With
+`safe_seeds`, every move is also multiplied by the seed's safety, from 0 to 1.
 
-    new row = centre + 2 * amplitude * borrowed_noise * (a - b)
-              + boundary_noise * uniform on (-1, 1) * (c - centre)    spreads it across the boundary
-              + lean * (c - (x + step * (m - x)))                     shrinks it toward the others
-
-tests/samplers/test_local.py has this in NumPy, and docs/manifold-samplers.md says how the constants
-were chosen.
+All this is done in standard units, with skewed columns transformed so that the noise is small at a
+small value. tests/samplers/test_local.py has the loop in NumPy.
 """
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,42 +36,36 @@ from manifill.samplers.machinery.manifold import (
     given_or,
 )
 from manifill.samplers.machinery.models import Draw
-from manifill.samplers.machinery.neighborhood_rows import (
-    balance_steps,
-    mean_squares,
-    neighbor_lists,
-    other_rows,
-)
+from manifill.samplers.machinery.neighborhood_rows import Surroundings
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
 
-_LONGEST_STEP, _ROUGHNESS = 0.8, 1.3
-_OWN_NOISE, _BORROWED_NOISE, _BOUNDARY_NOISE = 0.35, 0.46, 0.9
-_ALL_BORROW, _NONE_BORROW = 25, 300  # class sizes
-# Other classes are sampled: fewer rows for more seeds. A seed borrows from the nearest eighth.
-_MOST_OTHERS, _FEWEST_OTHERS, _NEAREST_OTHERS, _FEWEST_NEAREST = 256, 64, 1 / 8, 8
-_MOST_MAGNIFIED = 1.15  # a borrowed difference
-_FARTHEST_REACH = 2.0  # toward other classes, in leave-one-out residuals
+HANDFUL = 10  # rows: too few to tell a class's middle from its edge
+PLENTY = 300  # rows: enough to show how a class varies
+# docs/manifold-samplers.md says how these were chosen.
+_LONGEST_STEP, _OWN_NOISE, _BORROWED_NOISE = 0.6, 0.4, 0.65
+_LEAST_BORROWED = 0.25
+_NEAREST_OTHERS, _FEWEST_NEAREST = 1 / 8, 8  # of the sampled rows, that a seed borrows from
+_WIDEST, _LARGEST = 1.5, 2.5  # in the class's residuals: the others' spread, and one difference
+_COLUMNS_PER_ROW = 2  # from which the class leans fully
+_MARGIN_NEIGHBORS = 3
 
 
 @record("local model")
 @dataclass(kw_only=True)
 class LocalModel(ManifoldModel):
-    """The terms of the formulas above."""
+    """The terms of the formula above."""
 
     rows: Floats  # the class's, then those that it borrows
     neighbor_means: Floats  # m, for each seed
     own: Indices  # for each seed, its neighbours in the class
-    upward: Floats  # by column, the factor on n - x where that is positive
-    downward: Floats  # and where it is negative
+    safety: Floats  # for each seed
     longest_step: float
-    roughness: float
     own_noise: float
-    borrowed: Indices  # for each seed, its nearest rows of other classes
+    borrowed: Indices  # for each seed, its nearest rows of other classes, if it borrows
+    borrowed_noise: Floats  # by column
+    limit: Floats  # by column, so that another class's peak is not copied in
     lean: Floats  # by column
-    borrowed_share: float = 0.0  # of the new rows
-    borrowed_noise: float = 0.0
-    boundary_noise: float = 0.0
 
     def draw_complete(self, draw: Draw, out: Floats) -> None:
         _core.draw_local(self, draw, out)
@@ -94,19 +83,22 @@ class LocalManifoldSampler(ManifoldSampler):
     k_neighbors : int, default=8
         The size of a row's neighbourhood in its class. A smaller class uses the rows that it has.
     spread : float, default=1.0
-        Multiplies the noise. At 0, new values lie between the neighbours'.
+        Multiplies the noise. At 0, new rows lie between their seeds and the neighbours' mean.
     borrow : float or "auto", default="auto"
-        The share of new rows whose noise comes from other classes. "auto" falls from 1, for up to
-        25 rows, to 0 at 300. With 0, new rows keep to the class's own manifold.
+        From 0 to 1: how much noise comes from other classes. "auto" is 10 / rows, kept between
+        1/4 and 1, and 0 from 300 rows. With 0, new rows keep to the class's own manifold.
     lean : float, default=0.4
-        From 0 to 1. Moves the rows that borrow toward the other classes, by up to this share of
-        the way; less, the better the classes are separated. It raises recall. Columns whose values
-        are mostly at a bound, such as flags and sparse counts, are not moved.
+        From 0 to 1. Moves the rows of a class that borrows toward the other classes, by up to this
+        share of the way; less, the fewer the columns and the better the classes are separated. It
+        raises recall. Columns that are mostly at a bound, such as flags, are not moved.
+    safe_seeds : bool, default=False
+        In a class of over 10 rows, a seed that lies among the other classes grows fewer new rows,
+        and those stay closer to it. That suits trees, but moves the class's means.
     metric : {"euclidean", "cosine"} or None, default=None
         How neighbours are found. "cosine" goes by the angle between rows, which suits embeddings.
         Otherwise it is the distance, with each column over its deviation.
     bounded : bool, default=True
-        Keep values within each column's observed range, without moving the column's mean.
+        Keep values within each column's observed range.
     sampling_strategy, random_state, snap, one_hot_groups, n_jobs
         As for `SMOTE`.
 
@@ -123,6 +115,7 @@ class LocalManifoldSampler(ManifoldSampler):
     spread: float = 1.0
     borrow: float | str = "auto"
     lean: float = 0.4
+    safe_seeds: bool = False
     metric: str | None = None
 
     def _check_parameters(self) -> None:
@@ -131,63 +124,64 @@ class LocalManifoldSampler(ManifoldSampler):
         check_number(self.spread, "spread", high=1e6)
         check_spread(self.borrow, "borrow", high=1)
         check_number(self.lean, "lean", high=1)
+        if not isinstance(self.safe_seeds, bool | np.bool_):
+            raise TypeError(f"safe_seeds must be True or False, not {self.safe_seeds!r}.")
         if self.metric is not None:
             check_choice(self.metric, "metric", METRICS)
 
     def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> LocalModel:
-        n_jobs = minority.n_jobs
-        own = neighbor_lists(rows, self.k_neighbors, None, units, self.metric, n_jobs)
-        means = _core.list_means(rows, own, n_jobs)
+        around = Surroundings.of(rows, units, minority, self.metric)
+        distances, own = around.nearest_own(self.k_neighbors)
         model = LocalModel(
-            units,
-            rows=rows,
-            neighbor_means=means,
+            around.units,
+            rows=around.rows,
+            neighbor_means=around.neighbor_means(own),
             own=own,
-            upward=np.ones(rows.shape[1]),
-            downward=np.ones(rows.shape[1]),
+            safety=np.ones(len(rows)),
             longest_step=_LONGEST_STEP,
-            roughness=_ROUGHNESS,
             own_noise=self.spread * _OWN_NOISE,
             borrowed=own[:, :0],
+            borrowed_noise=np.zeros(rows.shape[1]),
+            limit=np.zeros(rows.shape[1]),
             lean=np.zeros(rows.shape[1]),
         )
-        if share := given_or(self.borrow, borrowed_share(len(rows))):
-            count = min(_MOST_OTHERS, max(_FEWEST_OTHERS, _MOST_OTHERS * _ALL_BORROW // len(rows)))
-            if len(others := other_rows(minority, units, count)) > 1:  # enough for a difference
-                model = self._borrowing(model, others, share, n_jobs)
-        sparse = units.mostly_at_bounds(rows)
-        model.upward, model.downward = balance_steps(rows, own, means, sparse, n_jobs)
+        if len(around.others) > 1:  # enough for a difference
+            if borrow := given_or(self.borrow, borrowed_share(len(rows))):
+                model = self._borrowing(model, around, borrow)
+            if self.safe_seeds and len(rows) > HANDFUL:
+                to_others = around.nearest_others(_MARGIN_NEIGHBORS)[0]
+                model.weights = model.safety = _safety(distances, to_others)
         return model
 
-    def _borrowing(
-        self, model: LocalModel, others: Floats, share: float, n_jobs: int | None
-    ) -> LocalModel:
-        """Borrowed moves are sized by the class's leave-one-out residuals x - m."""
-        rows, units = model.rows, model.units
-        count = max(_FEWEST_NEAREST, int(_NEAREST_OTHERS * len(others)))
-        lists = neighbor_lists(others, count, rows, units, self.metric, n_jobs)
-        residual, gap, scatter = mean_squares(rows, model.neighbor_means, others, lists, n_jobs)
-        residual = residual or float(np.square(rows).sum()) / len(rows)
-        magnified = _root_ratio(residual, scatter, _MOST_MAGNIFIED)
-        reach = _root_ratio(_FARTHEST_REACH**2 * residual, gap + scatter / 2, 1.0)
-        # A gap that is smaller than the residuals is mostly sampling error, so it is shrunk.
-        lean = self.lean * reach * max(0.0, 1 - gap / residual)
+    def _borrowing(self, model: LocalModel, around: Surroundings, borrow: float) -> LocalModel:
+        """Borrowed moves are sized by the class's leave-one-out residuals, x - m."""
+        rows, others, units = around.rows, around.others, around.units
+        lists = around.nearest_others(max(_FEWEST_NEAREST, int(_NEAREST_OTHERS * len(others))))[1]
+        residual, gap, scatter = around.mean_squares(model.neighbor_means, lists)
+        narrowing = np.minimum(1, _WIDEST * np.sqrt(residual / (scatter + 1e-30)))
+        # With few rows in many columns, a gap smaller than the residuals is mostly sampling error.
+        movable = ~(units.mostly_at_bounds(rows) | units.mostly_at_bounds(others))
+        scarcity = min(1, movable.sum() / (_COLUMNS_PER_ROW * len(rows)))
+        overlap = max(0, 1 - gap.sum() / (residual.sum() + 1e-30))
+        lean = self.lean * borrow**2 * scarcity * overlap
         used, places = np.unique(lists, return_inverse=True)
         return replace(
             model,
             rows=np.vstack([rows, others[used]]),
             borrowed=len(rows) + places.reshape(lists.shape),
-            lean=lean * ~(units.mostly_at_bounds(rows) | units.mostly_at_bounds(others)),
-            borrowed_share=share,
-            # The noise grows with the lean, which takes the place of the move to either side.
-            borrowed_noise=self.spread * _BORROWED_NOISE * magnified * (1 + lean),
-            boundary_noise=self.spread * max(0.0, _BOUNDARY_NOISE * reach - 2 * lean),
+            borrowed_noise=self.spread * borrow * _BORROWED_NOISE * (1 + lean) * narrowing,
+            limit=_LARGEST * np.sqrt(residual) / (narrowing + 1e-30),
+            lean=lean * movable,
         )
 
 
 def borrowed_share(n_rows: int) -> float:
-    return min(1.0, max(0.0, math.log(_NONE_BORROW / n_rows, _NONE_BORROW / _ALL_BORROW)))
+    return min(1.0, max(_LEAST_BORROWED, HANDFUL / n_rows)) if n_rows < PLENTY else 0.0
 
 
-def _root_ratio(above: float, below: float, most: float) -> float:
-    return math.sqrt(above / below) if above < most**2 * below else most
+def _safety(to_own: Floats, to_others: Floats) -> Floats:
+    """The quantile of each seed's margin, to a power that nears 1 as the class grows."""
+    own, other = (each[:, :_MARGIN_NEIGHBORS].mean(axis=1) for each in (to_own, to_others))
+    margins = np.arctan2(other, own)
+    ranks = np.sort(margins).searchsorted(margins, side="right")
+    return np.asarray((ranks / len(ranks)) ** (1 - HANDFUL / len(ranks)))

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from manifill._checks import check_number
-from manifill._types import Floats, Indices, Mask
-from manifill.neighbors.index import Index
+from manifill._types import Floats, Mask
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
 from manifill.samplers.machinery.population import Minority
@@ -58,7 +57,7 @@ class ManifoldSampler(OverSampler):
     def _fit_class(self, minority: Minority) -> Model:
         numbers = minority.rows.numbers
         own = minority.statistics
-        units = StandardUnits.of(own, minority.population, self._bounds(minority))
+        units = StandardUnits.of(own, minority, self._bounds(minority))
         if not units.deviations.any():
             # Only categories or gaps tell these rows apart, so their numbers are copied.
             copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
@@ -67,17 +66,6 @@ class ManifoldSampler(OverSampler):
         model = self._fit_rows(units.standardise(numbers, minority.n_jobs), units, minority)
         model.missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
         return model
-
-
-def nearest(
-    rows: Floats, k: int, queries: Floats | None, n_jobs: int | None, metric: str = "euclidean"
-) -> Indices:
-    """For each query, or else for each row, the places of up to k nearest rows."""
-    # Rounding to float32 hides the last bits, by which a column's units would decide ties.
-    index = Index(rows.astype(np.float32), metric=metric, n_jobs=n_jobs)
-    if queries is None:
-        return index.query_own(min(k, len(rows) - 1))[1]
-    return index.query(queries.astype(np.float32), min(k, len(rows)))[1]
 
 
 def check_spread(value: Any, name: str, high: float = 1e6) -> None:

@@ -1,72 +1,109 @@
-"""The rows around each seed, for the local sampler. All are in standard units."""
+"""The rows around each seed, for the local sampler."""
+
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from manifill import _core
-from manifill._types import Floats, Indices, Mask
-from manifill.samplers.machinery.manifold import nearest
+from manifill._types import Floats, Indices
+from manifill.neighbors.index import Found, Index
 from manifill.samplers.machinery.population import Minority
+from manifill.samplers.machinery.power_transform import PowerTransform
 from manifill.samplers.machinery.units import StandardUnits
 
+_SAMPLED_ROWS = 512
+_OUTLYING = 2  # times the median residual's length: a longer one counts as that long
 
-def other_rows(minority: Minority, units: StandardUnits, count: int) -> Floats:
-    """A random sample of the other classes, of up to `count` rows."""
+
+@dataclass
+class Surroundings:
+    """A class and a random sample of the other classes, in standard units with skew removed."""
+
+    rows: Floats
+    others: Floats
+    units: StandardUnits
+    points: Floats  # the rows, as the search sees them
+    other_points: Floats
+    metric: str
+    n_jobs: int | None
+
+    @classmethod
+    def of(cls, rows: Floats, units: StandardUnits, minority: Minority, metric: str | None) -> Self:
+        others, metric = _other_rows(minority, units), metric or "euclidean"
+        if metric == "cosine":
+            # An angle is seen from the table's origin, in its units. A common factor changes none,
+            # and keeps the values within float32's range.
+            weights = units.scale / max(units.scale.max(), abs(units.origin).max())
+            seen = [part + units.origin / units.scale for part in (rows, others)]
+        else:
+            if transform := PowerTransform.of(others):
+                rows, others = transform(rows), transform(others)
+                units = replace(units, transform=transform)
+            weights, seen = _relevance(rows, others), [rows, others]
+        # Rounding to float32 hides the last bits, by which a column's units would decide ties.
+        points = [np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen]
+        return cls(rows, others, units, points[0], points[1], metric, minority.n_jobs)
+
+    def nearest_own(self, k: int) -> Found:
+        index = Index(self.points, metric=self.metric, n_jobs=self.n_jobs)
+        return index.query_own(min(k, len(index) - 1))
+
+    def nearest_others(self, k: int) -> Found:
+        index = Index(self.other_points, metric=self.metric, n_jobs=self.n_jobs)
+        return index.query(self.points, min(k, len(index)))
+
+    def neighbor_means(self, own: Indices) -> Floats:
+        """Rows with many zeros are everyone's neighbours, so steps toward plain means would thin
+        sparse columns out. There, the rises or the falls are shortened until the two balance.
+        """
+        means = _core.list_means(self.rows, own, self.n_jobs)
+        if (sparse := self.units.mostly_at_bounds(self.rows)).any():
+            rises = _core.list_means(self.rows, own, self.n_jobs, rises_only=True)
+            falls = rises - means
+            rises -= self.rows
+            totals = np.array([rises.sum(axis=0), falls.sum(axis=0)]).clip(0)
+            factors = np.ones_like(totals)
+            np.divide(totals[::-1], totals, out=factors, where=sparse & (totals > totals[::-1]))
+            means += (factors[0] - 1) * rises - (factors[1] - 1) * falls
+        return means
+
+    def mean_squares(self, means: Floats, lists: Indices) -> tuple[Floats, Floats, Floats]:
+        """Three squared differences by column, averaged over the seeds. `lists` are of `others`.
+
+        They are: from the seed to its row of `means`; from there to the mean of its list; and from
+        the rows of that list to their mean.
+        """
+        middles = _core.list_means(self.others, lists, self.n_jobs)
+        shares = np.bincount(lists.ravel(), minlength=len(self.others)) / lists.size
+        within = np.einsum("i,ij,ij->j", shares, self.others, self.others) - _mean_square(middles)
+        residuals = self.rows - means
+        sizes = np.linalg.norm(residuals, axis=1, keepdims=True)
+        if largest := _OUTLYING * np.median(sizes):
+            residuals *= largest / np.maximum(sizes, largest)
+        return _mean_square(residuals), _mean_square(middles - means), within.clip(0)
+
+
+def _other_rows(minority: Minority, units: StandardUnits) -> Floats:
     population = minority.population
-    n_drawn = min(population.n_rows, count + len(minority))
+    n_drawn = min(population.n_rows, _SAMPLED_ROWS + len(minority))
     positions = _core.shuffled_cycles(minority.key, population.n_rows, 0, n_drawn, 1)
-    positions = np.sort(positions[minority.are_others(positions)][:count])
+    positions = np.sort(positions[minority.are_others(positions)][:_SAMPLED_ROWS])
     return units.standardise(population.rows(positions).numbers, minority.n_jobs)
 
 
-def neighbor_lists(
-    rows: Floats,
-    k: int,
-    queries: Floats | None,
-    units: StandardUnits,
-    metric: str | None,
-    n_jobs: int | None,
-) -> Indices:
-    """As `nearest`. An angle is seen from the table's own origin, in its own units."""
-    if metric != "cosine":
-        return nearest(rows, k, queries, n_jobs)
-    # A common factor changes no angle, and keeps the values within float32's range.
-    size = max(units.scale.max(), abs(units.origin).max())
-    origin, scale = units.origin / size, units.scale / size
-    asked = None if queries is None else origin + scale * queries
-    return nearest(origin + scale * rows, k, asked, n_jobs, metric)
+def _relevance(rows: Floats, others: Floats) -> Floats:
+    """A column's weight in distances: (1 + t²) ** (1 / 4), where t is Student's between classes.
 
-
-def mean_squares(
-    rows: Floats, means: Floats, others: Floats, lists: Indices, n_jobs: int | None
-) -> tuple[float, float, float]:
-    """Three squared distances, averaged over the seeds, each of which has a list of `others`.
-
-    They are: from the seed to its row of `means`; from there to the mean of its list; and from the
-    rows of that list to their mean.
+    Neighbours then agree in the columns that mark the class, and noise falls in the rest.
     """
-    middles = _core.list_means(others, lists, n_jobs)
-    of_members = float(np.einsum("ij,ij->i", others, others)[lists].mean())
-    within = max(0.0, of_members - _mean_square(middles))
-    return _mean_square(rows - means), _mean_square(middles - means), within
+    if not len(others):
+        return np.ones(rows.shape[1])
+    rows = rows[:: 1 + len(rows) // _SAMPLED_ROWS]
+    variance = (rows.var(axis=0) + others.var(axis=0)) / 2 + 1e-3  # a floor for constant columns
+    squares = len(rows) * (rows.mean(axis=0) - others.mean(axis=0)) ** 2 / variance
+    return np.asarray((1 + squares) ** 0.25)
 
 
-def balance_steps(
-    rows: Floats, own: Indices, means: Floats, sparse: Mask, n_jobs: int | None
-) -> Floats:
-    """Return factors on steps up and down that keep sparse columns' means; apply them to `means`.
-
-    Rows with many zeros are everyone's neighbours, so plain steps would thin such columns out.
-    """
-    factors = np.ones((2, len(sparse)))
-    if sparse.any():
-        rises = _core.list_means(rows, own, n_jobs, rises_only=True)
-        falls = rises - means
-        rises -= rows
-        totals = np.array([rises.sum(axis=0), falls.sum(axis=0)]).clip(0)
-        np.divide(totals[::-1], totals, out=factors, where=sparse & (totals > totals[::-1]))
-        means += (factors[0] - 1) * rises - (factors[1] - 1) * falls
-    return factors
-
-
-def _mean_square(rows: Floats) -> float:
-    return float(np.einsum("ij,ij->", rows, rows)) / len(rows)
+def _mean_square(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", rows, rows) / len(rows))

@@ -9,6 +9,7 @@ import numpy as np
 
 from manifill import _core
 from manifill._checks import check_memory
+from manifill._progress import progress
 from manifill._stored import record
 from manifill._types import Floats
 
@@ -70,7 +71,11 @@ class Training:
         weights = torch.from_numpy(self.first_weights(rows.shape[1])).to(self.device)
         gradient, mean, squares = (torch.zeros_like(weights) for _ in range(3))
         differentiate = self._differentiator(weights, gradient, rows)
-        with torch.inference_mode(), torch.autocast(weights.device.type, enabled=False):
+        with (
+            torch.inference_mode(),
+            torch.autocast(weights.device.type, enabled=False),
+            progress("Training the autoencoder", self.steps) as advance,
+        ):
             for step, (noisy, clean) in enumerate(self.batches(rows), 1):
                 differentiate(noisy, clean)
                 mean.lerp_(gradient, 1 - _MOMENTUM)
@@ -78,6 +83,7 @@ class Training:
                 rate = self.rate(step) * (1 - _SQUARES_MOMENTUM**step) ** 0.5
                 torch.sqrt(squares, out=gradient).add_(_EPSILON)
                 weights.addcdiv_(mean, gradient, value=-rate / (1 - _MOMENTUM**step))
+                advance()
         trained = weights.cpu().numpy()
         if not np.isfinite(trained).all():
             raise ValueError(f"Training diverged; learning_rate={self.learning_rate} is too large.")

@@ -217,6 +217,9 @@ class Minority:
             self._statistics = Statistics.of(self.rows.numbers, self.n_jobs)
         return self._statistics
 
+    def numbers(self, ranks: Indices) -> Any:
+        return self.rows.numbers[ranks]
+
     def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
         """For snapping, as in its `Witness`."""
         return self.rows, self.population.others(self.number)

@@ -144,6 +144,9 @@ class Witness(Protocol):
 
     def __len__(self) -> int: ...
 
+    def numbers(self, ranks: Indices) -> Any:
+        """Of some of its rows."""
+
     def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
         """Its own rows, all or just those of these ranks; and a sample of the others."""
 

@@ -8,41 +8,58 @@ import numpy as np
 from manifill import _core
 from manifill._stored import record
 from manifill._types import Floats, Mask
-from manifill.samplers.machinery.population import Population
+from manifill.samplers.machinery.power_transform import PowerTransform
+from manifill.samplers.machinery.snapping import Witness
 from manifill.tables import Statistics
 
 _LARGEST_FLOAT = np.finfo(np.float64).max
 _ROWS_TO_JUDGE_BY = 256
+_USUAL_SHARE = 0.1  # of a column's values: a bound that has as many is a value like any other
+_NEAREST_APPROACH = 0.8
 
 
 @record("standard units")
 @dataclass
 class StandardUnits:
-    """By column. A table's value is `origin + scale * standard`."""
+    """By column. A table's value is `origin + scale * standard`, once any transform is undone."""
 
     origin: Floats  # the class's mean
     scale: Floats  # the table's deviation
     low: Floats  # the bounds on new values, in the table's units; they may be infinite
     high: Floats
     deviations: Floats  # the class's, in standard units
+    approach: Floats  # the share of the way to a bound that noise may go
+    transform: PowerTransform | None = None  # of standard values, for a model that works in it
 
     @classmethod
-    def of(cls, own: Statistics, population: Population, bounded: bool | Mask) -> Self:
-        table, columns = population.statistics, population.columns
+    def of(cls, own: Statistics, minority: Witness, bounded: bool | Mask) -> Self:
+        table, columns = minority.population.statistics, minority.population.columns
         if (is_too_wide := table.high / 2 - table.low / 2 > _LARGEST_FLOAT / 2).any():
             name = columns.names[columns.numeric[int(is_too_wide.argmax())]]
             raise ValueError(f"Column {name!r} spans more than the largest float. Rescale it.")
         scale, has_bounds = table.scale, bounded & (own.count > 0)
         low, high = np.where(has_bounds, [table.low, table.high], [[-np.inf], [np.inf]])
-        return cls(own.mean, scale, low, high, own.deviation / scale)
+        # Noise lands on a bound only where the class's values do, as zeros in counts or flags.
+        sample = minority.numbers(
+            np.arange(0, len(minority), 1 + len(minority) // _ROWS_TO_JUDGE_BY)
+        )
+        at_bounds = (sample == low) | (sample == high)
+        approach = np.where(
+            at_bounds.sum(axis=0) > max(1, _USUAL_SHARE * len(sample)), 1, _NEAREST_APPROACH
+        )
+        return cls(own.mean, scale, low, high, own.deviation / scale, approach)
 
     @property
     def standard_low(self) -> Floats:
-        return (self.low - self.origin) / self.scale
+        return self._standard_bounds(self.low)
 
     @property
     def standard_high(self) -> Floats:
-        return (self.high - self.origin) / self.scale
+        return self._standard_bounds(self.high)
+
+    def _standard_bounds(self, bounds: Floats) -> Floats:
+        standard = (bounds - self.origin) / self.scale
+        return self.transform(standard) if self.transform else standard
 
     def standardise(self, numbers: Floats, n_jobs: int | None) -> Floats:
         """A missing value becomes 0, the class's mean."""
