@@ -138,10 +138,8 @@ TINY = 1_000, 100, 20
 
 test_command = as_test(
     [
-        import_race("import manifill", *IMBLEARN),
         import_race("from manifill import SMOTE", *IMBLEARN),
-        import_race("from manifill import knn", "scikit-learn", "import sklearn.neighbors"),
-        resample_race(TINY, ".csv", survey=False),
+        resample_race(TINY, ".csv"),
         resample_race((50_000, 5_000, 32), ".csv", survey=False),
         resample_race((200, 20, 5_000), ".csv"),
         resample_race((3_000, 300, 784), ".csv.gz"),

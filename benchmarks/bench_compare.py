@@ -58,7 +58,6 @@ def race(rows, columns, kernel="rbf", kind="manifold", survey=False):
         ours,
         peers,
         partial(np.testing.assert_allclose, atol=0.02),
-        goal=8,
         survey=survey,
     )
 

@@ -47,12 +47,12 @@ def race(methods, r_code, slack):
         return [result.n_factors for result in conformance_all(X, methods, random_state=0).values()]
 
     return Race(
+        survey=True,
         title=f"conformance on musk2: {', '.join(methods)}",
         data=arguments,
         ours=ours,
         peers={"R": lambda _, session: ask(session, r_code)},
         check=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=slack),
-        goal=50,
     )
 
 

@@ -70,19 +70,23 @@ def their_sampler(name):
     return next(getattr(home, name) for home in HOMES if hasattr(home, name))
 
 
-def race(name, goal=1, container="array", shape=None, kind="manifold", survey=False, **options):
+def peers_of(name, **options):
+    options |= {} if name in CLEANERS else {"random_state": 0}
+    peer, peers = their_sampler(name), {}
+    if plugged_in := intelex(name):
+        peers["imbalanced-learn + intelex"] = peer(**options, **plugged_in).fit_resample
+    if name == "SMOTE" or not plugged_in:  # intelex wins wherever the search takes long
+        peers["imbalanced-learn"] = peer(**options).fit_resample
+    return peers
+
+
+def race(name, container="array", shape=None, kind="manifold", survey=False, **options):
     rows, minority, columns = shape or (20_000, 2_000, 16 if name == "SMOTENC" else 32)
     make = {"SMOTENC": mixed_table, "SMOTEN": coded_table}.get(name, table)
     details = f", {kind}" + "".join(f", {value}" for value in options.values()) if survey else ""
     options |= {"categorical_features": CATEGORICAL} if name == "SMOTENC" else {}
-    if name not in CLEANERS:
-        options |= {"random_state": 0}
-    peer = their_sampler(name)
-    peers = {}
-    if plugged_in := intelex(name):
-        peers["imbalanced-learn + intelex"] = peer(**options, **plugged_in).fit_resample
-    if survey or not plugged_in:  # at the full size, intelex wins wherever it plugs in
-        peers["imbalanced-learn"] = peer(**options).fit_resample
+    peers = peers_of(name, **options)
+    options |= {} if name in CLEANERS else {"random_state": 0}
     if container == "polars":
         peers = {title: partial(through_numpy, run) for title, run in peers.items()}
     return Race(
@@ -91,7 +95,6 @@ def race(name, goal=1, container="array", shape=None, kind="manifold", survey=Fa
         getattr(manifill, name)(**options).fit_resample,
         peers,
         similar_counts,
-        goal,
         survey,
     )
 
@@ -133,27 +136,24 @@ def sparse_race(name):
     return replace(race(name, survey=True), title=title, data=counts)
 
 
-GOALS = {"ADASYN": 10, "BorderlineSMOTE": 10, "SVMSMOTE": 10}
-GOALS |= {"SMOTEENN": 20, "SMOTETomek": 20, "SMOTENC": 20}
+SEARCHING = ("ADASYN", "BorderlineSMOTE", "SVMSMOTE", "SMOTEENN", "SMOTETomek", "SMOTENC")
 surveyed = partial(race, survey=True)
 
 test_family = as_test(
     [
-        *(race(name, goal, each) for name, goal in GOALS.items() for each in CONTAINERS),
-        *(surveyed(name, shape=(6_007, 701, 19), kind=kind) for name in GOALS for kind in KINDS),
-        *(surveyed(name, shape=(300, 40, 16)) for name in GOALS),
+        *(race(name, "pandas") for name in ("SVMSMOTE", "SMOTETomek", "SMOTENC")),
+        *(
+            surveyed(name, shape=(6_007, 701, 19), kind=kind)
+            for name in SEARCHING
+            for kind in KINDS
+        ),
         *(surveyed("RandomOverSampler", container=each) for each in CONTAINERS),
         surveyed("RandomOverSampler", shrinkage=1),
         surveyed("KMeansSMOTE", cluster_balance_threshold=0.05),
-        *(surveyed("SMOTEN", 1, each, (20_000, 2_000, 16)) for each in CONTAINERS),
-        *(surveyed(name, 1, each) for name in ("ProWSyn", *CLEANERS) for each in CONTAINERS),
-        *(
-            surveyed(name, shape=(300, 40, 16))
-            for name in ("ProWSyn", *CLEANERS, "SMOTEN", "RandomOverSampler")
-        ),
+        *(surveyed("SMOTEN", each, (20_000, 2_000, 16)) for each in CONTAINERS),
+        *(surveyed(name, each) for name in ("ProWSyn", *CLEANERS) for each in CONTAINERS),
         *(surveyed(name, shape=(200_000, 20_000, 8)) for name in ("ADASYN", "ProWSyn", *CLEANERS)),
         *(mlsmote_race(each, 20_000, 32) for each in CONTAINERS),
-        mlsmote_race("array", 300, 16),
         *map(
             sparse_race, ("ADASYN", "BorderlineSMOTE", "SVMSMOTE", "SMOTEENN", "ProWSyn", *CLEANERS)
         ),

@@ -7,7 +7,6 @@ import torch
 from onedal.primitives import rbf_kernel as intel_rbf_kernel
 from sklearn.metrics import pairwise
 
-from hardware import exponential_terms
 from inputs import matrix
 from manifill import gaussian_kernel, linear_kernel, rbf_kernel
 from races import Race, as_test
@@ -44,17 +43,11 @@ def operands(rows, other_rows, columns, dtype):
     return matrix(rows, columns, dtype=dtype), matrix(other_rows, columns, dtype=dtype, seed=1)
 
 
-def multiply_adds(kernel, X, Y):
-    dtype = X.dtype
-    terms = X.shape[1] + (0 if kernel is linear_kernel else exponential_terms(dtype))
-    return len(X) * len(Y) * terms, dtype
-
-
 def agree(ours, theirs):
     np.testing.assert_allclose(ours[::37], theirs[::37], rtol=1e-3, atol=1e-3)
 
 
-def race(kernel, rows, other_rows, columns, dtype=np.float64, goal=None):
+def race(kernel, rows, other_rows, columns, dtype=np.float64, survey=True):
     sizes = f"{rows:,} x {columns} against {other_rows:,}"
     return Race(
         f"{kernel.__name__}, {sizes}, manifold, {dtype.__name__}",
@@ -62,20 +55,18 @@ def race(kernel, rows, other_rows, columns, dtype=np.float64, goal=None):
         kernel,
         PEERS[kernel],
         agree,
-        goal or 1,
-        survey=goal is None,
-        multiply_adds=partial(multiply_adds, kernel),
+        survey,
     )
 
 
 test_kernels = as_test(
     [
-        race(rbf_kernel, 8000, 8000, 32, np.float32, goal=8),
-        race(rbf_kernel, 8000, 8000, 256, np.float32, goal=3.5),
-        race(rbf_kernel, 8000, 8000, 32, goal=4),
-        race(rbf_kernel, 8000, 8000, 256, goal=2),
-        race(linear_kernel, 8000, 8000, 32, np.float32, goal=1),
-        race(linear_kernel, 8000, 8000, 256, np.float32, goal=1),
+        race(rbf_kernel, 8000, 8000, 32, np.float32),
+        race(rbf_kernel, 8000, 8000, 256, np.float32),
+        race(rbf_kernel, 8000, 8000, 32, survey=False),
+        race(rbf_kernel, 8000, 8000, 256),
+        race(linear_kernel, 8000, 8000, 32, np.float32),
+        race(linear_kernel, 8000, 8000, 256, np.float32),
         race(gaussian_kernel, 4000, 4000, 32),
     ]
 )

@@ -1,54 +1,75 @@
-"""The other files' races again, on real data sets and through each container."""
+"""Real tables, standardised: plain, with gaps, and with categories."""
 
-from dataclasses import replace
 from functools import partial
-from itertools import cycle
 
-from sklearn.preprocessing import scale
+import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
 
-import bench_compare
 import bench_family
-import bench_kernels
-import bench_manifold
-import bench_svm
-from inputs import CONTAINERS, REAL, real
-from manifill import KDESampler, LocalManifoldSampler, PCASampler, linear_kernel, rbf_kernel
-from races import as_test
-
-MOST_SVM_ROWS = 3_000  # The peers take minutes on more.
-SAMPLERS = ("SMOTE", "ADASYN", "SMOTEENN", "SMOTETomek", *bench_family.CLEANERS)
-WITHOUT_A_BORDER = "gamma_left"  # There imbalanced-learn's borderline samplers add too few rows.
+import bench_knn
+import manifill
+from inputs import standardised
+from races import Race, as_test
 
 
-def table(name, container, most_rows=None):
-    X, y = real(name)
-    step = 1 + (len(X) - 1) // (most_rows or len(X))
-    return CONTAINERS[container](scale(X[::step])), y[::step]
+def with_gaps(name):
+    X, y = standardised(name)
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.02, np.nan, X), y
 
 
-def races(name, container):
-    def moved(race, data, title=None):
-        title = f"{title or race.title.split(',')[0]}, {name}, {container}"
-        return replace(race, title=title, data=data, goal=1, survey=True)
-
-    whole, part = partial(table, name, container), partial(table, name, container, MOST_SVM_ROWS)
-    family = partial(bench_family.race, container=container, survey=True)
-    for sampler in SAMPLERS:
-        yield moved(family(sampler), whole)
-    for sampler in (PCASampler, KDESampler, LocalManifoldSampler):
-        race = bench_manifold.race(sampler, 0, 0, 0)
-        yield moved(replace(race, peers=family("SMOTE").peers), whole)
-    for kernel in ("rbf", "linear"):
-        race = bench_svm.fit_race(kernel, part, kernel=kernel)
-        yield moved(race, part, race.title)
-    for kernel in (rbf_kernel, linear_kernel):
-        race = bench_kernels.race(kernel, 0, 0, 0, container=container)
-        yield moved(race, lambda: (part()[0], part()[0][1:]))
-    if name != WITHOUT_A_BORDER:
-        yield moved(family("BorderlineSMOTE"), whole)
-        yield moved(family("ProWSyn"), whole)
-        yield moved(family("SVMSMOTE"), part)
-        yield moved(bench_compare.race(0, 0), lambda: (*table(name, container, 1_000), "rbf"))
+def imputed(run, X, y):
+    return run(SimpleImputer().fit_transform(X), y)
 
 
-test_real = as_test([race for pair in zip(REAL, cycle(CONTAINERS)) for race in races(*pair)])
+def one_hot(run, X, y):
+    """Of this height, two flags are as far apart as two levels of ours."""
+    flags = pd.get_dummies(X.select_dtypes("category"), dummy_na=True) * 0.5**0.5
+    return run(np.hstack([X.select_dtypes("number"), flags]), y)
+
+
+def race(sampler, name, kind="", **options):
+    """imbalanced-learn takes neither gaps nor categories, so its users impute and encode."""
+    data, peers = partial(standardised, name), bench_family.peers_of(sampler)
+    if kind:
+        prepare = imputed if kind == "2% gaps" else one_hot
+        data = partial(with_gaps, name) if kind == "2% gaps" else data
+        peers = {title: partial(prepare, run) for title, run in peers.items()}
+    ours = getattr(manifill, sampler)()
+    ours.set_params(**{"random_state": 0} if "random_state" in ours.get_params() else {})
+    title = ", ".join(filter(None, [sampler, name, kind]))
+    return Race(title, data, ours.fit_resample, peers, bench_family.similar_counts, **options)
+
+
+def search_race(name, columns):
+    return Race(
+        f"knn, {name}",
+        lambda: (standardised(name)[0] / columns**0.5, 5, None),  # within the peers' float32 error
+        lambda X, k, _: manifill.knn(X, k)[0],
+        {
+            title: bench_knn.peer_runner(bench_knn.TREES[title])
+            for title in ("pykdtree", "quitefastmst")
+        },
+        bench_knn.same_distances,
+    )
+
+
+PLAIN = ("cover", "celeba_bald", "aloi")
+
+test_real = as_test(
+    [
+        *(
+            race(sampler, name)
+            for sampler in ("SMOTE", "ADASYN", "BorderlineSMOTE")
+            for name in PLAIN
+        ),
+        race("SMOTEENN", "cover"),
+        race("SMOTEENN", "cover", "2% gaps"),
+        race("SMOTEENN", "celeba_bald", survey=True),
+        *(race("SMOTEENN", name, "mixed frame") for name in ("adult", "bank_marketing")),
+        race("TomekLinks", "cover"),
+        race("TomekLinks", "cover", "2% gaps"),
+        search_race("cover", 10),
+        search_race("letter_img", 16),
+    ]
+)

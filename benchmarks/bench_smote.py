@@ -34,10 +34,10 @@ def race(rows, minority, columns, kind="manifold", dtype=np.float64, k=5, **opti
 
 test_smote = as_test(
     [
-        race(200_000, 20_000, 32, goal=12),
-        race(50_000, 5_000, 784, goal=7),
-        race(284_807, 492, 30, goal=8),
-        race(1_000, 100, 20, goal=10),
+        race(200_000, 20_000, 32),
+        race(50_000, 5_000, 784),
+        race(284_807, 492, 30),
+        race(1_000, 100, 20, survey=True),
         *(race(61_003, 4_099, 45, kind, np.float32, survey=True) for kind in KINDS),
         *(race(30_011, 3_001, 17, k=k, survey=True) for k in (1, 100)),
         race(60, 9, 3, survey=True),

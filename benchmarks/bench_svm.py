@@ -9,7 +9,6 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
 from sklearnex import svm as intel_svm
 
-from hardware import exponential_terms
 from inputs import imbalanced
 from manifill import SVC, SVCSearch
 from races import Race, as_test
@@ -43,15 +42,15 @@ def same_model(ours, theirs):
     )
 
 
-def fit_race(title, data, goal=None, **options):
+def fit_race(title, data, survey=True, **options):
     def runner(model):
         return lambda X, y: (model(decision_function_shape="ovo", **options).fit(X, y), X)
 
     peers = {name: runner(model) for name, model in PEERS.items()}
-    return Race(f"SVC.fit, {title}", data, runner(SVC), peers, same_model, goal or 1, goal is None)
+    return Race(f"SVC.fit, {title}", data, runner(SVC), peers, same_model, survey)
 
 
-def decision_race(rows, columns, goal):
+def decision_race(rows, columns):
     def fitted():
         X, y = problem(rows, columns)
         models = {model: model().fit(X, y) for model in (SVC, *PEERS.values())}
@@ -60,18 +59,13 @@ def decision_race(rows, columns, goal):
     def runner(model):
         return lambda X, models: models[model].decision_function(X)
 
-    def multiply_adds(X, models):
-        terms = columns + exponential_terms(X.dtype) + 1
-        return len(X) * len(models[SVC].support_) * terms, X.dtype
-
     return Race(
         f"SVC.decision_function, rbf, {rows:,} x {columns}",
         fitted,
         runner(SVC),
         {name: runner(model) for name, model in PEERS.items()},
         partial(np.testing.assert_allclose, atol=0.05),
-        goal=goal,
-        multiply_adds=multiply_adds,
+        survey=rows != SIZES[1][0],
     )
 
 
@@ -90,12 +84,12 @@ def search_race(rows, columns):
 
 
 def kernel_races(kernel):
-    def race(rows, columns, kind="manifold", goal=None, C=1):
+    def race(rows, columns, kind="manifold", survey=True, C=1):
         title = f"{kernel}, {rows:,} x {columns}, {kind}, C={C}"
-        return fit_race(title, partial(problem, rows, columns, kind), goal, kernel=kernel, C=C)
+        return fit_race(title, partial(problem, rows, columns, kind), survey, kernel=kernel, C=C)
 
     return [
-        *(race(*size, goal=4) for size in SIZES),
+        *(race(*size, survey=size != SIZES[-1]) for size in SIZES),
         race(2000, 784),
         race(1000, 10, C=100),
         fit_race(f"{kernel}, ten digits", digits, kernel=kernel),
@@ -107,7 +101,7 @@ test_svm = as_test(
     [
         *kernel_races("rbf"),
         *kernel_races("linear"),
-        *(decision_race(*size, goal=3) for size in SIZES),
+        *(decision_race(*size) for size in SIZES),
         search_race(1000, 200),
     ]
 )

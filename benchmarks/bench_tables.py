@@ -15,11 +15,7 @@ import manifill
 from inputs import imbalanced
 from races import Race, as_test
 
-SIZES = {
-    (200_000, 20_000, 32): 12,
-    (50_000, 5_000, 784): 7,
-    (284_807, 492, 30): 8,
-}
+SIZES = [(200_000, 20_000, 32), (50_000, 5_000, 784), (284_807, 492, 30)]
 TEXT_COLUMNS = [12, 13, 14, 15]
 NAMES = np.array(["genuine", "fraud"])
 
@@ -85,7 +81,7 @@ def same_counts(ours, theirs):
     np.testing.assert_equal(*(np.unique(out[1], return_counts=True) for out in (ours, theirs)))
 
 
-def race(table, size, goal=1, survey=False):
+def race(table, size, survey=False):
     name, options = ("SMOTENC", [TEXT_COLUMNS]) if "text" in table else ("SMOTE", [])
 
     def peer(neighbors):
@@ -102,7 +98,6 @@ def race(table, size, goal=1, survey=False):
             "imbalanced-learn + intelex": peer(NearestNeighbors(n_neighbors=6)),
         },
         same_counts,
-        goal,
         survey,
     )
 
@@ -124,15 +119,11 @@ SLOWER = ("lists", "objects", "nullable pandas", "pandas, string labels", "11 cl
 
 test_tables = as_test(
     [
-        *(
-            race(table, size, goal, survey=size == WIDE)
-            for table in ("pandas", "polars")
-            for size, goal in SIZES.items()
-        ),
-        race("pandas with text", (20_000, 2_000, 16), 20),
-        race("sparse counts", (20_000, 2_000, 4), 4),
-        race("polars with text", (20_000, 2_000, 16), 20, survey=True),
-        race("uint8", WIDE, 7, survey=True),
+        *(race(table, size, size != RARE) for table in ("pandas", "polars") for size in SIZES),
+        race("sparse counts", (20_000, 2_000, 4)),
+        race("pandas with text", (20_000, 2_000, 16), survey=True),
+        race("polars with text", (20_000, 2_000, 16), survey=True),
+        race("uint8", WIDE, survey=True),
         *(race(table, LARGE, survey=True) for table in OTHER_DENSE),
         *(race(table, USUAL, survey=True) for table in SLOWER),
         *(copying(table, RARE) for table in ("array", "polars")),

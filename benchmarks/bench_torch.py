@@ -44,7 +44,6 @@ def race(rows, minority, columns, batch_size, **options):
         drawn_epoch,
         {"shuffled slices of a stored array": stored_epoch},
         same_rows,
-        goal=0.5,
         **options,
     )
 
@@ -52,7 +51,7 @@ def race(rows, minority, columns, batch_size, **options):
 test_batches = as_test(
     [
         race(200_000, 20_000, 32, 256),
-        race(50_000, 5_000, 784, 64),
+        race(50_000, 5_000, 784, 64, survey=True),
         race(1_000, 100, 20, 32, survey=True),
         race(284_807, 492, 30, 4096, survey=True),
     ]

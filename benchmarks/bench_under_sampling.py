@@ -1,30 +1,17 @@
 """Under-samplers and balanced ensembles on real tables, against imbalanced-learn."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import pandas as pd
-import pytest
 from imblearn import ensemble, under_sampling
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.preprocessing import scale
 from sklearnex.neighbors import NearestNeighbors
 
 import manifill
-from inputs import REAL_FOLDER
+from inputs import standardised
 from races import Race, as_test
 
 EDITING = ("RepeatedEditedNearestNeighbours", "AllKNN", "NeighbourhoodCleaningRule")
-
-
-@cache
-def standardised(name):
-    if not REAL_FOLDER.exists():
-        pytest.skip("needs ../shared")
-    X = pd.read_csv(REAL_FOLDER / f"imbalanced/{name}.csv.gz")
-    labels = X.pop("class")
-    y = (labels == labels.value_counts().idxmin()).to_numpy(np.int64)
-    return np.ascontiguousarray(scale(X.to_numpy(np.float64))), y
 
 
 def similar_counts(ours, theirs, tolerance):
@@ -32,7 +19,7 @@ def similar_counts(ours, theirs, tolerance):
     np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=tolerance)
 
 
-def sampler_race(name, goal, table="letter_img", tolerance=0.02):
+def sampler_race(name, table="letter_img", tolerance=0.02):
     kind = getattr(under_sampling, name)
     seeded, threaded = (
         {parameter: value} if parameter in kind().get_params() else {}
@@ -46,7 +33,7 @@ def sampler_race(name, goal, table="letter_img", tolerance=0.02):
         peers["imbalanced-learn + intelex"] = kind(n_neighbors=finder).fit_resample
     ours = getattr(manifill, name)(**seeded).fit_resample
     check = partial(similar_counts, tolerance=tolerance)
-    return Race(f"{name}, {table}", partial(standardised, table), ours, peers, check, goal)
+    return Race(f"{name}, {table}", partial(standardised, table), ours, peers, check)
 
 
 def ensemble_race(name, table="letter_img"):
@@ -62,18 +49,18 @@ def ensemble_race(name, table="letter_img"):
     if name != "RUSBoostClassifier":
         peers["imbalanced-learn, all cores"] = fit(ensemble, n_jobs=-1)
     data = partial(standardised, table)
-    return Race(f"{name}, {table}", data, fit(manifill), peers, score_alike, 2)
+    return Race(f"{name}, {table}", data, fit(manifill), peers, score_alike)
 
 
 test_under_sampling = as_test(
     [
-        *(sampler_race(name, 50) for name in EDITING),
-        sampler_race("OneSidedSelection", 50, tolerance=0.5),
-        sampler_race("CondensedNearestNeighbour", 500, tolerance=0.7),
-        sampler_race("NearMiss", 6),
-        sampler_race("ClusterCentroids", 6),
-        sampler_race("RandomUnderSampler", 6, "cover"),
-        sampler_race("InstanceHardnessThreshold", 2),
+        *(sampler_race(name) for name in EDITING),
+        sampler_race("OneSidedSelection", tolerance=0.5),
+        sampler_race("CondensedNearestNeighbour", tolerance=0.7),
+        sampler_race("NearMiss"),
+        sampler_race("ClusterCentroids"),
+        sampler_race("RandomUnderSampler", "cover"),
+        sampler_race("InstanceHardnessThreshold"),
         *map(ensemble_race, ensemble.__all__),
     ]
 )

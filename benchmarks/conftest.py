@@ -1,6 +1,8 @@
 """Options of a benchmark run, and its closing table."""
 
-from ratios import publish, ratios_of, table
+from ratios import measured_ratios, publish, table
+
+REAL_TABLES = ("bench_real", "bench_under_sampling")  # these lead the table
 
 
 def pytest_addoption(parser):
@@ -14,14 +16,11 @@ def pytest_collection_modifyitems(config, items):
         return bool(race and race.survey)
 
     items[:] = [item for item in items if is_survey(item) == config.getoption("--survey")]
-
-
-def pytest_benchmark_group_stats():
-    return []  # The table of ratios replaces the plugin's table for each group.
+    items.sort(key=lambda item: item.path.stem not in REAL_TABLES)
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    ratios = ratios_of(config._benchmarksession.benchmarks)
+    ratios = measured_ratios()
     terminalreporter.write(table(ratios))
     if config.getoption("--publish"):
         publish(ratios)

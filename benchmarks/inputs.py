@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.preprocessing import scale
 
 from protocol import load_folder
 
 KINDS = ("manifold", "noise", "clusters", "binary", "duplicates")
 CONTAINERS = {"array": np.asarray, "pandas": pd.DataFrame, "polars": pl.DataFrame}
 REAL_FOLDER = Path(__file__).parents[2] / "shared/data"
-REAL = ("ecoli", "letter", "satlog", "musk2", "gamma_left", "mnist5k")  # from 7 to 784 columns
 
 
 def matrix(rows, columns, kind="manifold", dtype=np.float64, seed=0):
@@ -56,3 +56,18 @@ def real(name):
     if not REAL_FOLDER.exists():
         pytest.skip("needs ../shared")
     return _real_sets()[name]
+
+
+@cache
+def standardised(name):
+    """One of the two-class tables: an array, or a frame if it has categories."""
+    if not REAL_FOLDER.exists():
+        pytest.skip("needs ../shared")
+    X = pd.read_csv(REAL_FOLDER / f"imbalanced/{name}.csv.gz")
+    labels, numeric = X.pop("class"), X.select_dtypes("number").columns
+    y = (labels == labels.value_counts().idxmin()).to_numpy(np.int64)
+    numbers = np.ascontiguousarray(scale(X[numeric].to_numpy(np.float64)))
+    if len(numeric) == X.shape[1]:
+        return numbers, y
+    categories = X.drop(columns=numeric).astype("category")
+    return pd.DataFrame(numbers, columns=numeric).join(categories), y

@@ -1,18 +1,20 @@
 """A race times one job for manifill and its peers, and checks that their answers agree."""
 
 import time
+import timeit
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import pytest
 
-from hardware import shortest_time
-
 OURS = "manifill"
-SECONDS_EACH = 0.6
+SECONDS_EACH, SECONDS_FOR_ONE_RUN = 0.6, 2
 # Other libraries' idle threads spin for a while, and would slow the next runner.
 SECONDS_TO_SETTLE = 0.15
+
+TIMES = defaultdict(dict)  # the best, in seconds, by race and runner
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +24,7 @@ class Race:
     ours: Callable
     peers: dict[str, Callable]
     check: Callable  # (our result, a peer's result) -> asserts that they agree
-    goal: float = 1.0  # the ratio aimed for
     survey: bool = False  # left out unless --survey is given
-    # (*arguments) -> (count, dtype) of the multiply-adds that no exact method can skip
-    multiply_adds: Callable | None = None
 
 
 @lru_cache(maxsize=1)
@@ -43,7 +42,7 @@ def as_test(races):
     ]
 
     @pytest.mark.parametrize(("race", "name"), entries)
-    def test(benchmark, race, name):
+    def test(race, name):
         arguments, answer = _arguments_and_answer(race)
         runner = race.ours if name == OURS else race.peers[name]
         time.sleep(SECONDS_TO_SETTLE)
@@ -52,15 +51,9 @@ def as_test(races):
         seconds = time.perf_counter() - started
         race.check(answer, result)
         del result
-        if name == OURS:
-            work = race.multiply_adds(*arguments) if race.multiply_adds else ()
-            benchmark.extra_info["limit"] = shortest_time(answer, *work)
-            time.sleep(SECONDS_TO_SETTLE)
-            runner(*arguments)
-        benchmark.group = race.title
-        benchmark.extra_info.update(runner=name, goal=race.goal)
-        fewest = 3 if seconds < SECONDS_EACH else 1
-        rounds = min(300, max(fewest, int(SECONDS_EACH / seconds)))
-        benchmark.pedantic(runner, arguments, rounds=rounds)
+        # Beyond a few seconds, warming up makes no difference.
+        rounds = 0 if seconds > SECONDS_FOR_ONE_RUN else min(300, 1 + int(SECONDS_EACH / seconds))
+        again = timeit.repeat(lambda: runner(*arguments), repeat=rounds, number=1)
+        TIMES[race.title][name] = min([seconds, *again])
 
     return test
