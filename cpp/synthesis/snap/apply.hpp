@@ -40,7 +40,7 @@ struct Ladder {
   // Halves, as the range may be too wide for a T.
   int bucket(T value) const {
     const T place = (value / 2 - rungs[0] / 2) * buckets_per_half;
-    return place < kBuckets - 1 ? static_cast<int>(place) : kBuckets - 1;
+    return static_cast<int>(place < kBuckets - 1 ? place : kBuckets - 1);
   }
 
   Span<const T> rungs;

@@ -32,6 +32,13 @@ MANIFILL_INLINE V floor_of(V values) {
   return floors;
 }
 
+template <class T>
+MANIFILL_INLINE Vector<T> load_as(const float* source) {
+  Vector<float, kLanes<T>> floats;
+  std::memcpy(&floats, source, sizeof floats);
+  return __builtin_convertvector(floats, Vector<T>);
+}
+
 // For a number or a vector of them. limit(kLow) and so on give their columns' limits.
 template <bool has_steps, class V, class Limits>
 MANIFILL_INLINE V round_at_random(V value, V chance, const Limits& limit) {
@@ -73,8 +80,7 @@ void round_all(Matrix<T> rows, const Key* keys, const Snapping<T>& snapping, flo
   const Index advance = lanes % width;
   Index at = 0, column = 0;
   for (; at + lanes <= count; at += lanes) {
-    Vector<T> chance;
-    for (int lane = 0; lane < lanes; ++lane) chance[lane] = chances[at + lane];
+    const Vector<T> chance = load_as<T>(chances + at);
     const auto limit = [=](Limit which) { return load(limits.row(which) + column); };
     store(rows.data + at, round_at_random<has_steps>(load(rows.data + at), chance, limit));
     column += advance - (column + advance >= width ? width : 0);
@@ -98,14 +104,41 @@ void round_some(Matrix<T> rows, const Key* keys, const Snapping<T>& snapping, fl
   }
 }
 
-// The value is within the ladder's range.
+// The value is within the ladder's range, and in this bucket.
 template <class T>
-MANIFILL_INLINE T round_to_rung(T value, T chance, const Ladder<T>& ladder) {
-  const T* below = &ladder.rungs[ladder.lowest[ladder.bucket(value)]];
+MANIFILL_INLINE const T* rung_below(T value, int bucket, const Ladder<T>& ladder) {
+  const T* below = &ladder.rungs[ladder.lowest[bucket]];
   below += below[1] < value;
   while (below[1] < value) ++below;  // only where rungs crowd into one bucket
-  const bool is_up = (value - below[0] > chance * (below[1] - below[0])) | (value == below[1]);
-  return value == value ? below[is_up] : value;
+  return below;
+}
+
+template <class T>
+MANIFILL_INLINE T round_between(T value, T below, T above, T chance) {
+  const T rounded = (value - below > chance * (above - below)) | (value == above) ? above : below;
+  return value == value ? rounded : value;
+}
+
+// In several loops, so that those without look-ups become vector code.
+template <class T>
+void round_to_rungs(Matrix<T> rows, Index column, const float* chances, const Ladder<T>& ladder) {
+  constexpr Index kRows = 128;
+  T values[kRows], below[kRows], above[kRows];
+  int buckets[kRows];
+  for (Index first = 0; first < rows.rows; first += kRows) {
+    const Index count = std::min(kRows, rows.rows - first);
+    T* const cells = rows.row(first) + column;
+    for (Index at = 0; at < count; ++at) values[at] = cells[at * rows.columns];
+    for (Index at = 0; at < count; ++at) buckets[at] = ladder.bucket(values[at]);
+    for (Index at = 0; at < count; ++at) {
+      const T* rung = rung_below(values[at], buckets[at], ladder);
+      below[at] = rung[0], above[at] = rung[1];
+    }
+    for (Index at = 0; at < count; ++at) {
+      values[at] = round_between<T>(values[at], below[at], above[at], chances[first + at]);
+    }
+    for (Index at = 0; at < count; ++at) cells[at * rows.columns] = values[at];
+  }
 }
 
 // Sets one flag of a group, in one row or in a vector of rows. The drawn values, as shares of the
@@ -133,19 +166,17 @@ MANIFILL_INLINE void set_one(V* cells, Span<const Index> columns, V chance, Inde
   }
 }
 
-// A vector holds a column of several rows. The last one may have its last row more than once.
+// A vector holds a column of several rows. The last one may have its last row more than once, and
+// the first of those is written last.
 template <class T>
 void set_one_in_each(Matrix<T> rows, Index group, const float* chances, const Snapping<T>& snapping,
                      Vector<T>* cells) {
   const Span<const Index> columns = snapping.one_hot[group];
   for (Index first = 0; first < rows.rows; first += kLanes<T>) {
     T* starts[kLanes<T>];
-    Vector<T> chance;
-    for (int lane = 0; lane < kLanes<T>; ++lane) {
-      const Index row = std::min(first + lane, rows.rows - 1);
-      starts[lane] = rows.row(row);
-      chance[lane] = chances[row];
-    }
+    for (int lane = 0; lane < kLanes<T>; ++lane)
+      starts[lane] = rows.row(std::min(first + lane, rows.rows - 1));
+    const Vector<T> chance = load_as<T>(chances + first);
     for (Index at = 0; at < columns.size; ++at) {
       Vector<T> column;
       for (int lane = 0; lane < kLanes<T>; ++lane) column[lane] = starts[lane][columns[at]];
@@ -154,7 +185,7 @@ void set_one_in_each(Matrix<T> rows, Index group, const float* chances, const Sn
     set_one(cells, columns, chance, snapping.defaults[group], snapping.limits);
     for (Index at = 0; at < columns.size; ++at) {
       const T* column = reinterpret_cast<const T*>(cells + at);
-      for (int lane = 0; lane < kLanes<T>; ++lane) starts[lane][columns[at]] = column[lane];
+      for (int lane = kLanes<T> - 1; lane >= 0; --lane) starts[lane][columns[at]] = column[lane];
     }
   }
 }
@@ -300,6 +331,7 @@ void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Ind
     }
     for (Index group = 0; group < snapping.one_hot.size(); ++group) {
       fill_chances(keys.data(), rows.rows, snapping.width + group, chances.data());
+      std::fill_n(chances.data() + rows.rows, kLanes<T>, 0);
       set_one_in_each(rows, group, chances.data(), snapping, flags.data());
     }
     if (snapping.unit_runs.rows) {
@@ -309,9 +341,7 @@ void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Ind
     for (Index list = 0; list < snapping.listed.size; ++list) {
       const Index column = snapping.listed[list];
       fill_chances(keys.data(), rows.rows, column, chances.data());
-      for_rows([&, &ladder = snapping.ladders[list]](auto row, Index at) {
-        row.values[column] = round_to_rung<T>(row.values[column], chances[at], ladder);
-      });
+      round_to_rungs(rows, column, chances.data(), snapping.ladders[list]);
     }
     if (snapping.tied.size || snapping.sums.size()) {
       for_rows([&](auto row, Index at) {
@@ -330,17 +360,25 @@ void snap_cells(Span<T> values, const Index* columns, const Snapping<T>& snappin
   if (snapping.one_hot.size()) set_one_in_each(values, columns, row_key, snapping);
   scale_to_unit_length(row, snapping);
   const auto round = [&, limits = snapping.limits](auto has_steps) {
+    T* __restrict cells = values.data;
     const Index mask = limits.columns == 1 ? 0 : -1;
-    for (Index at = 0; at < values.size; ++at) {
-      const T chance = chance_at(row_key, columns[at]);
-      values[at] = round_cell<has_steps(), T>(values[at], chance, limits, columns[at] & mask);
+    constexpr Index kCells = 64;
+    float chances[kCells];  // in a loop of their own, which becomes vector code
+    for (Index first = 0; first < values.size; first += kCells) {
+      const Index count = std::min(kCells, values.size - first), *own = columns + first;
+      for (Index at = 0; at < count; ++at) chances[at] = chance_at(row_key, own[at]);
+      for (Index at = 0; at < count; ++at) {
+        cells[first + at] =
+            round_cell<has_steps(), T>(cells[first + at], chances[at], limits, own[at] & mask);
+      }
     }
   };
   snapping.has_steps ? round(std::true_type{}) : round(std::false_type{});
   for (Index at = 0; snapping.listed.size && at < values.size; ++at) {
     if (const Index list = snapping.list_of[columns[at]]; list >= 0) {
-      const T chance = chance_at(row_key, columns[at]);
-      values[at] = round_to_rung(values[at], chance, snapping.ladders[list]);
+      const Ladder<T>& ladder = snapping.ladders[list];
+      const T* rung = rung_below(values[at], ladder.bucket(values[at]), ladder);
+      values[at] = round_between<T>(values[at], rung[0], rung[1], chance_at(row_key, columns[at]));
     }
   }
   copy_tied(row, number, snapping);

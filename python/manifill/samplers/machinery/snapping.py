@@ -62,11 +62,11 @@ class Snapping:
         if (limits := columns.limits) is None or not limits.size:
             return None
         limits = limits[:, :1] if columns.sparse else limits  # a sparse table has one dtype
-        return cls(
-            np.concatenate([limits, np.zeros_like(limits[:2])]),
-            **dict.fromkeys(("listed", "defaults", "unit_runs", "tied", "parent_of"), NO_ROWS),
-            **dict.fromkeys(("values", "one_hot", "sums", "coefficients"), _NO_LISTS),
+        rules: dict[str, Any] = dict.fromkeys(
+            ("values", "one_hot", "sums", "coefficients"), _NO_LISTS
         )
+        rules |= dict.fromkeys(("listed", "defaults", "unit_runs", "tied", "parent_of"), NO_ROWS)
+        return cls(np.concatenate([limits, np.zeros_like(limits[:2])]), **rules)
 
     def for_rows(self, numbers: Any) -> Self:
         """Ready to draw from these rows of the class."""
