@@ -46,7 +46,6 @@ def fit(name, time_at, widths=WIDTHS, scale=1.0):
     terms = np.column_stack([np.ones(len(widths)), scale * widths]) / times[:, None]
     fixed, each = nnls(terms, np.ones(len(widths)))[0]
     print(f"{name}{{{fixed:.3g}, {each:.3g}}}")
-    return fixed, each
 
 
 def score_time(columns, gaps=0.0):
@@ -80,8 +79,8 @@ def leaf_time(columns):
 if __name__ == "__main__":
     fit("kMeasureInOrder", lambda d: search_time("direct", 2000, 200, d) / 4e5, scale=16 / LANES)
     fit("kQuantise", lambda d: search_time("screen", 50_000, 1, d) / 50_000)
-    each = fit("kScore", score_time)[1]
-    print(f"kGapFactor = {fit('  with gaps', lambda d: score_time(d, 0.02))[1] / each:.3g}")
+    fit("kScore", score_time)
+    fit("kScoreMixed", partial(score_time, gaps=0.02))
     fit("kShortlist * log(6) + kMeasureAnywhere", candidate_time)
     fit("kBuildTree", lambda d: build_time(100_000, d, "noise") / 1e5, np.array([2, 4, 8]))
     fit("kOpenNode", node_time, np.array([2, 4, 8]), 1 / LANES)

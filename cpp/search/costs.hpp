@@ -19,9 +19,8 @@ constexpr Linear kMeasureAnywhere{15, 0.15};
 constexpr Linear kQuantise{23, 0.25};
 constexpr Linear kProject{0, 0.9};
 constexpr Linear kBuildTree{60, 2};
-// For a vector of pairs in a screen. Gaps take more instructions for each column.
-constexpr Linear kScore{0.65, 0.075};
-constexpr double kGapFactor = 3;
+// For a vector of pairs in a screen: of plain rows, and of rows with gaps or codes.
+constexpr Linear kScore{0.65, 0.075}, kScoreMixed{2.2, 0.19};
 // For a row that enters a query's shortlist.
 constexpr double kShortlist = 18;
 // For a step of a query's walk through a tree, by the vectors that a row's axes fill. Entering
@@ -54,9 +53,9 @@ inline double candidate(const Problem& problem) {
 
 inline double screen(const Problem& problem, double queries) {
   const double columns = width(problem.rows());
+  const bool is_mixed = problem.has_gaps() || problem.rows().codes.columns > 0;
   return kStartScreen + (problem.among.size + queries) * kQuantise(columns) +
-         pairs(problem, queries) * kScore(columns * (problem.has_gaps() ? kGapFactor : 1)) /
-             lanes() +
+         pairs(problem, queries) * (is_mixed ? kScoreMixed : kScore)(columns) / lanes() +
          queries * (problem.k() + 1) * candidate(problem);
 }
 

@@ -25,7 +25,7 @@ struct Problem {
   bool is_self;           // The queries are all of the rows, and `among` is too.
   const Index* own_rows;  // otherwise, if given: for each query, a row that it leaves out, or -1
   const double* radii;    // if given: for each query, how far away its neighbours may be
-  bool is_rough;          // Any k dense rows will do, if they are fairly near and soon found.
+  bool is_rough;          // Any k rows within the radius will do, if they are soon found.
   Neighbors found;
 
   const Rows& rows() const { return distance.rows; }

@@ -155,9 +155,6 @@ class KdOrder {
     const float* sample[256];
     for (Index draw = 0, step = (size << 8) / count; draw < count; ++draw)
       sample[draw] = points[(*this)[range.start + (draw * step >> 8)]];
-    // A cut between codes parts its sides by a whole mismatch, which makes it worth more.
-    constexpr float kCodeBonus = 32;
-    const Floats code_square = broadcast(kCodeBonus * space.mismatch * space.mismatch);
     float spreads[kMostAxes + kLanes<float>];
     const auto add_up = [&](Index first, Index stop, const auto& square) {
       for (Index axis = first; axis < stop; axis += kLanes<float>) {
@@ -171,7 +168,15 @@ class KdOrder {
     };
     add_up(0, space.numbers, [](Floats steps) { return maximum(steps * steps, Floats{}); });
     add_up(space.numbers, space.axes(),
-           [&](Floats steps) { return steps != 0 ? code_square : Floats{}; });
+           [](Floats steps) { return steps != 0 ? broadcast(1.0f) : Floats{}; });
+    // A cut between codes parts its sides by a whole mismatch. But it is of use only to a query
+    // whose level is there, which few are if the levels are many. The weight is a compromise: more
+    // suits tables whose neighbours share their codes, and less those whose neighbours do not.
+    constexpr float kCodeWeight = 20;
+    for (Index axis = space.numbers; axis < space.axes(); ++axis) {
+      const float share_equal = 1 - spreads[axis] / (count + 1);
+      spreads[axis] *= kCodeWeight * share_equal * space.mismatch * space.mismatch;
+    }
     return std::max_element(spreads, spreads + space.axes()) - spreads;
   }
 

@@ -90,8 +90,9 @@ std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& p
     });
   } else {
     run(Engine::tree, true, [&](auto) {
-      const double time =
-          first || problem.is_rough ? HUGE_VAL : cost::all_pairs(problem, asked.size());
+      const double time = first || (problem.is_rough && !problem.radii)
+                              ? HUGE_VAL
+                              : cost::all_pairs(problem, asked.size());
       // As with renting or buying, the time to build is once going without has cost as much.
       prepared.time_without_tree += time;
       consider_tree(problem, prepared.time_without_tree, time / asked.size(), prepared, team);

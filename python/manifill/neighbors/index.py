@@ -25,7 +25,7 @@ class Request(NamedTuple):
     queries: "Index | None" = None  # None: each row is a query, and leaves itself out
     own: Indices | None = None  # for each query, a row that it leaves out, or -1
     radii: Floats | None = None  # for each query, how far away its neighbours may be
-    is_rough: bool = False  # any k rows will do, if they are fairly near and soon found
+    is_rough: bool = False  # any k rows within the radius will do, if they are soon found
 
 
 @record("index")

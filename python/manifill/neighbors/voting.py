@@ -3,16 +3,19 @@
 Any k rows of its own class that are nearer than every row of another class can stand in for a row's
 true neighbours, which must then be of that class too. So a large class is indexed apart from the
 others. A rough search finds k of its own for each row, and only within their radius are the others
-searched. Few rows meet any, and only those need their own class searched well.
+searched. Rows that meet one look for any k of their own that are nearer still, and only those that
+find none need an exact search.
 
-If the others are rare, that is first done among a sample, and then among twice as many. With m of
-them, even pure noise then costs a row about k * m * log(n / m) distances, in place of n.
+If the others are rare, rows look among a sample first, and then among twice as many. With m
+others, even pure noise then costs a row about k * m * log(n / m) distances, in place of n.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from manifill._checks import is_sparse
-from manifill._types import Indices
+from manifill._types import Floats, Indices
 from manifill.neighbors.index import Index, Request
 
 # A class is large if so many of its rows are asked about, and such a share of all rows.
@@ -72,23 +75,32 @@ def _lists_of_class(
     if not len(others):
         return inside.take(own.search(Request(k))[1] if is_sparse(own.numbers) else lists)
     radii = distances[:, -1].copy()
-    to_others, nearest_others = others.search(Request(k, own, radii=radii))
-    pending = np.flatnonzero(nearest_others[:, 0] >= 0)
-    size, likely = len(others), None
-    while _SAMPLE_FACTOR * size < len(own) and len(pending) > _PENDING_SHARE * len(own):
-        # Rows in dense places are the likeliest to be anybody's neighbours.
-        likely, size = radii.argsort() if likely is None else likely, 2 * size
-        request = Request(k, own.take(pending), pending, to_others[pending, 0])
-        distances, lists[pending] = own.search(request, np.sort(likely[:size]))
-        pending = pending[distances[:, -1] >= to_others[pending, 0]]
-    within = np.minimum(radii[pending], to_others[pending, -1])
-    distances, found = own.search(Request(k, own.take(pending), pending, within))
+    to_other, nearest_other = others.search(Request(1, own, radii=radii))
+    pending = np.flatnonzero(nearest_other[:, 0] >= 0)
+    samples = _samples(radii, len(others))
+    while True:
+        sample = next(samples, None) if len(pending) > _PENDING_SHARE * len(own) else None
+        request = Request(k, own.take(pending), pending, to_other[pending, 0], is_rough=True)
+        distances, lists[pending] = own.search(request, sample)
+        pending = pending[distances[:, -1] >= to_other[pending, 0]]
+        if sample is None:
+            break
+    lists, asked = inside.take(lists), own.take(pending)
+    to_others, theirs = others.search(Request(k, asked, radii=radii[pending]))
+    within = np.minimum(radii[pending], to_others[:, -1])
+    to_own, ours = own.search(Request(k, asked, pending, within))
     # A list's empty places get a position that comes after all others.
     last = max(inside[-1], outside[-1]) + 1
-    both = np.hstack(
-        [np.append(inside, last)[found], np.append(outside, last)[nearest_others[pending]]]
-    )
-    best = np.lexsort([both, np.hstack([distances, to_others[pending]])])[:, :k]
-    lists = inside.take(lists)
+    both = np.hstack([np.append(inside, last)[ours], np.append(outside, last)[theirs]])
+    best = np.lexsort([both, np.hstack([to_own, to_others])])[:, :k]
     lists[pending] = np.take_along_axis(both, best, axis=1)
     return lists
+
+
+def _samples(radii: Floats, n_others: int) -> Iterator[Indices]:
+    """Ever more rows of a class."""
+    if _SAMPLE_FACTOR * n_others < len(radii):
+        likely = radii.argsort()  # Rows in dense places are the likeliest to be neighbours.
+        while _SAMPLE_FACTOR * n_others < len(radii):
+            n_others *= 2
+            yield np.sort(likely[:n_others])
