@@ -142,6 +142,10 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(X))
 
 
+def dense(X: Any) -> Any:
+    return X.toarray() if is_sparse(X) else X
+
+
 def stack_rows(matrices: Sequence[Any]) -> Any:
     """Arrays, masked arrays or sparse matrices, one below another."""
     if is_sparse(matrices[0]):

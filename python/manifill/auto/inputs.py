@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from manifill._checks import is_sparse
+from manifill._checks import dense, is_sparse
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.decisions.folds import own_splits, thinned
@@ -131,8 +131,7 @@ class Inputs:
 
 
 def _gaps(rows: Rows) -> Mask:
-    numbers = rows.numbers.toarray() if is_sparse(rows.numbers) else rows.numbers
-    return np.hstack([rows.codes < 0, np.isnan(numbers)])
+    return np.hstack([rows.codes < 0, np.isnan(dense(rows.numbers))])
 
 
 def _most_telling(parts: Iterable[tuple[Any, Floats]]) -> Indices:

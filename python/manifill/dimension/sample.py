@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from manifill._checks import check_memory, is_sparse
+from manifill._checks import check_memory, dense
 from manifill._types import Floats, Indices
 from manifill.dimension.correlations import Correlations, squared_norms
 from manifill.tables import Table, read_table
@@ -30,7 +30,7 @@ class Sample:
         numbers = self.table.rows(positions).numbers
         if len(self.columns) < numbers.shape[1]:
             numbers = numbers[:, self.columns]
-        return np.asarray(numbers.toarray() if is_sparse(numbers) else numbers)
+        return np.asarray(dense(numbers))
 
     def _blocks(self) -> Iterator[slice]:
         step = max(_FEWEST_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // len(self.columns))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from manifill._checks import is_sparse
+from manifill._checks import dense, is_sparse
 from manifill._types import Floats, Indices
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.inputs import Inputs
@@ -83,7 +83,7 @@ class NewRows:
         if is_sparse(real.numbers):
             uses = np.bincount(np.append(real.numbers.indices, new.numbers.indices))
             places = np.argsort(-uses)[:_MOST_SPARSE_COLUMNS]
-        numbers = [_dense(side.numbers[:, places]).T for side in (real, new)]
+        numbers = [dense(side.numbers[:, places]).T.astype(float) for side in (real, new)]
         names = [layout.names[layout.numeric[place]] for place in places.tolist()]
         columns = [
             Column(self.names.get(name, _name(name)), one, other, None)
@@ -107,10 +107,6 @@ def _largest_gap(column: Column) -> float:
 
 def _spaced(rows: Indices, most: int = _MOST_ROWS) -> Indices:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
-
-
-def _dense(numbers: Any) -> Floats:
-    return np.asarray(numbers.toarray() if is_sparse(numbers) else numbers, np.float64)
 
 
 def _name(name: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from manifill._checks import as_float_matrix, is_sparse
+from manifill._checks import as_float_matrix, dense
 from manifill._types import Floats
 from manifill.plot.canvas import COLOURS, PLAIN_TEXT, axes_or_new
 
@@ -42,7 +42,7 @@ def decision_boundary(svc: Any, X: Any, y: Any, ax: Any = None) -> Any:
     svc = getattr(svc, "best_estimator_", svc)
     if callable(svc.kernel) or svc.kernel == "precomputed":
         raise ValueError("A precomputed or callable kernel cannot be drawn.")
-    rows, labels = as_float_matrix(_dense(X)), np.asarray(y)
+    rows, labels = as_float_matrix(dense(X)), np.asarray(y)
     if rows.shape[1] != 2 or svc.n_features_in_ != 2:
         raise ValueError(
             f"The picture needs 2 columns, but X has {rows.shape[1]} and svc was fitted on "
@@ -52,7 +52,7 @@ def decision_boundary(svc: Any, X: Any, y: Any, ax: Any = None) -> Any:
         raise ValueError("y must hold one of svc's classes for each row of X.")
 
     ax = axes_or_new(ax)
-    vectors = _dense(svc.support_vectors_)
+    vectors = dense(svc.support_vectors_)
     _draw_regions(ax, svc, np.concatenate([rows, vectors]))
     handles = [
         ax.scatter(*rows[labels == label].T, s=14, lw=0, **_class_style(number))
@@ -71,10 +71,6 @@ def decision_boundary(svc: Any, X: Any, y: Any, ax: Any = None) -> Any:
     ax.set_xlabel(across, **PLAIN_TEXT)
     ax.set_ylabel(up, **PLAIN_TEXT)
     return ax
-
-
-def _dense(rows: Any) -> Any:
-    return rows.toarray() if is_sparse(rows) else rows
 
 
 def _class_style(number: int) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manifill._blas import one_blas_thread
-from manifill._checks import check_integer, is_sparse
+from manifill._checks import check_integer, dense
 from manifill._types import Floats
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new, new_figure
 from manifill.tables import read_table
@@ -43,7 +43,7 @@ def _read(most_rows: int, **groups: Any) -> tuple[dict[str, Floats], list[str]]:
                 raise ValueError(f"{group} has the column {name!r} where real has {real_name!r}.")
         count = min(table.n_rows, most_rows, max(8, _MOST_CELLS // width))
         numbers = table.rows(np.arange(count) * table.n_rows // count).numbers
-        matrices[group] = np.asarray(numbers.toarray() if is_sparse(numbers) else numbers, float)
+        matrices[group] = np.asarray(dense(numbers), float)
     return matrices, [name if isinstance(name, str) else f"column {name}" for name in names["real"]]
 
 

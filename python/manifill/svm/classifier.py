@@ -25,6 +25,7 @@ from manifill._checks import (
     check_jobs,
     check_memory,
     check_number,
+    dense,
     resolve_key,
 )
 from manifill._estimators import keeping_fit_on_error
@@ -245,8 +246,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return the rows; or, under a precomputed or callable kernel, their kernel values."""
         n_jobs = check_jobs(self.n_jobs)
         if callable(self.kernel):
-            values = self.kernel(X, self._training_data)
-            values = values.toarray() if sparse.issparse(values) else values
+            values = dense(self.kernel(X, self._training_data))
             rows = as_float_matrix(values, "The kernel's result", n_jobs=n_jobs)
             if not reset and rows.shape[1] != self.shape_fit_[0]:
                 raise ValueError("The kernel must return a column for each training row.")
