@@ -34,6 +34,11 @@ def check_scores_are_by_class(estimator: Any) -> None:
         raise ValueError("Scoring several classes needs decision_function_shape='ovr'.")
 
 
+def check_single_output(y: Any) -> None:
+    if np.asarray(y).shape[1:] > (1,):
+        raise ValueError("Multilabel and multioutput targets are not supported.")
+
+
 def final_step(estimator: Any) -> tuple[str, Any]:
     """The prefix that sends an argument of `fit` to a pipeline's last step, and that step."""
     from sklearn.pipeline import Pipeline  # slow to load

@@ -26,6 +26,7 @@ from sklearn.utils.validation import (
 from manifill._checks import check_integer
 from manifill._estimators import (
     check_scores_are_by_class,
+    check_single_output,
     final_step,
     has_scores,
     keeping_fit_on_error,
@@ -108,8 +109,7 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]) -> Self:
         table, labels = read_labelled(X, y, Roles(whole_rows=True))
-        if labels.multilabel or np.asarray(y).shape[1:] > (1,):
-            raise ValueError("Multilabel and multioutput targets are not supported.")
+        check_single_output(y)
         validate_data(self, X, skip_check_array=True)
         weights = read_weights(sample_weight, X, table.n_rows)
         group_codes = read_groups(groups, X, table.n_rows)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
+from manifill._estimators import check_single_output
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import (
     Split,
@@ -53,8 +54,7 @@ class Problem:
         rng: np.random.Generator,
     ) -> "Problem":
         table, labels = read_labelled(X, y, n_jobs=1)  # Folds and blocks share out the threads.
-        if labels.multilabel or np.asarray(y).shape[1:] > (1,):
-            raise ValueError("Multilabel and multioutput targets are not supported.")
+        check_single_output(y)
         table.warn_of_unread_numbers()
         y, codes = column_or_1d(y, warn=True), labels.codes.astype(np.int64)
         classes = y[np.unique(codes, return_index=True)[1]]
@@ -63,6 +63,7 @@ class Problem:
         rows, groups = weights.nonzero()[0], read_groups(given_groups, X, table.n_rows)
         weights = weights / weights[rows].mean()
         counts = np.bincount(codes[rows], minlength=len(classes))
+        labels.check_several()
         _check_classes(labels.classes, counts)
         if is_own := cv is None or is_count(cv):
             usual = _FOLDS_FOR_FEW if counts.sum() - counts.max() < _FEW else _FOLDS
@@ -103,8 +104,6 @@ class Problem:
 
 
 def _check_classes(names: list[Any], counts: Indices) -> None:
-    if len(names) < 2:
-        raise ValueError(f"y needs more than 1 class, but has only {names}.")
     if len(names) > _MOST_CLASSES:
         raise ValueError(
             f"y has {len(names):,} classes, and AutoClassifier takes up to {_MOST_CLASSES}. "

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from manifill._checks import as_float_matrix, check_flag, is_sparse, resolve_key
+from manifill._estimators import check_single_output
 from manifill._types import Floats, Indices
 from manifill.samplers.machinery.plan import rows_to_keep
 from manifill.samplers.machinery.population import positions_at
@@ -46,10 +47,8 @@ class Training:
     def read(cls, ensemble: Any, X: Any, y: Any, sample_weight: Any, for_trees: bool) -> "Training":
         """Also tells the ensemble its columns and classes."""
         table, labels = read_labelled(X, y, Roles(whole_rows=True))
-        if np.shape(np.asarray(y))[1:] > (1,):
-            raise ValueError("Multilabel and multioutput targets are not supported.")
-        if len(labels.classes) < 2:
-            raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+        check_single_output(y)
+        labels.check_several()
         weights = read_weights(sample_weight, X, table.n_rows)
         members = [labels.members(number) for number in range(len(labels.classes))]
         training = cls(

@@ -39,8 +39,7 @@ class Data:
         table, labels = read_labelled(X, y)
         if labels.multilabel:
             raise ValueError("compare needs one class for each row, but y is multi-label.")
-        if len(labels.classes) < 2:
-            raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+        labels.check_several()
         names = np.array(labels.classes)
         if names.dtype.kind not in "biufU":  # scikit-learn takes no other labels
             names = names.astype(str)

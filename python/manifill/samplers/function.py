@@ -70,8 +70,7 @@ class FunctionSampler(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
                     "Multilabel and multioutput targets are not supported "
                     "by FunctionSampler, unless validate is False."
                 )
-            if len(labels.classes) < 2:
-                raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+            labels.check_several()
             validate_data(self, X, skip_check_array=True)
         self.__dict__.pop("sample_indices_", None)
         self.sampling_strategy_ = "auto"

@@ -21,6 +21,7 @@ from manifill import _core
 from manifill._checks import (
     as_float_matrix,
     check_choice,
+    check_flag,
     check_integer,
     check_jobs,
     check_memory,
@@ -232,10 +233,8 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_number(self.cache_size, "cache_size", above_low=True)
         check_integer(self.max_iter, "max_iter", -1)
         check_choice(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
-        for name in ("shrinking", "break_ties"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        if self.break_ties and self.decision_function_shape == "ovo":
+        check_flag(self.shrinking, "shrinking")
+        if check_flag(self.break_ties, "break_ties") and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
         if self.covariance is not None and self.kernel != "gaussian":
             raise ValueError(f"covariance needs kernel='gaussian', not {self.kernel!r}.")

@@ -41,8 +41,7 @@ def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
     values = np.asarray(y)
     if values.ndim != 1:
         values = column_or_1d(values, warn=True)
-    if len(labels.classes) < 2:
-        raise ValueError(f"y needs more than 1 class, but has only {labels.classes}.")
+    labels.check_several()
     classes = np.empty(len(labels.classes), values.dtype)
     classes[labels.codes] = values
     return classes, np.require(labels.codes, np.int64, ["C", "A"])

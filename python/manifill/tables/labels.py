@@ -42,6 +42,10 @@ class Labels:
     def multilabel(self) -> bool:
         return self.codes.ndim == 2
 
+    def check_several(self) -> None:
+        if len(self.classes) < 2:
+            raise ValueError(f"y needs more than 1 class, but has only {self.classes}.")
+
     def belongs(self, number: int, positions: Indices | slice = slice(None)) -> Mask:
         return self.codes[positions, number] if self.multilabel else self.codes[positions] == number
 
