@@ -28,8 +28,8 @@ def by_class(margins: Any) -> Floats:
 
 def check_scores_are_by_class(estimator: Any) -> None:
     """Refuse scores for pairs of classes. Three classes have three pairs, so no shape shows it."""
-    parameters = getattr(estimator, "best_estimator_", estimator).get_params()
-    shapes = [parameters[name] for name in parameters if name.endswith("decision_function_shape")]
+    fitted = getattr(estimator, "best_estimator_", estimator)
+    shapes = nested_parameters(fitted, "decision_function_shape").values()
     if len(estimator.classes_) > 2 and "ovo" in shapes:
         raise ValueError("Scoring several classes needs decision_function_shape='ovr'.")
 
@@ -37,6 +37,12 @@ def check_scores_are_by_class(estimator: Any) -> None:
 def check_single_output(y: Any) -> None:
     if np.asarray(y).shape[1:] > (1,):
         raise ValueError("Multilabel and multioutput targets are not supported.")
+
+
+def nested_parameters(estimator: Any, name: str) -> dict[str, Any]:
+    """The parameters of this name, of an estimator and of those that it holds."""
+    everything = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return {key: value for key, value in everything.items() if key.rpartition("__")[2] == name}
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill import _core
 from manifill._checks import check_integer, check_jobs, check_number, column_names
-from manifill._estimators import final_step, keeping_fit_on_error
+from manifill._estimators import final_step, keeping_fit_on_error, nested_parameters
 from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill._warnings import ManifillWarning, warn
@@ -47,7 +47,7 @@ def seeded(template: Any, seed: int) -> Any:
         member.random_state = seed
         return member
     member = clone(template)
-    names = sorted(name for name in member.get_params() if name.split("__")[-1] == "random_state")
+    names = sorted(nested_parameters(member, "random_state"))
     return member.set_params(**{name: seed_of(seed, at) for at, name in enumerate(names)})
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from manifill._checks import check_integer, check_jobs, resolve_key
+from manifill._estimators import nested_parameters
 from manifill._types import Seed
 from manifill._warnings import CostWarning, warn
 from manifill.decisions.metrics import METRICS, judged_classes
@@ -20,7 +21,6 @@ from manifill.evaluation.leaks import find_leaks
 from manifill.evaluation.methods import (
     CONTROLS,
     NOTHING,
-    class_weight_keys,
     configured,
     read_samplers,
 )
@@ -222,7 +222,7 @@ def _describe(plan: Plan, splits: Splits, classifier: str) -> list[str]:
         f"Intervals allow for {varying}, and for picking the best of the samplers.",
         *splits.notes,
     ]
-    if any(estimator.get_params()[key] is not None for key in class_weight_keys(estimator)):
+    if any(at is not None for at in nested_parameters(estimator, "class_weight").values()):
         notes.append(f"The classifier's own class_weight applies to '{NOTHING}' and the samplers.")
     if most := plan.most_minority:
         notes.append(f"Each class but the largest had at most {most:,} training rows.")

@@ -9,14 +9,20 @@ from sklearn.base import clone
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from manifill._estimators import check_scores_are_by_class, final_step, has_scores, scores_of
+from manifill._estimators import (
+    check_scores_are_by_class,
+    final_step,
+    has_scores,
+    nested_parameters,
+    scores_of,
+)
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import stratified, units_by_class
 from manifill.decisions.rules import Scorer
 from manifill.decisions.thresholds import Scored
 from manifill.evaluation.data import Part
 from manifill.evaluation.inputs import Inputs
-from manifill.evaluation.methods import WEIGHTS, class_weight_keys
+from manifill.evaluation.methods import WEIGHTS
 from manifill.evaluation.setup import Setup
 from manifill.evaluation.solvers import Solvers
 from manifill.svm import SVC
@@ -112,8 +118,8 @@ def predict(model: Any, X: Any, n_classes: int) -> Prediction:
 
 
 def _takes_weights(estimator: Any) -> bool:
-    last = final_step(estimator)[1]
-    return bool(class_weight_keys(estimator) or has_fit_parameter(last, "sample_weight"))
+    by_row = has_fit_parameter(final_step(estimator)[1], "sample_weight")
+    return bool(by_row or nested_parameters(estimator, "class_weight"))
 
 
 def _fit_on_any_labels(estimator: Any, X: Any, y: Any, weighted: bool) -> Any:
@@ -135,7 +141,7 @@ def _fit_on_any_labels(estimator: Any, X: Any, y: Any, weighted: bool) -> Any:
 def _fit(model: Any, X: Any, y: Any, weighted: bool) -> Any:
     if not weighted:
         model.fit(X, y)
-    elif keys := class_weight_keys(model):
+    elif keys := nested_parameters(model, "class_weight"):
         model.set_params(**dict.fromkeys(keys, "balanced")).fit(X, y)
     else:
         weights = {f"{final_step(model)[0]}sample_weight": compute_sample_weight("balanced", y)}

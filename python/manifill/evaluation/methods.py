@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from manifill._estimators import nested_parameters
 from manifill.samplers.names import sampler_class
 from manifill.samplers.smote import SMOTE
 
@@ -53,28 +54,18 @@ def _as_sampler(sampler: Any) -> Any:
     return sampler
 
 
-def _parameters(estimator: Any, name: str) -> dict[str, Any]:
-    """The parameters of this name, of an estimator and of those that it holds."""
-    everything = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    return {key: value for key, value in everything.items() if key.rpartition("__")[2] == name}
-
-
-def class_weight_keys(estimator: Any) -> list[str]:
-    return list(_parameters(estimator, "class_weight"))
-
-
 def configured(estimator: Any, seed: int, standardize: bool = False) -> Any:
     """An unfitted copy, with `seed` and `standardize` wherever the user has left them unset."""
     copy = clone(estimator, safe=False)
     changes: dict[str, Any] = {
-        key: seed for key, value in _parameters(copy, "random_state").items() if value is None
+        key: seed for key, value in nested_parameters(copy, "random_state").items() if value is None
     }
-    scalings = _parameters(copy, "standardize")
+    scalings = nested_parameters(copy, "standardize")
     if "standardize" in scalings:  # A combined sampler hands its own on to its parts.
         scalings = {"standardize": scalings["standardize"]}
     changes |= {key: True for key, value in scalings.items() if value is None and standardize}
     # A score for each pair of three classes could not be told from one for each class.
-    changes |= dict.fromkeys(_parameters(copy, "decision_function_shape"), "ovr")
+    changes |= dict.fromkeys(nested_parameters(copy, "decision_function_shape"), "ovr")
     if changes:
         copy.set_params(**changes)
     return copy

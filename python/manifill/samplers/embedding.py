@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 from manifill._checks import check_choice, check_integer, check_number
+from manifill._estimators import nested_parameters
 from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.base import parameters
@@ -165,8 +166,8 @@ class EmbeddingSampler(_ScoreSampler):
 
     def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Decoded:
         embedding, spread = clone(self.embedding), _spread(self.spread, len(rows))
-        for name, value in embedding.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
+        for name, value in nested_parameters(embedding, "random_state").items():
+            if value is None:
                 embedding.set_params(**{name: minority.key % 2**32})
         try:
             scores, kept = np.asarray(embedding.fit_transform(rows), float), kept_share(spread)

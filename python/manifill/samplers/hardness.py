@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from manifill import _core
 from manifill._checks import check_integer, is_sparse, resolve_key
+from manifill._estimators import nested_parameters
 from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.samplers.machinery.base import parameters
@@ -85,7 +86,7 @@ class InstanceHardnessThreshold(UnderSampler):
 
             return RandomForestClassifier(random_state=seed, n_jobs=_core.thread_count(self.n_jobs))
         estimator = clone(self.estimator)
-        names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
+        names = nested_parameters(estimator, "random_state")
         return estimator.set_params(**dict.fromkeys(names, seed))
 
     def _ease(self, population: LocalPopulation, estimator: Any, seed: int) -> Floats:
