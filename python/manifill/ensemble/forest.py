@@ -1,7 +1,8 @@
 """The balanced random forest (Chen, Liaw and Breiman, 2004)."""
 
+from dataclasses import KW_ONLY, dataclass
 from itertools import repeat
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -14,7 +15,6 @@ from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.training import Training, under_sampler
 from manifill.pipeline import Pipeline, make_pipeline
-from manifill.samplers.random_under import RandomUnderSampler
 
 _OF_TREES = (
     *("criterion", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
@@ -23,6 +23,7 @@ _OF_TREES = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class BalancedRandomForestClassifier(RandomForestClassifier):  # type: ignore[misc]
     """A random forest whose trees each learn from as many rows of every class as the rarest has.
 
@@ -59,57 +60,30 @@ warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
     [50, 50]
     """
 
-    estimators_: list[Any]
-    samplers_: list[RandomUnderSampler]
-    _bootstraps: list[Indices | None]
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str = "gini"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: Any = "sqrt"
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    bootstrap: bool = False
+    oob_score: Any = False
+    sampling_strategy: Any = "all"
+    replacement: bool = True
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
+    warm_start: bool = False
+    class_weight: Any = None
+    ccp_alpha: float = 0.0
+    max_samples: float | None = None
+    monotonic_cst: Any = None
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: Any = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = False,
-        oob_score: Any = False,
-        sampling_strategy: Any = "all",
-        replacement: bool = True,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: Any = None,
-    ) -> None:
-        super().__init__(
-            n_estimators,
-            criterion=criterion,
-            max_depth=max_depth,
-            min_samples_split=min_samples_split,
-            min_samples_leaf=min_samples_leaf,
-            min_weight_fraction_leaf=min_weight_fraction_leaf,
-            max_features=max_features,
-            max_leaf_nodes=max_leaf_nodes,
-            min_impurity_decrease=min_impurity_decrease,
-            bootstrap=bootstrap,
-            oob_score=oob_score,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-            warm_start=warm_start,
-            class_weight=class_weight,
-            ccp_alpha=ccp_alpha,
-            max_samples=max_samples,
-            monotonic_cst=monotonic_cst,
-        )
-        self.sampling_strategy, self.replacement = sampling_strategy, replacement
+    estimator: ClassVar[Any] = DecisionTreeClassifier()  # scikit-learn reads its tags
 
     @members.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -1,5 +1,6 @@
 """RUSBoost (Seiffert, Khoshgoftaar, Van Hulse and Napolitano, 2010)."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.ensemble import AdaBoostClassifier
@@ -13,6 +14,7 @@ from manifill.ensemble.training import Training, under_sampler
 from manifill.pipeline import Pipeline, make_pipeline
 
 
+@dataclass(eq=False, repr=False)
 class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
     """AdaBoost in which each round learns from a random under-sample.
 
@@ -41,25 +43,14 @@ class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
     [50, 50]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
-        algorithm: str = "deprecated",
-        sampling_strategy: Any = "auto",
-        replacement: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(
-            estimator,
-            n_estimators=n_estimators,
-            learning_rate=learning_rate,
-            random_state=random_state,
-        )
-        self.algorithm, self.sampling_strategy = algorithm, sampling_strategy
-        self.replacement = replacement
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    algorithm: str = "deprecated"
+    sampling_strategy: Any = "auto"
+    replacement: bool = False
+    random_state: Seed = None
 
     @members.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
