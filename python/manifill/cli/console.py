@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TextIO
 
 from manifill._progress import progress
+from manifill.decisions.summary import aligned
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -38,15 +39,8 @@ def tell(text: str) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a label and right-aligned figures in each row, never cut to the terminal's width."""
-    from rich.cells import cell_len
-
-    lines = [[_harmless(cell, sys.stdout) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for width, cell in zip(widths, line, strict=True)]
-        figures = [gap + cell for gap, cell in zip(gaps[1:], line[1:], strict=True)]
-        show("  ".join([line[0] + gaps[0], *figures]).rstrip())
+    cells = [[_harmless(cell, sys.stdout) for cell in row] for row in (header, *rows)]
+    show("\n".join(aligned(cells)))
 
 
 def step(

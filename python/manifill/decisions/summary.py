@@ -1,8 +1,9 @@
 """Findings and tables, as text for a terminal and as HTML for a notebook or a page."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
+from operator import add
 from typing import NamedTuple, Self
 
 _WIDTH = 80
@@ -14,19 +15,23 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]
 
     def text(self) -> str:
-        lines = [self.header, *self.rows]
-        first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
-            for name, *cells in lines
-        ]
-        return "\n".join([textwrap.fill(self.caption, _WIDTH), *aligned])
+        return "\n".join([textwrap.fill(self.caption, _WIDTH), *aligned([self.header, *self.rows])])
 
     def html(self) -> str:
         header = f"<tr>{_tagged('th', self.header)}</tr>"
         rows = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in self.rows)
         caption = _tagged("p", [self.caption])
         return f"{caption}<table><thead>{header}</thead><tbody>{rows}</tbody></table>"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Lines of a label and right-aligned figures, never cut to the terminal's width."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True)]
+        yield "  ".join([row[0] + gaps[0], *map(add, gaps[1:], row[1:])]).rstrip()
 
 
 def _tagged(tag: str, texts: Sequence[str]) -> str:
