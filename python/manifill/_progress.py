@@ -66,11 +66,9 @@ def progress(
         display.remove(task)
 
 
-def tracked(
-    items: Iterable[_Item], description: str, total: int | None, shown: bool = True
-) -> Iterator[_Item]:
+def tracked(items: Iterable[_Item], description: str, total: int | None) -> Iterator[_Item]:
     """The steps of a loop. Call it in the `for` itself, so that the bar ends with the loop."""
-    with progress(description, total, shown) as advance:
+    with progress(description, total) as advance:
         for item in items:
             yield item
             advance()

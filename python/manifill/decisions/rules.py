@@ -14,14 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from manifill._checks import check_number
 from manifill._types import Floats, Indices
-from manifill.decisions.metrics import (
-    METRICS,
-    RANKING_METRICS,
-    TITLES,
-    judged_classes,
-    label_metrics,
-    measure,
-)
+from manifill.decisions.metrics import METRICS, TITLES, judged_classes, label_metrics, measure
 from manifill.decisions.thresholds import Curves, Scored, Sweep
 
 _ROUNDS = 2
@@ -36,7 +29,6 @@ _FORMS = (
 class Rule(ABC):
     title: str  # of the value
     aim: str  # of the thresholds
-    is_ranking = False  # whether the value is known to ignore the thresholds
     bounds = 0.0, 1.0  # of the value
 
     @abstractmethod
@@ -63,7 +55,7 @@ class Rule(ABC):
 
 class Metric(Rule):
     def __init__(self, name: str) -> None:
-        self.name, self.title, self.is_ranking = name, TITLES[name], name in RANKING_METRICS
+        self.name, self.title = name, TITLES[name]
         # No threshold changes a ranking, and recall alone would call every row rare.
         self._tuned = name if name in ("g_mean", "f1") else "balanced_accuracy"
         self.aim = f"the best {TITLES[self._tuned]}"
@@ -108,8 +100,6 @@ class Limit(Rule):
     Its value is read off the rows' own curve, at the limit: the precision for a least recall, and
     otherwise the recall. So a classifier gains nothing by breaking the limit.
     """
-
-    is_ranking = True
 
     def __init__(self, kind: str, level: float) -> None:
         self.kind, self.level = kind, level
