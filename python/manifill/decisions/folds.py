@@ -175,6 +175,10 @@ def borrowing(splits: list[Split], codes: Indices) -> list[Split]:
     return [(np.union1d(train, rows), test) for (train, test), rows in pairs if len(test)]
 
 
+def holds_every_class(codes: Indices, split: Split) -> bool:
+    return not any(absent(codes, side).size for side in split)
+
+
 def absent(codes: Indices, rows: Indices) -> Indices:
     """The classes that some rows lack."""
     return np.flatnonzero(np.bincount(codes[rows], minlength=int(codes.max()) + 1) == 0)

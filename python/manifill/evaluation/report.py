@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manifill._files import draft_of
-from manifill.decisions.folds import stratified
+from manifill.decisions.folds import holds_every_class, stratified
 from manifill.dimension import THRESHOLDS, Conformance, conformance_all
 from manifill.evaluation.intervals import with_other_kind
 from manifill.evaluation.plan import Plan
@@ -77,7 +77,7 @@ def _new_rows(plan: Plan, samplers: list[str]) -> Iterator[dict[str, Any]]:
     data, rng = plan.data, np.random.default_rng(plan.key)
     first, halves = plan.fold(0), None
     split = next(stratified(data.codes, data.groups, 2, rng))
-    if all(np.bincount(data.codes[half], minlength=len(data.classes)).all() for half in split):
+    if holds_every_class(data.codes, split):
         halves = plan.fold(0, split)
     for name in samplers:
         if rows := NewRows.of(first, name):

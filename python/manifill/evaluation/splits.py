@@ -10,6 +10,7 @@ from manifill._types import Floats
 from manifill.decisions.folds import (
     Split,
     given_splits,
+    holds_every_class,
     in_time_order,
     is_count,
     stratified,
@@ -58,7 +59,7 @@ def plan_splits(data: Data, cv: Any, times: Any, rng: np.random.Generator) -> Sp
     # Few groups can be dealt in few ways, and a fold met twice is no new evidence.
     distinct = {tuple(np.sort(side).tobytes() for side in pair): pair for pair in splits.pairs}
     splits.pairs, n_planned = list(distinct.values()), len(distinct)
-    splits.pairs = [pair for pair in splits.pairs if _holds_every_class(data, pair)]
+    splits.pairs = [pair for pair in splits.pairs if holds_every_class(data.codes, pair)]
     if not splits.pairs:
         raise ValueError(
             "cv gave no fold with every class among both its training and its test rows; "
@@ -99,7 +100,3 @@ def _given_splits(data: Data, cv: Any) -> Splits:
     y = data.classes[data.codes]
     pairs = given_splits(cv, data.table.data, y, data.given_groups, data.groups)
     return Splits(pairs, type(cv).__name__ if hasattr(cv, "split") else "the given splits")
-
-
-def _holds_every_class(data: Data, split: Split) -> bool:
-    return all(np.bincount(data.codes[rows], minlength=len(data.classes)).all() for rows in split)
