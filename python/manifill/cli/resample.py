@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from manifill._checks import import_extra
 from manifill._files import draft_of
@@ -134,21 +133,17 @@ def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Itera
 
 def _run_whole(sampler: Any, table: Table, _: int) -> tuple[Indices, Counts, Iterable[_Group]]:
     X, y = sampler.fit_resample(table.X, table.y)
-    origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, table, X)
+    origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, len(table.y))
     seeds = origins[n_kept:]
     group = np.arange(len(table.y)), [(X[n_kept:], y[n_kept:], seeds)]
     return origins[:n_kept], class_counts(y), [group] if len(seeds) else []
 
 
-def _input_rows_kept(sampler: Any, table: Table, X: pa.Table) -> int:
-    """How many rows at the top of the result are input rows; cleaning removes some."""
-    origins = sampler.sample_indices_
-    may_repeat = sampler._sampling_type == "under-sampling"
-    is_input = np.diff(origins, prepend=-1) >= (0 if may_repeat else 1)
-    for pair in zip(X.columns, table.X.columns, strict=True):
-        made, given = (of.cast(pa.large_string()) for of in (pair[0], take(pair[1], origins)))
-        is_input &= pc.equal(made.fill_null(""), given.fill_null("")).to_numpy()
-    return int(np.argmin(np.append(is_input, False)))
+def _input_rows_kept(sampler: Any, n_rows: int) -> int:
+    """How many rows at the top of the result are input rows."""
+    if step := getattr(sampler, "_cleaner_parameter", None):  # which got those, and then new ones
+        return int(np.count_nonzero(getattr(sampler, f"{step}_").sample_indices_ < n_rows))
+    return len(sampler._fitted.kept)
 
 
 def _report(sampler: Any, before: Counts, after: Counts) -> None:
