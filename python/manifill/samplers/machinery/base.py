@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from manifill._checks import check_choice, check_integer, check_jobs, resolve_key
+from manifill._checks import check_choice, check_flag, check_integer, check_jobs, resolve_key
 from manifill._stored import Stored
 from manifill._types import Indices, Seed
 from manifill.neighbors.index import METRICS
@@ -251,8 +251,7 @@ def check_parameters(sampler: Sampler) -> None:
     check_jobs(sampler.n_jobs)
     if (standardize := getattr(sampler, "standardize", None)) not in (None, True, False):
         raise TypeError(f"standardize must be True or False, not {standardize!r}.")
-    if not isinstance(snap := getattr(sampler, "snap", True), bool | np.bool_):
-        raise TypeError(f"snap must be True or False, not {snap!r}.")
+    check_flag(getattr(sampler, "snap", True), "snap")
     if (metric := getattr(sampler, "metric", None)) is not None:
         check_choice(metric, "metric", METRICS)
     sampler._check_parameters()

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import is_sparse
+from manifill._checks import dense
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.tables import NO_ROWS, Columns, Rows, Statistics
@@ -72,9 +72,7 @@ class Snapping:
         """Ready to draw from these rows of the class."""
         if not self.tied.size:
             return self
-        values = numbers[:, self.tied]
-        values = values.toarray() if is_sparse(values) else values
-        return replace(self, tied_values=np.ascontiguousarray(values))
+        return replace(self, tied_values=np.ascontiguousarray(dense(numbers[:, self.tied])))
 
 
 class Snap(NamedTuple):
