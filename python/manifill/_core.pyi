@@ -5,6 +5,10 @@ import typing
 import numpy
 from numpy.typing import ArrayLike, NDArray
 
+_Floats: typing.TypeAlias = NDArray[numpy.floating[typing.Any]]
+_Csr: typing.TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, int]
+_SvmRows: typing.TypeAlias = _Floats | _Csr | tuple[_Floats]  # the last holds a kernel's values
+
 class Shape(enum.Enum):
     linear = ...
     poly = ...
@@ -20,7 +24,7 @@ class Kernel:
 class SearchRows:
     def __init__(
         self,
-        numbers: NDArray[numpy.floating] | tuple[ArrayLike, ArrayLike, ArrayLike, int],
+        numbers: _Floats | _Csr,
         codes: ArrayLike,
         has_gaps: bool,
         mismatch: float,
@@ -63,16 +67,10 @@ class Outcome:
 
 def active_instruction_set() -> str: ...
 def add_svm_decisions(
-    support_vectors: NDArray[numpy.float64]
-    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
-    | tuple[NDArray[numpy.float64]]
-    | tuple[NDArray[numpy.float32]],
+    support_vectors: _SvmRows,
     counts: NDArray[numpy.int64],
     weights: NDArray[numpy.float64],
-    rows: NDArray[numpy.float64]
-    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
-    | tuple[NDArray[numpy.float64]]
-    | tuple[NDArray[numpy.float32]],
+    rows: _SvmRows,
     kernel: Kernel,
     sums: NDArray[numpy.float64],
     n_jobs: int | None,
@@ -94,15 +92,11 @@ def deal_slots(
 ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 def derive(key: int, counter: int) -> int: ...
 def distinct(values: numpy.ndarray) -> tuple[NDArray[numpy.int32], NDArray[numpy.int64]]: ...
-def draw_diagonal_gaussians(
-    model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]
-) -> None: ...
-def draw_gaussians(
-    model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]
-) -> None: ...
-def draw_local(model: object, draw: object, out: NDArray[numpy.floating[typing.Any]]) -> None: ...
+def draw_diagonal_gaussians(model: object, draw: object, out: _Floats) -> None: ...
+def draw_gaussians(model: object, draw: object, out: _Floats) -> None: ...
+def draw_local(model: object, draw: object, out: _Floats) -> None: ...
 def interpolate(
-    rows: NDArray[numpy.floating[typing.Any]],
+    rows: _Floats,
     seeds: ArrayLike,
     partners: ArrayLike,
     spans: ArrayLike,
@@ -127,29 +121,8 @@ def interpolate_sparse(
     snap: tuple[typing.Any, ArrayLike | None, int] | None,
     n_jobs: int | None,
 ) -> tuple[NDArray[typing.Any], NDArray[numpy.int64], NDArray[numpy.int64]]: ...
-@typing.overload
 def kernel_matrix(
-    X: NDArray[numpy.float64],
-    Y: NDArray[numpy.float64] | None,
-    kernel: Kernel,
-    out: NDArray[numpy.float64],
-    n_jobs: int | None,
-) -> None: ...
-@typing.overload
-def kernel_matrix(
-    X: NDArray[numpy.float32],
-    Y: NDArray[numpy.float32] | None,
-    kernel: Kernel,
-    out: NDArray[numpy.float32],
-    n_jobs: int | None,
-) -> None: ...
-@typing.overload
-def kernel_matrix(
-    X: NDArray[numpy.float64],
-    Y: NDArray[numpy.float64] | None,
-    kernel: Kernel,
-    out: NDArray[numpy.float32],
-    n_jobs: int | None,
+    X: _Floats, Y: _Floats | None, kernel: Kernel, out: _Floats, n_jobs: int | None
 ) -> None: ...
 def list_means(
     rows: ArrayLike, lists: ArrayLike, n_jobs: int | None, rises_only: bool = False
@@ -174,7 +147,7 @@ def shuffled_cycles(
     key: int, size: int, start: int, count: int, n_jobs: int | None
 ) -> NDArray[numpy.int64]: ...
 def snap_rows(
-    values: NDArray[numpy.floating[typing.Any]],
+    values: _Floats,
     snap: tuple[typing.Any, ArrayLike | None, int],
     start: int,
     n_jobs: int | None,
@@ -184,14 +157,14 @@ def learn_snapping(
     sparse: tuple[numpy.ndarray, ArrayLike, ArrayLike] | None,
     codes: ArrayLike,
     n_in_class: int,
-    ends: NDArray[numpy.floating[typing.Any]],
+    ends: _Floats,
     is_constant: ArrayLike,
     leaves_class: bool,
-    of_dtypes: NDArray[numpy.floating[typing.Any]] | None,
+    of_dtypes: _Floats | None,
     n_jobs: int | None,
 ) -> tuple[dict[str, typing.Any] | None, NDArray[numpy.int8], list[tuple[str, list[int]]]]: ...
 def standardised(
-    values: NDArray[numpy.floating[typing.Any]],
+    values: _Floats,
     origin: ArrayLike,
     scale: ArrayLike,
     n_jobs: int | None,
@@ -201,10 +174,7 @@ def supported_instruction_sets() -> list[str]: ...
 def limit_default_threads(cores: int) -> None: ...
 def thread_count(n_jobs: int | None) -> int: ...
 def train_svm(
-    rows: NDArray[numpy.float64]
-    | tuple[NDArray[numpy.float64], NDArray[numpy.int64], NDArray[numpy.int64], int]
-    | tuple[NDArray[numpy.float64]]
-    | tuple[NDArray[numpy.float32]],
+    rows: _SvmRows,
     kernel: Kernel,
     labels: NDArray[numpy.int64],
     penalties: NDArray[numpy.float64],
