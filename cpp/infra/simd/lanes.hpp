@@ -26,15 +26,6 @@ inline T largest_lane(Vector<T> value) {
   return fold_lanes<T>(value, [](auto a, auto b) { return maximum(a, b); });
 }
 
-// Stops gcc from loading a vector again for each use, which is slow if it straddles cache lines.
-template <class V>
-inline V in_register(V value) {
-#if defined(__x86_64__)
-  asm("" : "+v"(value));
-#endif
-  return value;
-}
-
 inline Vector<double> load_double(const double* source) { return load(source); }
 
 inline Vector<double> load_double(const float* source) {
