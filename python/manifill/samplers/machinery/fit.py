@@ -2,6 +2,9 @@
 
 What is drawn depends only on the key, the class and the new row's number. So `fit_resample`,
 `sample`, training batches and Dask's workers all get the same rows, in any order.
+
+A *seed* is always a real row that new ones grow from. What `random_state` becomes is a *key*, and
+`derive(key, number)` hashes the two into random bits, which may serve as a further key.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -37,10 +40,10 @@ class Stream:
     snapping: Snapping | None
     n_new: int  # rows that the plan adds
     key: int
-    ends: Indices | None = None  # if seeds have weights: the running total of their turns
+    ends: Indices | None = None  # with weights: the running total of the seeds' new rows in a cycle
 
     def seeds(self, start: int, stop: int, n_jobs: int | None) -> Indices:
-        """For new rows `start` to `stop`. Each cycle gives every seed its turns, shuffled."""
+        """For new rows `start` to `stop`. A shuffled cycle uses each seed once, or by weight."""
         cycle = len(self.codes) if self.ends is None else int(self.ends[-1])
         key = _core.derive(self.key, _SEEDS)
         slots = _core.shuffled_cycles(key, cycle, start, stop - start, n_jobs)

@@ -183,7 +183,7 @@ def positions_at(members: Sequence[Indices], ranks: dict[int, Indices]) -> Indic
 
 @dataclass
 class Minority:
-    """One class that is being fitted."""
+    """One class that is being fitted, which need not be a small one."""
 
     label: Any
     number: int
@@ -221,7 +221,7 @@ class Minority:
         return self.rows.numbers[ranks]
 
     def evidence(self, ranks: Indices) -> tuple[Rows, Rows]:
-        """For snapping, as in its `Witness`."""
+        """The rows that snapping learns from: the class's, and a sample of the others."""
         return self.rows, self.population.others(self.number)
 
     def distance(
