@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manifill._checks import NATIVE
 from manifill._types import Floats, Mask
 from manifill.tables.columns import Columns, Piece
 
@@ -16,22 +15,17 @@ _ORIGIN_STEP = 2**24
 Ranges = dict[int, tuple[int, int]]
 
 
-def as_floats(pieces: list[Piece], columns: Columns) -> list[NDArray[Any]]:
-    """Arrays that become the right floats by a plain cast. Most are the pieces themselves."""
-    arrays = []
-    for first, values, nulls in _matrices(pieces):
-        counted = [at for at in columns.origins if 0 <= at - first < values.shape[1]]
-        if nulls is None and not counted and values.dtype in NATIVE:
-            arrays.append(values)
-            continue
-        with np.errstate(over="ignore"):
-            floats = values.astype(columns.dtype)
-        for at in counted:
-            floats[:, at - first] = _counted_from(columns.origins[at], values[:, at - first])
-        if nulls is not None:
-            floats[nulls] = np.nan
-        arrays.append(floats)
-    return arrays
+def as_floats(
+    values: NDArray[Any], nulls: Mask | None, origins: dict[int, int], dtype: Any
+) -> Floats:
+    """`origins` has those of the matrix's columns that need one."""
+    with np.errstate(over="ignore"):
+        floats = values.astype(dtype)
+    for at, origin in origins.items():
+        floats[:, at] = _counted_from(origin, values[:, at])
+    if nulls is not None:
+        floats[nulls.reshape(floats.shape)] = np.nan
+    return floats
 
 
 def choose_origins(columns: Columns, ranges: Ranges) -> None:
@@ -93,7 +87,7 @@ def _counted_from(origin: int, values: NDArray[Any]) -> Floats:
         return values - float(origin)
     # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
     counted = values.astype(np.uint64) - np.uint64(origin % 2**64)
-    return np.where(values >= origin, counted, -(-counted).astype(np.float64))
+    return np.asarray(np.where(values >= origin, counted, -(-counted).astype(np.float64)))
 
 
 def _float_at_most(whole: int) -> float:

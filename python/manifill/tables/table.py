@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import check_finite, check_shape, copy_rows, is_sparse
+from manifill._checks import NATIVE, check_finite, check_shape, copy_rows, is_sparse
 from manifill._stored import record
 from manifill._types import Indices
 from manifill._warnings import ColumnWarning, warn
@@ -216,7 +216,7 @@ class DenseTable(Table):
             numbers.choose_origins(columns, encoding.ranges)
         elif _may_hold_huge_integers(pieces):
             numbers.choose_origins(columns, numbers.integer_ranges(pieces))
-        self._arrays, self._is_checked = numbers.as_floats(pieces, columns), False
+        self._arrays, self._is_checked = _castable(pieces, columns), False
         coded = [self._coded(group) for group in columns.categorical]
         self._set_codes(coded, encoding.levels if encoding else None)
         self.has_missing = encoding is not None and encoding.has_missing
@@ -274,7 +274,7 @@ class DenseTable(Table):
     def _hold(self, data: Any) -> None:
         self.data, self._frame = data, containers.frame_of(data)
         self._own_storages = self._frame.storages()
-        self._arrays = numbers.as_floats(self._pieces(), self.columns)
+        self._arrays = _castable(self._pieces(), self.columns)
 
     def _pieces(self) -> list[Piece]:
         pieces = []
@@ -362,6 +362,19 @@ def _columns(names: Sequence[Any], storages: list[str | None], roles: Roles) -> 
     row_bytes = sum((stop - start) * of.itemsize for start, stop, of in runs)
     row_bytes += _BYTES_PER_CATEGORY * sum(map(len, groups))
     return Columns(names, numeric, sorted(groups), dtype, limits, row_bytes, runs=runs)
+
+
+def _castable(pieces: list[Piece], columns: Columns) -> list[NDArray[Any]]:
+    """Matrices that become the right floats by a plain cast. Most are the pieces themselves."""
+    arrays, stop = [], 0
+    for values, nulls in pieces:
+        matrix = values[:, None] if values.ndim == 1 else values
+        start, stop = stop, stop + matrix.shape[1]
+        origins = {at - start: of for at, of in columns.origins.items() if start <= at < stop}
+        if nulls is not None or origins or values.dtype not in NATIVE:
+            matrix = numbers.as_floats(matrix, nulls, origins, columns.dtype)
+        arrays.append(matrix)
+    return arrays
 
 
 def _may_hold_huge_integers(pieces: list[Piece]) -> bool:
