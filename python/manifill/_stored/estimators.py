@@ -54,6 +54,6 @@ def _plan_for_report(X: Any, fold: Any) -> Any:
 
     old, rows = fold.setup, np.arange(len(fold.train.codes))
     data = Data.read(container(fold.train.table), old.classes[fold.train.codes], fold.train.groups)
-    rule, encoding = read_rule(old.metric, "metric"), {} if old.preprocess else None
+    rule, encoding = read_rule(old.metric, "metric"), dict[str, Any]() if old.preprocess else None
     setup = Setup(data.classes, old.rarest, old.estimator, old.samplers, rule, encoding, 0)
     return Plan(data, setup, [(rows, rows)], fold.seed, None, None, read_table(X))

@@ -72,7 +72,7 @@ def mean_distance(points: Any, n_jobs: int | None) -> float:
             squares = kernel_matrix(left, right, _SQUARED_DISTANCE, points.dtype, n_jobs)
             distances = np.sqrt(squares, out=squares)
         total += float(distances.sum()) * (1 if left is right else 2)
-    return total / (count * (count - 1))
+    return float(total / (count * (count - 1)))
 
 
 class FinderIndex:
