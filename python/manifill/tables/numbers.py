@@ -87,7 +87,8 @@ def _counted_from(origin: int, values: NDArray[Any]) -> Floats:
         return values - float(origin)
     # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
     counted = values.astype(np.uint64) - np.uint64(origin % 2**64)
-    return np.asarray(np.where(values >= origin, counted, -(-counted).astype(np.float64)))
+    signed: Floats = np.where(values >= origin, counted, -(-counted).astype(np.float64))
+    return signed
 
 
 def _float_at_most(whole: int) -> float:
