@@ -13,7 +13,8 @@ using Snap = std::tuple<py::object, std::optional<Array<Index>>, Key>;
 template <class T>
 class HeldSnapping {
  public:
-  HeldSnapping(const std::optional<Snap>& snap, Index n_rows, Index width, bool is_sparse) {
+  HeldSnapping(const std::optional<Snap>& snap, Index n_rows, Index width, bool is_sparse,
+               Span<const Index> stored = {}) {
     if (!snap) return;
     const auto& [record, parents, key] = *snap;
     record_ = record;
@@ -38,7 +39,7 @@ class HeldSnapping {
       rules_.tied_values = matrix(field<T>("tied_values"));
       rules_.parent_of = span(field<Index>("parent_of"));
     }
-    rules_.prepare(is_sparse);
+    rules_.prepare(is_sparse, stored);
   }
 
   // Null if there are no rules.

@@ -82,7 +82,8 @@ std::tuple<Array<T>, Array<Index>, Array<Index>> interpolated_sparse(
       "Expected the arrays of a CSR matrix.");
   const SparseRows<T> rows{row_starts.data(), row_columns.data(), row_values.data(), n_rows, 0};
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
-  const HeldSnapping<T> snapping(snap, steps.seeds.size, width, true);
+  const HeldSnapping<T> snapping(snap, steps.seeds.size, width, true,
+                                 {rows.columns, rows.stored()});
   Array<Index> starts(seeds.size() + 1);
   reserve_new_rows(rows, steps, snapping.get(), starts.mutable_data());
   Array<Index> columns(starts.data()[seeds.size()]);

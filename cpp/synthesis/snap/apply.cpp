@@ -15,22 +15,21 @@ Ladder<T>::Ladder(Span<const T> values) : rungs(values) {
 }
 
 template <class T>
-void Snapping<T>::prepare(bool is_sparse) {
+void Snapping<T>::prepare(bool is_sparse, Span<const Index> stored) {
   for (Index list = 0; list < listed.size; ++list) ladders.emplace_back(values[list]);
   group_of.assign(one_hot.size() ? width : 0, -1);
   for (Index group = 0; group < one_hot.size(); ++group) {
     for (const Index column : one_hot[group]) group_of[column] = group;
   }
-  has_steps = false;
-  for (Index at = 0; at < limits.columns; ++at) {
-    const T scale = limits.row(kScale)[at], largest = std::numeric_limits<T>::max();
-    has_steps |= (scale != 0 && scale != 1) || limits.row(kOrigin)[at] != 0;
-    if (one_hot.size() && group_of[at] >= 0) continue;
-    if (scale != 0 || limits.row(kLow)[at] > -largest || limits.row(kHigh)[at] < largest) {
-      rounded.push_back(at);
-    }
-  }
   if (!is_sparse) {
+    for (Index at = 0; at < width; ++at) {
+      const T scale = limits.row(kScale)[at], largest = std::numeric_limits<T>::max();
+      has_steps |= (scale != 0 && scale != 1) || limits.row(kOrigin)[at] != 0;
+      if (one_hot.size() && group_of[at] >= 0) continue;
+      if (scale != 0 || limits.row(kLow)[at] > -largest || limits.row(kHigh)[at] < largest) {
+        rounded.push_back(at);
+      }
+    }
     constexpr Index kCellsPerScalar = 6;  // that vectors round in the time of one alone
     if (kCellsPerScalar * static_cast<Index>(rounded.size()) < width) return;
     for (Index limit = 0; limit < kLimits; ++limit) {
@@ -47,8 +46,23 @@ void Snapping<T>::prepare(bool is_sparse) {
   }
   std::sort(required.begin(), required.end());
   required.erase(std::unique(required.begin(), required.end()), required.end());
-  list_of.assign(listed.size ? width : 0, -1);
-  for (Index list = 0; list < listed.size; ++list) list_of[listed[list]] = list;
+
+  const auto differ = [&](Index a, Index b) {
+    bool differs = false;
+    for (int limit = 0; limit < kLimits; ++limit)
+      differs |= limits.row(limit)[a] != limits.row(limit)[b];
+    return differs;
+  };
+  Index leader = 0, lead = 0;  // Boyer and Moore's majority vote
+  for (Index at = 0; limits.columns > 1 && at < std::min<Index>(stored.size, 1000); ++at) {
+    if (lead == 0) leader = stored[at];
+    lead += differ(leader, stored[at]) ? -1 : 1;
+  }
+  for (int limit = 0; limit < kLimits; ++limit) usual[limit] = limits.row(limit)[leader];
+  if (limits.columns == 1 && !listed.size) return;
+  is_unusual.resize(width);
+  for (Index at = 0; at < width; ++at) is_unusual[at] = differ(at, leader);
+  for (const Index column : listed) is_unusual[column] = true;
 }
 
 template struct Snapping<float>;

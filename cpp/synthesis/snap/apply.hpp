@@ -77,11 +77,14 @@ struct Snapping {
   bool has_steps;              // other than whole numbers
   std::vector<Ladder<T>> ladders;
   std::vector<Index> required;  // ascending columns that a sparse row must store to be snapped
-  std::vector<std::int32_t> group_of, list_of;  // by column, or -1
+  std::vector<std::int32_t> group_of;    // by column, or -1
+  T usual[kLimits];                      // the limits of most stored cells
+  std::vector<std::uint8_t> is_unusual;  // by column, unless all have the same limits
 
   static constexpr Index kOverlap = 16;  // the most lanes of a vector
 
-  void prepare(bool is_sparse);
+  // For sparse rows, `stored` has the columns of some of their cells.
+  void prepare(bool is_sparse, Span<const Index> stored);
 };
 
 // `rows` are new rows `first` and on, of a draw that begins at number `start` in its stream.

@@ -141,6 +141,17 @@ void round_to_rungs(Matrix<T> rows, Index column, const float* chances, const La
   }
 }
 
+template <class T>
+T snap_cell(T value, Index column, Key row_key, const Snapping<T>& snapping) {
+  const T chance = chance_at(row_key, column);
+  value = round_cell<true>(value, chance, snapping.limits, column);
+  const Index* list = std::lower_bound(snapping.listed.begin(), snapping.listed.end(), column);
+  if (list == snapping.listed.end() || *list != column) return value;
+  const Ladder<T>& ladder = snapping.ladders[list - snapping.listed.begin()];
+  const T* rung = rung_below(value, ladder.bucket(value), ladder);
+  return round_between(value, rung[0], rung[1], chance);
+}
+
 // Sets one flag of a group, in one row or in a vector of rows. The drawn values, as shares of the
 // way from unset to set, are the odds. `cells` has the values of `columns`.
 template <class V, class T>
@@ -359,26 +370,26 @@ void snap_cells(Span<T> values, const Index* columns, const Snapping<T>& snappin
   const Key row_key = derive(snapping.key, start + number);
   if (snapping.one_hot.size()) set_one_in_each(values, columns, row_key, snapping);
   scale_to_unit_length(row, snapping);
-  const auto round = [&, limits = snapping.limits](auto has_steps) {
-    T* __restrict cells = values.data;
-    const Index mask = limits.columns == 1 ? 0 : -1;
-    constexpr Index kCells = 64;
-    float chances[kCells];  // in a loop of their own, which becomes vector code
-    for (Index first = 0; first < values.size; first += kCells) {
-      const Index count = std::min(kCells, values.size - first), *own = columns + first;
-      for (Index at = 0; at < count; ++at) chances[at] = chance_at(row_key, own[at]);
+  // All cells are rounded by the usual limits, in vector code, and then the few others again.
+  constexpr Index kCells = 128;
+  T drawn[kCells], usual[kLimits];
+  std::copy_n(snapping.usual, kLimits, usual);
+  for (Index first = 0; first < values.size; first += kCells) {
+    const Index count = std::min(kCells, values.size - first), *own = columns + first;
+    T* __restrict cells = values.data + first;
+    const auto round = [&](auto has_steps) {
       for (Index at = 0; at < count; ++at) {
-        cells[first + at] =
-            round_cell<has_steps(), T>(cells[first + at], chances[at], limits, own[at] & mask);
+        drawn[at] = cells[at];
+        cells[at] = round_cell<has_steps(), T>(cells[at], chance_at(row_key, own[at]),
+                                               {usual, kLimits, 1}, 0);
       }
-    }
-  };
-  snapping.has_steps ? round(std::true_type{}) : round(std::false_type{});
-  for (Index at = 0; snapping.listed.size && at < values.size; ++at) {
-    if (const Index list = snapping.list_of[columns[at]]; list >= 0) {
-      const Ladder<T>& ladder = snapping.ladders[list];
-      const T* rung = rung_below(values[at], ladder.bucket(values[at]), ladder);
-      values[at] = round_between<T>(values[at], rung[0], rung[1], chance_at(row_key, columns[at]));
+    };
+    const bool is_plain = (usual[kScale] == 0 || usual[kScale] == 1) && usual[kOrigin] == 0;
+    is_plain ? round(std::false_type{}) : round(std::true_type{});
+    if (snapping.is_unusual.empty()) continue;
+    const std::uint8_t* is_unusual = snapping.is_unusual.data();
+    for (Index at = 0; at < count; ++at) {
+      if (is_unusual[own[at]]) cells[at] = snap_cell(drawn[at], own[at], row_key, snapping);
     }
   }
   copy_tied(row, number, snapping);

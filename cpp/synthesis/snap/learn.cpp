@@ -37,8 +37,9 @@ class Learner {
       int kind = profile.scale > 0 && profile.decimals < 0 ? kSteps : profile.decimals;
       kind = reach_.is_constant[at] ? kConstant : profile.n_values ? kFew : kind;
       rules.kinds.push_back(kind);
-      // Interpolation within the class keeps a constant by itself.
-      rules.is_bounded.push_back(kind == kConstant ? reach_.leaves_class : kind < kAnything);
+      // Interpolation within the class keeps constants by itself, and rounding keeps to the range.
+      const bool is_plain = kind == kConstant || (profile.decimals >= 0 && profile.is_dense);
+      rules.is_bounded.push_back(kind < kAnything && (reach_.leaves_class || !is_plain));
       is_free_[at] = varies(at);
     }
   }
@@ -137,6 +138,7 @@ class Learner {
       std::copy_if(group.columns.begin(), group.columns.end(), std::back_inserter(drawn),
                    [&](Index at) { return varies(at) && parent_of_[at] == kUntied; });
       if (drawn.size() < 2) continue;
+      for (const Index at : drawn) rules.is_bounded[at] = true;
       rules.one_hot.push_back(drawn);
       rules.defaults.push_back(default_of(group, drawn));
     }

@@ -167,9 +167,16 @@ Profile profile_of(const Evidence& evidence, Index column, double low, double hi
   const bool closed = is_closed(tally);
   if (!closed && (profile.scale || !tally.has_repeats)) return profile;
 
-  std::sort(tally.begin(), tally.end(),
-            [](const Value& a, const Value& b) { return a.value < b.value; });
-  const double span = tally.end()[-1].value - tally.begin()->value;
+  const auto is_less = [](const Value& a, const Value& b) { return a.value < b.value; };
+  const auto [least, greatest] = std::minmax_element(tally.begin(), tally.end(), is_less);
+  const double span = greatest->value - least->value;
+  if (tally.size <= kFewValues && std::nearbyint(span * profile.scale) + 1 == tally.size) {
+    profile.n_values = tally.size;
+    profile.greatest = greatest->value;
+    profile.is_dense = true;
+    return profile;
+  }
+  std::sort(tally.begin(), tally.end(), is_less);
   const double steps = count_steps(tally, epsilon);
   const bool is_few = closed && tally.size <= kFewValues;
   if (!is_few && profile.scale && span * profile.scale < 2 * tally.size) return profile;

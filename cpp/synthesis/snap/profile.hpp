@@ -17,6 +17,7 @@ struct Profile {
   int decimals = -1;           // if they have few
   Index n_values = 0;          // if they are so few that all are known
   double greatest = 0;         // of those
+  bool is_dense = false;       // whether they are all that the decimals allow in their range
   std::vector<double> listed;  // ascending, if the scale cannot express them
 
   bool has_rule() const { return scale > 0 || n_values > 0; }
