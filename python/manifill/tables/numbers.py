@@ -84,11 +84,10 @@ def _matrices(pieces: list[Piece]) -> Iterator[tuple[int, NDArray[Any], Mask | N
 
 def _counted_from(origin: int, values: NDArray[Any]) -> Floats:
     if values.dtype.kind not in "iu":  # as later rows may be
-        return values - float(origin)
+        return np.asarray(values - float(origin))
     # Unsigned arithmetic wraps, so the difference is right even where it overflows int64.
     counted = values.astype(np.uint64) - np.uint64(origin % 2**64)
-    signed: Floats = np.where(values >= origin, counted, -(-counted).astype(np.float64))
-    return signed
+    return np.where(values >= origin, counted, -(-counted).astype(np.float64))
 
 
 def _float_at_most(whole: int) -> float:
