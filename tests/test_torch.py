@@ -189,6 +189,6 @@ def test_the_example_finds_more_rare_digits_with_new_rows(capsys):
 def test_new_rows_are_snapped():
     rng = np.random.default_rng(0)
     X, y = np.c_[rng.normal(size=200), rng.choice([0.5, 2.0, 9.0], 200)], np.arange(200) < 20
-    found, _ = epoch_of(BalancedBatches(X, y.astype(int), sampler=SMOTE(), batch_size=64))
+    found, _ = epoch_of(BalancedBatches(SMOTE(), X, y.astype(int), batch_size=64))
     assert len(found) > len(X)
     assert set(found[:, 1]) == {0.5, 2.0, 9.0}
