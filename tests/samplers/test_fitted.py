@@ -1,7 +1,9 @@
 """What a fitted sampler holds, and what it can still do."""
 
 import pickle
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
+import manifill
 from manifill import ADASYN, SMOTE, SMOTEENN, ClassWarning, TomekLinks
 from support.samplers import GROWING, SINGLE_LABEL, classes, each, make
 
@@ -126,3 +129,16 @@ def test_a_warning_has_its_category_and_points_at_the_caller(kind):
         warnings.simplefilter("always")
         kind().fit_resample(*classes(20, 1))
     assert {(each.category, each.filename) for each in caught} == {(ClassWarning, __file__)}
+
+
+def test_smote_on_a_frame_runs_through_few_files():
+    (X, y), package, files = customers(), Path(manifill.__file__).parent, set()
+    SMOTE().fit_resample(X, pd.Series(y))  # so that every import is done
+    sys.setprofile(lambda frame, *_: files.add(Path(frame.f_code.co_filename)))
+    try:
+        SMOTE().fit_resample(X, pd.Series(y))
+    finally:
+        sys.setprofile(None)
+    ours = sorted(str(path.relative_to(package)) for path in files if package in path.parents)
+    assert "samplers/smote.py" in ours
+    assert len(ours) <= 14, ours

@@ -132,18 +132,13 @@ def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Itera
 
 
 def _run_whole(sampler: Any, table: Table, _: int) -> tuple[Indices, Counts, Iterable[_Group]]:
+    from manifill.samplers.machinery.base import input_rows_kept
+
     X, y = sampler.fit_resample(table.X, table.y)
-    origins, n_kept = sampler.sample_indices_, _input_rows_kept(sampler, len(table.y))
+    origins, n_kept = sampler.sample_indices_, input_rows_kept(sampler)
     seeds = origins[n_kept:]
     group = np.arange(len(table.y)), [(X[n_kept:], y[n_kept:], seeds)]
     return origins[:n_kept], class_counts(y), [group] if len(seeds) else []
-
-
-def _input_rows_kept(sampler: Any, n_rows: int) -> int:
-    """How many rows at the top of the result are input rows."""
-    if step := getattr(sampler, "_cleaner_parameter", None):  # which got those, and then new ones
-        return int(np.count_nonzero(getattr(sampler, f"{step}_").sample_indices_ < n_rows))
-    return len(sampler._fitted.kept)
 
 
 def _report(sampler: Any, before: Counts, after: Counts) -> None:

@@ -132,12 +132,12 @@ class SMOTEN(SMOTE):
     def _roles(self) -> Roles:
         return Roles("all", self.one_hot_groups)
 
-    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
+    def _read(self, X: Any, y: Any) -> LocalPopulation:
         if is_sparse(X):
             job = "SMOTEN holds a level for every cell of sparse X, zeros included"
             check_memory(math.prod(X.shape) * _BYTES_PER_CELL, f"{job}, which")
             warn(f"{job}, so it needs as much memory as for dense X.", CostWarning)
-        return super()._read(X, y, roles)
+        return super()._read(X, y)
 
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         codes = population.rows(np.arange(population.n_rows)).codes

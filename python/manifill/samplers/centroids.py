@@ -69,8 +69,9 @@ class ClusterCentroids(Searching, UnderSampler):
         self.fit_resample(X, y)
         return self
 
-    def _resample(self, population: LocalPopulation) -> tuple[Any, Any]:
-        resampled = super()._resample(population)
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return X and y in their own containers: the rows kept, then each class's centres."""
+        resampled = super().fit_resample(X, y)
         self._fitted: Fit = self._fitted.without_rows()  # nothing more is drawn from the centres
         return resampled
 

@@ -7,7 +7,7 @@ from sklearn.utils import Tags
 
 from manifill._types import Seed
 from manifill.samplers.editing import EditedNearestNeighbours
-from manifill.samplers.machinery.base import Sampler, Searching, parameters
+from manifill.samplers.machinery.base import Sampler, Searching, input_rows_kept, parameters
 from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.machinery.removal import Cleaner
 from manifill.samplers.smote import SMOTE
@@ -38,17 +38,20 @@ class Combined(Searching, Sampler):
         """Return the input rows that survive the cleaning, and then the new ones that do."""
         grower = self._step("smote", SMOTE, self.sampling_strategy)
         cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
-        X, y = grower.fit_resample(X, y)
+        grown = grower.fit_resample(X, y)
+        # Columns declared categorical to the first step are so for the second too.
         if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
-            # Columns declared categorical to the first step are so for the second too.
-            X, y = cleaner._resample(cleaner._read(X, y, grower._roles()))
-        else:
-            X, y = cleaner.fit_resample(X, y)
+            cleaner.__dict__["_roles"] = grower._roles
+        X, y = cleaner.fit_resample(*grown)
+        cleaner.__dict__.pop("_roles", None)
         fitted = {name: getattr(grower, name) for name in _FROM_FIRST_STEP if hasattr(grower, name)}
         fitted |= {"smote_": grower, f"{self._cleaner_parameter}_": cleaner}
         if hasattr(grower, "sample_indices_") and hasattr(cleaner, "sample_indices_"):
             fitted["sample_indices_"] = grower.sample_indices_[cleaner.sample_indices_]
-        Fit(0, fitted, self.n_jobs).assign_to(self)
+        fit = Fit(0, fitted, self.n_jobs)
+        if "sample_indices_" in fitted and "_fitted" in vars(grower):
+            fit.kept = int((cleaner.sample_indices_ < input_rows_kept(grower)).sum())
+        fit.assign_to(self)
         return X, y
 
     def _step(self, parameter: str, default: type[Sampler], strategy: Any) -> Any:

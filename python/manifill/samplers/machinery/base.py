@@ -69,19 +69,12 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return X and y in their own containers: the rows kept, then each class's new rows."""
-        return self._resample(self._read(X, y))
-
-    def _resample(self, population: LocalPopulation) -> tuple[Any, Any]:
+        population = self._read(X, y)
         plan = self._plan(population)
         check_room(population.table, population.n_rows + plan.n_new, "sampling_strategy")
         fit = self._fit(population, plan, plan.growing)
-        population.drop_index()  # Its memory is needed for the output.
-        out = population.table.allocate(plan.kept, plan.n_new)
-        for batch in fit.batches():
-            out.draw(batch)
-        resampled = out.finish(), fit.labels_of_output(population.labels, plan.kept)
-        fit.kept = population.n_rows if plan.kept is None else plan.kept
-        fit.keep_rows(population)
+        output = population.allocate(plan.kept, plan.n_new)
+        resampled = fit.draw(output, population, plan.kept)
         if len(plan.growing) < len(plan.added):
             fit.postponed = partial(_with_idle_classes, clone(self), population.copy(), plan)
         fit.assign_to(self)
@@ -104,9 +97,9 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
         """Which columns are to be read as categories, beyond those whose dtype says so."""
         return Roles(one_hot_groups=self.one_hot_groups)
 
-    def _read(self, X: Any, y: Any, roles: Roles | None = None) -> LocalPopulation:
+    def _read(self, X: Any, y: Any) -> LocalPopulation:
         check_parameters(self)
-        roles = replace(roles or self._roles(), needs_dense=not self._accepts_sparse)
+        roles = replace(self._roles(), needs_dense=not self._accepts_sparse)
         table, labels = read_labelled(X, y, roles, check_jobs(self.n_jobs), lazily=True)
         population = LocalPopulation(table, labels)
         self._accept(population)
@@ -262,6 +255,12 @@ def fit_population(sampler: Sampler, population: Population) -> tuple[Plan, Fit]
     sampler._accept(population)
     plan = sampler._plan(population)
     return plan, sampler._fit(population, plan, plan.growing)
+
+
+def input_rows_kept(sampler: Sampler) -> int:
+    """How many rows at the top of `fit_resample`'s result are input rows."""
+    kept = sampler.__dict__["_fitted"].kept
+    return kept if isinstance(kept, int) else len(kept)
 
 
 def without_rows(sampler: Any) -> Any:

@@ -166,15 +166,26 @@ class Fit:
         }
         return replace(self, streams=streams, table=None, labels=None, postponed=None)
 
-    def batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[Batch]:
         """The new rows that the plan adds, a class at a time."""
         for number, stream in self.streams.items():
             yield self._batch(number, range(stream.n_new), self.members[number])
 
-    def labels_of_output(self, labels: Labels, kept: Indices | None) -> Any:
-        """Those of the rows kept, and then those of the `batches`."""
+    def draw(
+        self, output: Any, population: LocalPopulation, kept: Indices | None
+    ) -> tuple[Any, Any]:
+        """Fill the room after the rows `kept`, and return X and y. Note what later calls need."""
+        for batch in self._batches():
+            output.draw(batch)
+        resampled = output.finish(), self._labels_of_output(population.labels, kept)
+        self.kept = population.n_rows if kept is None else kept
+        self.keep_rows(population)
+        return resampled
+
+    def _labels_of_output(self, labels: Labels, kept: Indices | None) -> Any:
+        """Those of the rows kept, and then those of the new ones."""
         if labels.multilabel:
-            batches = list(self.batches())
+            batches = list(self._batches())
             return labels.output(kept, _sources(batches), _flags(batches))
         examples = np.array([members[0] for members in self.members.values()], np.int64)
         repeats = [stream.n_new for stream in self.streams.values()]
@@ -184,7 +195,7 @@ class Fit:
         """For each row from `fit_resample`, the input row that it is or grew from."""
         assert self.kept is not None
         kept = np.arange(self.kept) if isinstance(self.kept, int) else self.kept
-        return np.concatenate([kept, _sources(self.batches())])
+        return np.concatenate([kept, _sources(self._batches())])
 
     def has_stream(self, label: Any) -> bool:
         """For that class, or for any if it is None."""

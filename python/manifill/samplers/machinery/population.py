@@ -161,6 +161,11 @@ class LocalPopulation(Population):
             self._latest_index = measure, distance.index_of_scaled(self._scaled_rows(distance))
         return self._latest_index[1]
 
+    def allocate(self, kept: Indices | None, n_new: int) -> Any:
+        """As `Table.allocate`."""
+        self.drop_index()  # Its memory is needed for the output.
+        return self.table.allocate(kept, n_new)
+
     def drop_index(self) -> None:
         self._latest_index = None
 
