@@ -1,4 +1,5 @@
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,17 @@ settings.register_profile(
 settings.load_profile("quick")
 # A shell starts background jobs with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """The wheels are tested without torch, which would be most of the download."""
+    try:
+        return (yield)
+    except ImportError as error:
+        if "needs torch" in str(error) and not find_spec("torch"):
+            pytest.skip("needs torch")
+        raise
 
 
 @pytest.fixture(params=_core.supported_instruction_sets())

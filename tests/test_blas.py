@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from manifill import _blas
 from manifill._blas import one_blas_thread
 from support.manifold import holds_in_forked_child
+from support.platforms import needs_fork
 
 
 def thread_counts():
@@ -48,6 +49,7 @@ assert counts() == before
     )
 
 
+@needs_fork
 def test_a_child_forked_while_another_thread_sets_the_limit_is_free_of_it(monkeypatch):
     entering, forked, libraries = threading.Event(), threading.Event(), _blas._libraries
 
@@ -78,6 +80,7 @@ def test_a_child_forked_while_another_thread_sets_the_limit_is_free_of_it(monkey
             holder.join()
 
 
+@needs_fork
 def test_a_thread_that_forks_while_it_holds_the_limit_keeps_it():
     with threadpool_limits(2, "blas"), one_blas_thread():
         assert holds_in_forked_child(lambda: thread_counts() <= {1})

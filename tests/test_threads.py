@@ -16,9 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from manifill import ADASYN, SMOTE, _core, conformance, rbf_kernel
 from support.interrupts import assert_ctrl_c_stops
+from support.platforms import needs_fork
 from support.samplers import classes
-
-needs_openmp = pytest.mark.skipif(_core.thread_count(2) == 1, reason="built without OpenMP")
 
 
 def job(_=None):
@@ -33,14 +32,12 @@ def printed_by(code, **environment):
     return (done.stdout + done.stderr).strip()
 
 
-@needs_openmp
 def test_threads_follow_n_jobs_then_threadpoolctl_then_the_environment():
     with threadpool_limits(3, "openmp"):
         assert [_core.thread_count(n_jobs) for n_jobs in (None, 2, -1, -2, -9)] == [3, 2, 3, 2, 1]
     assert printed_by("_core.thread_count(None)", OMP_NUM_THREADS="5") == "5"
 
 
-@needs_openmp
 @pytest.mark.parametrize(("setting", "expected"), [(None, "1 2"), ("2", "2 2")])
 def test_a_cpu_quota_lowers_only_the_default(setting, expected, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
@@ -57,6 +54,7 @@ print(_core.thread_count(None), _core.thread_count(2))
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("step", ["sample.Correlations.from_matrix", "score.fit_minres"])
+@needs_fork
 def test_a_child_forked_while_a_thread_is_in_conformance_can_use_it(step, monkeypatch):
     X, target = classes(60, 20, columns=8)[0], f"manifill.dimension.{step}"
     original, entered, released = resolve_name(target), Event(), Event()
@@ -77,7 +75,6 @@ def test_a_child_forked_while_a_thread_is_in_conformance_can_use_it(step, monkey
     assert str(in_child) == str(in_parent.result())
 
 
-@needs_openmp
 @pytest.mark.skipif(
     not hasattr(os, "sched_getaffinity") or os.cpu_count() < 2, reason="needs cores"
 )
@@ -110,11 +107,19 @@ def test_the_environment_can_choose_the_instruction_set():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@needs_fork
 def test_a_forked_child_can_use_threads_after_its_parent():
     expected = job()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(job).get(timeout=120), expected)
     assert_array_equal(job(), expected)
+
+
+def test_a_spawned_child_gets_the_same_rows():
+    sampler, data = SMOTE(random_state=0, n_jobs=2), classes(4000, 1500, columns=24)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        in_child = pool.apply_async(sampler.fit_resample, data).get(timeout=120)
+    assert_array_equal(in_child[0], sampler.fit_resample(*data)[0])
 
 
 def test_concurrent_callers_get_the_same_answer():

@@ -27,7 +27,7 @@ void add_kernel_matrix(py::module_& module) {
              "kernel"_a, "out"_a.noconvert(), "n_jobs"_a);
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings kernels_bindings([](py::module_& module) {
   py::native_enum<Shape>(module, "Shape", "enum.Enum")
       .value("linear", Shape::linear)
       .value("poly", Shape::polynomial)

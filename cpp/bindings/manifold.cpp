@@ -124,7 +124,7 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
 }
 
 template <class T>
-void bind_for(py::module_& module) {
+void add_manifold_draws(py::module_& module) {
   const auto bind_draw = [&](const char* name, auto function) {
     module.def(name, function, "model"_a, "draw"_a, "out"_a.noconvert());
   };
@@ -135,13 +135,13 @@ void bind_for(py::module_& module) {
              "n_jobs"_a, "largest"_a = HUGE_VAL);
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings manifold_bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a,
              "rises_only"_a = false);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
-  bind_for<double>(module);
-  bind_for<float>(module);
+  add_manifold_draws<double>(module);
+  add_manifold_draws<float>(module);
 });
 
 }  // namespace

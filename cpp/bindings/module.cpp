@@ -29,6 +29,9 @@ PYBIND11_MODULE(_core, module) {
   });
   module.def("thread_count", [](Jobs n_jobs) { return Team(n_jobs).size(); }, "n_jobs"_a);
   module.def("limit_default_threads", &limit_default_threads, "cores"_a);
+#ifndef _OPENMP
+  py::module_::import("manifill._threadpoolctl");
+#endif
   for (const auto add_to : parts()) add_to(module);
 }
 

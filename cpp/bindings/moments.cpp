@@ -23,7 +23,7 @@ Array<double> merged(const Array<double>& values) {
   return result;
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings moments_bindings([](py::module_& module) {
   module.def("column_moments", &moments<double>, "values"_a.noconvert(), "n_jobs"_a);
   module.def("column_moments", &moments<float>, "values"_a.noconvert(), "n_jobs"_a);
   module.def("merge_moments", &merged, "blocks"_a);

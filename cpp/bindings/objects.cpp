@@ -105,7 +105,7 @@ py::object unboxed(const py::sequence& rows, Index width) {
   return floats.is_none() ? unboxed_as<Index>(rows, width) : floats;
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings objects_bindings([](py::module_& module) {
   module.def("read_objects", &read_objects, "values"_a, "kind_of"_a);
   module.def("unboxed", &unboxed, "rows"_a, "width"_a);
 });

@@ -124,7 +124,7 @@ void add_constructor(py::class_<SearchRows>& rows, bool may_convert) {
            "numbers"_a.noconvert(!may_convert), "codes"_a, "has_gaps"_a, "mismatch"_a);
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings search_bindings([](py::module_& module) {
   py::class_<SearchRows> rows(module, "SearchRows");
   add_constructor<Array<double>>(rows, false);
   add_constructor<Array<float>>(rows, false);

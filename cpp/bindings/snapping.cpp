@@ -120,16 +120,16 @@ void snap_in_place(Array<T>& values, const Snap& snap, Index start, Jobs n_jobs)
 }
 
 template <class T>
-void bind_for(py::module_& module) {
+void add_snapping(py::module_& module) {
   module.def("learn_snapping", &learn<T>, "dense"_a, "sparse"_a, "codes"_a, "n_in_class"_a,
              "ends"_a.noconvert(), "is_constant"_a, "leaves_class"_a, "of_dtypes"_a, "n_jobs"_a);
   module.def("snap_rows", &snap_in_place<T>, "values"_a.noconvert(), "snap"_a, "start"_a,
              "n_jobs"_a);
 }
 
-const Bindings bindings([](py::module_& module) {
-  bind_for<double>(module);
-  bind_for<float>(module);
+const Bindings snapping_bindings([](py::module_& module) {
+  add_snapping<double>(module);
+  add_snapping<float>(module);
 });
 
 }  // namespace

@@ -84,7 +84,7 @@ void add_svm_decisions(const Rows& support_vectors, const Array<Index>& counts,
   });
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings svm_bindings([](py::module_& module) {
   py::native_enum<Status>(module, "Status", "enum.Enum")
       .value("solved", Status::solved)
       .value("imprecise", Status::imprecise)

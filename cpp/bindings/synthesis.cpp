@@ -104,7 +104,7 @@ void bind_for(py::module_& module) {
              "width"_a, "snap"_a, "n_jobs"_a);
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings synthesis_bindings([](py::module_& module) {
   module.def("derive", &derive, "key"_a, "counter"_a);
   module.def("uniforms", &uniforms, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);
   module.def("shuffled_cycles", &shuffled, "key"_a, "size"_a, "start"_a, "count"_a, "n_jobs"_a);

@@ -56,7 +56,7 @@ std::pair<Array<std::int32_t>, Array<Index>> distinct(const py::array& values) {
   return {codes, Array<Index>(firsts.size(), firsts.data())};
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings tables_bindings([](py::module_& module) {
   module.def("copy_rows", &copy_into, "sources"_a, "targets"_a, "positions"_a, "n_jobs"_a,
              "scan"_a = false);
   module.def("place_rows", &place, "source"_a, "positions"_a, "target"_a, "slots"_a, "n_jobs"_a);

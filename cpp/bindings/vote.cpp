@@ -14,7 +14,7 @@ Array<Index> voted_donors(const Array<std::int32_t>& codes, const Array<Index>& 
   return donors;
 }
 
-const Bindings bindings([](py::module_& module) {
+const Bindings vote_bindings([](py::module_& module) {
   module.def("vote", &voted_donors, "codes"_a, "voters"_a, "seeds"_a, "key"_a, "start"_a,
              "n_jobs"_a);
 });

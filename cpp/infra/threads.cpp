@@ -1,28 +1,44 @@
 #include "infra/threads.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include "infra/pool.hpp"
 #include "infra/stage.hpp"
 #include "infra/thread_count.hpp"
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 namespace manifill {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
 
-thread_local std::unique_ptr<Pool> idle_pool;
+// Pools outlive their callers, and are not destroyed at exit. Windows runs the destructors of
+// thread-local and static objects under a lock that a worker needs in order to end.
+std::mutex idle_lock;
+auto& idle_pools = *new std::vector<std::unique_ptr<Pool>>;
+
+std::unique_ptr<Pool> take_pool() {
+  const std::lock_guard lock(idle_lock);
+  if (idle_pools.empty()) return std::make_unique<Pool>();
+  std::unique_ptr<Pool> pool = std::move(idle_pools.back());
+  idle_pools.pop_back();
+  return pool;
+}
 
 // The pool is taken out while it runs, as a signal handler may call us again, or fork.
 void run_on_threads(int threads, const std::function<void(int)>& work) {
-  std::unique_ptr<Pool> pool = idle_pool ? std::move(idle_pool) : std::make_unique<Pool>();
+  std::unique_ptr<Pool> pool = take_pool();
   pool->run(threads, work);
-  idle_pool = std::move(pool);
+  const std::lock_guard lock(idle_lock);
+  idle_pools.push_back(std::move(pool));
 }
 
 }  // namespace
@@ -74,7 +90,14 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body, bo
 }
 
 void release_threads_before_fork() {
-  pthread_atfork([] { idle_pool.reset(); }, nullptr, nullptr);
+#ifndef _WIN32
+  const auto before = [] {
+    idle_lock.lock();
+    idle_pools.clear();
+  };
+  const auto after = [] { idle_lock.unlock(); };
+  pthread_atfork(before, after, after);
+#endif
 }
 
 }  // namespace manifill

@@ -51,7 +51,7 @@ class DenseGram final : public SourceGram<T> {
     });
   }
 
-  std::unique_ptr<Columns<T>> against(Positions columns, Team& team) const override {
+  std::unique_ptr<GramColumns<T>> against(Positions columns, Team& team) const override {
     return std::make_unique<Panels>(*this, columns, team);
   }
 
@@ -72,7 +72,7 @@ class DenseGram final : public SourceGram<T> {
 
   double half_square(const T* point) const { return dot(point, point, depth_) / 2; }
 
-  class Panels final : public Columns<T> {
+  class Panels final : public GramColumns<T> {
    public:
     Panels(const DenseGram& gram, Positions columns, Team& team)
         : gram_(gram),

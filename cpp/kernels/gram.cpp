@@ -21,8 +21,8 @@ void mirror(Matrix<T> out, Range rows, Range columns) {
 }
 
 template <class T>
-void fill_strip(const Columns<T>& packed, Positions rows, Range band, Range columns, bool symmetric,
-                Matrix<T> out) {
+void fill_strip(const GramColumns<T>& packed, Positions rows, Range band, Range columns,
+                bool symmetric, Matrix<T> out) {
   if (symmetric) band.start = std::max(band.start, columns.start);
   for (Index first = band.start; first < band.stop; first += kBlockRows) {
     const Range down = band.part(first, kBlockRows);

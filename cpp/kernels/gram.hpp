@@ -64,9 +64,9 @@ constexpr Index kWorkForThreads = 1 << 22;
 constexpr Index kMostWorkPerTask = 1 << 28;
 
 template <class T>
-class Columns {
+class GramColumns {
  public:
-  virtual ~Columns() = default;
+  virtual ~GramColumns() = default;
 
   // Writes the values of rows[i] to targets[i]. A block has at most kBlockRows rows and
   // kBlockColumns columns, and starts at a multiple of the latter. Threads may call this at once.
@@ -79,7 +79,7 @@ class Gram {
   virtual ~Gram() = default;
 
   // The result borrows this object and `columns`.
-  virtual std::unique_ptr<Columns<T>> against(Positions columns, Team&) const = 0;
+  virtual std::unique_ptr<GramColumns<T>> against(Positions columns, Team&) const = 0;
 
   // The time that one value takes, in vectorised multiply-adds.
   virtual Index cost() const = 0;

@@ -44,7 +44,7 @@ class SparseGram final : public SourceGram<T> {
         finish_(kernel, longest_row(left)),
         points_(left, span_of(positions_in({0, left.rows})), finish_.scale()) {}
 
-  std::unique_ptr<Columns<T>> against(Positions columns, Team&) const override {
+  std::unique_ptr<GramColumns<T>> against(Positions columns, Team&) const override {
     return std::make_unique<Picked>(*this, columns);
   }
 
@@ -83,7 +83,7 @@ class SparseGram final : public SourceGram<T> {
     }
   }
 
-  class Picked final : public Columns<T> {
+  class Picked final : public GramColumns<T> {
    public:
     Picked(const SparseGram& gram, Positions columns)
         : gram_(gram), columns_(columns), points_(gram.right_, columns, gram.finish_.scale()) {}

@@ -12,7 +12,7 @@ class StoredGram final : public SourceGram<T> {
         finish_(kernel, 0),
         factor_(finish_.scale() * finish_.scale() * (kernel.uses_distance() ? -0.5 : 1)) {}
 
-  std::unique_ptr<Columns<T>> against(Positions columns, Team&) const override {
+  std::unique_ptr<GramColumns<T>> against(Positions columns, Team&) const override {
     return std::make_unique<Picked>(*this, columns);
   }
 
@@ -23,7 +23,7 @@ class StoredGram final : public SourceGram<T> {
   }
 
  private:
-  class Picked final : public Columns<T> {
+  class Picked final : public GramColumns<T> {
    public:
     Picked(const StoredGram& gram, Positions columns) : gram_(gram), columns_(columns) {}
 

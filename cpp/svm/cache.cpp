@@ -16,7 +16,7 @@ constexpr Index kSmallMatrix = 1 << 20;
 }  // namespace
 
 template <class T>
-class CachedGram<T>::Picked final : public Columns<T> {
+class CachedGram<T>::Picked final : public GramColumns<T> {
  public:
   Picked(const CachedGram& gram, Positions columns, Team& team) : gram_(gram), columns_(columns) {
     bool all_kept = true;
@@ -53,7 +53,7 @@ class CachedGram<T>::Picked final : public Columns<T> {
   const CachedGram& gram_;
   Positions columns_;
   std::vector<Index> in_parent_;
-  std::unique_ptr<Columns<T>> from_parent_;
+  std::unique_ptr<GramColumns<T>> from_parent_;
 };
 
 template <class T>
@@ -66,7 +66,7 @@ CachedGram<T>::CachedGram(const Gram<T>& parent, Positions members, Index most_b
       kept_(members.size) {}
 
 template <class T>
-std::unique_ptr<Columns<T>> CachedGram<T>::against(Positions columns, Team& team) const {
+std::unique_ptr<GramColumns<T>> CachedGram<T>::against(Positions columns, Team& team) const {
   return std::make_unique<Picked>(*this, columns, team);
 }
 

@@ -12,7 +12,7 @@ class CachedGram final : public Gram<T> {
   // Row and column i are the parent's members[i].
   CachedGram(const Gram<T>& parent, Positions members, Index most_bytes);
 
-  std::unique_ptr<Columns<T>> against(Positions columns, Team&) const override;
+  std::unique_ptr<GramColumns<T>> against(Positions columns, Team&) const override;
   Index cost() const override { return parent_.cost(); }
 
   // Updates the gradient for changes that the dual's weights already hold.
@@ -27,7 +27,7 @@ class CachedGram final : public Gram<T> {
 
   const Gram<T>& parent_;
   Positions members_;
-  std::unique_ptr<Columns<T>> all_columns_;
+  std::unique_ptr<GramColumns<T>> all_columns_;
   bool keeps_all_;  // or only the rows of free weights
   Index stride_;
   Index capacity_;  // in rows

@@ -140,7 +140,7 @@ class Trainer {
 };
 
 // Adds the part of support vectors that all belong to class `own`.
-void add_class_block(const Columns<double>& queries, Range across, Range down, Index own,
+void add_class_block(const GramColumns<double>& queries, Range across, Range down, Index own,
                      Matrix<const double> weights, Matrix<double> sums) {
   alignas(64) double values[kBlockRows][kBlockColumns<double>];
   Index rows[kBlockRows];

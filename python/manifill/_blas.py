@@ -68,6 +68,7 @@ def _forget_other_threads() -> None:
 
 
 # Forking waits for the lock, so that a child cannot inherit it from a thread that it lacks.
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_forget_other_threads
-)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_forget_other_threads
+    )

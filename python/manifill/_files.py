@@ -27,11 +27,22 @@ def draft_of(path: Path, source: Path | None = None) -> Iterator[Path]:
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror}.") from error
     with folder:
+        if final.exists():
+            _replace(final, final, path)  # Windows refuses even this while the file is open.
         draft = Path(folder.name, path.name)
         yield draft
         if final.exists():
             shutil.copymode(final, draft)
+        _replace(draft, final, path)
+
+
+def _replace(draft: Path, final: Path, path: Path) -> None:
+    try:
         draft.replace(final)
+    except PermissionError as error:
+        raise ValueError(
+            f"Cannot replace {path}: {error.strerror}. Close it if another program has it open."
+        ) from error
 
 
 def _check_apart(path: Path, final: Path, source: Path) -> None:

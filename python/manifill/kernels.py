@@ -20,7 +20,7 @@ _LINEAR = _core.Kernel(_core.Shape.linear)
 def rbf_kernel(
     X: Any, Y: Any = None, gamma: float | None = None, n_jobs: int | None = None
 ) -> Floats:
-    """Return exp(-gamma |x - y|²) for each row x of X and y of Y.
+    """Return `exp(-gamma |x - y|²)` for each row x of X and y of Y.
 
     Entries are within 1e-10 of the direct formula (1e-5 in float32), however far from the origin
     the rows lie.

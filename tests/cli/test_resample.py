@@ -27,6 +27,7 @@ from support.command import (
     succeed_unheard,
 )
 from support.inputs import imbalanced
+from support.platforms import not_on_windows, only_on_windows
 from support.samplers import COMBINED, REMOVING
 
 SMOTE = ["--target", "class", "--sampler", "smote", "--seed", 0]
@@ -260,7 +261,9 @@ def test_bad_output_is_refused_before_reading(tmp_path, name, cause):
     assert cause in fail("resample", save(tmp_path / "empty.csv", ""), tmp_path / name, *SMOTE)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None) or signal.SIGBREAK]
+)
 def test_interrupted_write_leaves_the_old_file(numbers, monkeypatch, number):
     def write_half(path, *_):
         path.write_text("half")
@@ -273,12 +276,21 @@ def test_interrupted_write_leaves_the_old_file(numbers, monkeypatch, number):
     assert set(numbers.parent.iterdir()) == {numbers, out}
 
 
+@only_on_windows
+def test_an_output_that_is_open_elsewhere_is_refused_before_reading(tmp_path):
+    out = save(tmp_path / "out.csv", "old")
+    with out.open():
+        assert "Close it" in fail("resample", save(tmp_path / "empty.csv", ""), out, *SMOTE)
+    assert out.read_text() == "old"
+
+
 def test_out_is_written_though_the_reader_of_the_report_has_gone(numbers):
     out = numbers.with_name("out.csv")
     succeed_unheard("resample", numbers, out, *SMOTE)
     assert len(pl.read_csv(out)) == 400
 
 
+@not_on_windows
 def test_replaced_file_stays_private(numbers):
     out = save(numbers.with_name("out.csv"), "old")
     out.chmod(0o600)

@@ -15,6 +15,7 @@ from manifill import _core, knn
 from support.brute_force import brute_force
 from support.inputs import extreme_scales, far_from_origin, gaussian, layouts
 from support.interrupts import assert_ctrl_c_stops
+from support.platforms import needs_fork
 from support.search_inputs import KINDS, make
 
 
@@ -313,6 +314,7 @@ def test_several_python_threads():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@needs_fork
 def test_after_fork():
     X = make("noise", 3000, 20)
     expected = knn(X, 5, n_jobs=2)

@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from manifill import DAESampler
 from manifill.samplers.machinery.network import ACTIVATIONS, Training
 from support.samplers import classes
+
+torch = pytest.importorskip("torch")
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

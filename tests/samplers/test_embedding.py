@@ -18,6 +18,7 @@ from manifill.samplers.machinery.components import Scatter
 from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.projection import Gaussians, fit_in_blocks
 from support.manifold import holds_in_forked_child, plain_units, rows_of
+from support.platforms import needs_fork
 from support.samplers import classes
 
 
@@ -199,6 +200,7 @@ def test_a_class_met_in_blocks_gets_the_fit_of_the_whole(rows, columns):
     assert_allclose(models[0].factor, whole.factor, atol=1e-10)
 
 
+@needs_fork
 def test_a_child_can_fit_wherever_in_the_components_another_thread_was():
     X, y = factor_data(20, 5)
     expected, results = PCASampler(random_state=0).fit_resample(X, y)[0], {}

@@ -17,7 +17,7 @@ def assert_ctrl_c_stops(call):
 
     def interrupt():
         sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     timer = threading.Timer(0.4, interrupt)
     timer.start()

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from manifill import SVC
 from support.interrupts import assert_ctrl_c_stops
+from support.platforms import needs_fork
 from support.svm import overlapping
 
 
@@ -20,6 +21,7 @@ def test_calls_from_several_threads():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@needs_fork
 def test_use_after_fork():
     expected = work(0)
     with multiprocessing.get_context("fork").Pool(1) as pool:

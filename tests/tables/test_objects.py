@@ -65,9 +65,10 @@ def test_a_large_output_has_the_floats_of_an_array_and_leaks_nothing(row_type):
     references, grown = sys.getrefcount(kept), smote(data, y)
     np.testing.assert_array_equal(np.array(grown, float), smote(floats, y))
     assert type(grown[-1]) is type(data[0])
-    new = grown[-1][0]
+    new, unshared = grown[-1][0], object()
     del grown
-    assert (sys.getrefcount(kept), sys.getrefcount(new)) == (references, 2)
+    assert sys.getrefcount(kept) == references
+    assert sys.getrefcount(new) == sys.getrefcount(unshared)
 
 
 def test_array_rows_among_lists_are_copied_too():

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
-_ENDINGS = [at for at in signal.Signals if at.name in ("SIGTERM", "SIGHUP")]
+_ENDINGS = [at for at in signal.Signals if at.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,5 +1,6 @@
 """What the user sees. Text from files is shown as text, never obeyed as markup or escapes."""
 
+import errno
 import os
 import re
 import sys
@@ -22,7 +23,9 @@ def _harmless(text: str, stream: TextIO) -> str:
 def _print(text: str, stream: TextIO) -> None:
     try:
         print(_harmless(text, stream), file=stream, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' broken pipe.
+            raise
         # A reader that leaves early, as `head` does, must not cost the user the output file.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
