@@ -1,5 +1,9 @@
-"""Draws the pictures of datasets-and-plots.md: python docs/gallery.py"""
+"""Draws the pictures of the gallery and of the guides: python docs/gallery.py"""
 
+import re
+import shutil
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +13,7 @@ from sklearn.datasets import load_digits
 import manifill
 from manifill import datasets, plot
 
-FOLDER = Path(__file__).parent / "images"
+FOLDER = Path(__file__).resolve().parent / "images"
 SAMPLERS = {
     "SMOTE": manifill.SMOTE(),
     "KDESampler": manifill.KDESampler(),
@@ -61,6 +65,14 @@ def spectra():
     return figure
 
 
+def keep_pictures_of(page):
+    code = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        exec("\n".join(code), {})
+        for picture in Path().glob("*.png"):
+            shutil.copy(picture, FOLDER)
+
+
 if __name__ == "__main__":
     figures = {
         "helix": shape(datasets.make_helix(40, random_state=0), view=(25, -60)),
@@ -71,3 +83,5 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for name, figure in figures.items():
         figure.savefig(FOLDER / f"{name}.png", dpi=70)
+    for page in FOLDER.parent.glob("*-guide.md"):
+        keep_pictures_of(page)

@@ -69,3 +69,9 @@ def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
 def test_links_in_the_docs_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_lists_every_public_class_and_function():
+    listed = (ROOT / "docs" / "reference.rst").read_text("utf-8").split()
+    public = [name for name in manifill.__all__ if callable(getattr(manifill, name))]
+    assert [name for name in public if name not in listed] == []
