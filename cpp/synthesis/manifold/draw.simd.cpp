@@ -20,7 +20,7 @@ struct Margins {
         approach(cells(units.approach)) {}
 
   V room() const { return approach * maximum(minimum(beneath, above), V{}); }
-  auto could_cross() const { return size > room(); }
+  auto must_leap() const { return (size > room()) & (approach == 1); }
 };
 
 // Keeps centre + noise within range. Clipping would move the mean away from the nearer bound, so
@@ -30,19 +30,19 @@ struct Margins {
 // either lands on the bound or leaps the other way, with the odds that keep the mean at the centre.
 // A leap of size * size / room keeps the variance as well, as far as its limits allow.
 template <class Run, class V>
-inline V within_range(Point<V> point, Run cells, const StandardUnits& units, Key key) {
+MANIFILL_INLINE V within_range(Point<V> point, Run cells, const StandardUnits& units, Key key) {
   constexpr double kLongestLeap = 3;  // times the noise's size
   const Margins margins(point, cells, units);
   const V room = margins.room(), size = margins.size;
+  const V shortened = minimum(maximum(point.noise, -room), room);
+  if (!any_lane(margins.must_leap())) return point.centre + shortened;
   const V inward = margins.beneath < margins.above ? V{} + 1 : V{} - 1;
   const V leap = minimum(size * minimum(size / room, V{} + kLongestLeap),
                          maximum(margins.beneath, margins.above));
   // Only noise that already points inward leaps, which keeps the columns' correlations.
   const V odds = point.noise * inward > 0 ? 2 * room : V{};
   const V moved = cells.uniform(key) * (room + leap) < odds ? leap : -room;
-  const V shortened = point.noise > 0 ? room : -room;
-  const V kept = margins.approach < 1 ? shortened : inward * moved;
-  return point.centre + (margins.could_cross() ? kept : point.noise);
+  return point.centre + (margins.must_leap() ? inward * moved : shortened);
 }
 
 template <class Run, class V>
@@ -100,11 +100,8 @@ void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> ou
       T* const target = out.row(first + row);
       for (Index at = 0; at < out.columns; at += lanes) {
         const Cells<lanes> cells{minimum(at, out.columns - lanes)};
-        const auto point = point_at(cells);
-        const bool could_cross = any_lane(Margins(point, cells, units).could_cross());
-        const auto value =
-            could_cross ? within_range(point, cells, units, leap_key) : point.centre + point.noise;
-        write_in_table_units(value, cells, units, target);
+        write_in_table_units(within_range(point_at(cells), cells, units, leap_key), cells, units,
+                             target);
       }
     }
   });

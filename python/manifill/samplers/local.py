@@ -24,10 +24,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manifill import _core
-from manifill._checks import check_choice, check_integer, check_number
+from manifill._checks import check_flag, check_integer, check_number
 from manifill._stored import record
 from manifill._types import Floats, Indices
-from manifill.neighbors.index import METRICS
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.manifold import (
     ManifoldModel,
@@ -124,10 +123,7 @@ class LocalManifoldSampler(ManifoldSampler):
         check_number(self.spread, "spread", high=1e6)
         check_spread(self.borrow, "borrow", high=1)
         check_number(self.lean, "lean", high=1)
-        if not isinstance(self.safe_seeds, bool | np.bool_):
-            raise TypeError(f"safe_seeds must be True or False, not {self.safe_seeds!r}.")
-        if self.metric is not None:
-            check_choice(self.metric, "metric", METRICS)
+        check_flag(self.safe_seeds, "safe_seeds")
 
     def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> LocalModel:
         around = Surroundings.of(rows, units, minority, self.metric)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from manifill._checks import check_number
+from manifill._checks import check_flag, check_number
 from manifill._types import Floats, Mask
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
@@ -47,8 +47,7 @@ class ManifoldSampler(OverSampler):
         """Fit a class's rows, which are in standard units, complete, and not all alike."""
 
     def _check_parameters(self) -> None:
-        if not isinstance(self.bounded, bool | np.bool_):
-            raise TypeError(f"bounded must be True or False, not {self.bounded!r}.")
+        check_flag(self.bounded, "bounded")
 
     def _bounds(self, minority: Witness) -> bool | Mask:
         """Whether all columns keep within their range, or which do."""
