@@ -36,7 +36,6 @@ class Inputs:
 
     def __init__(self, table: Table) -> None:
         self.features = features = Features(table)
-        table = features.read(table)
         counts = np.r_[(table.codes >= 0).sum(axis=0), table.statistics.count]
         self._gapped = np.flatnonzero(counts < table.n_rows)
         sizes = [0 if levels is None else len(levels) for levels in features.levels]

@@ -43,7 +43,7 @@ def renumber(codes: Codes, numbers: Any) -> Codes:
 
 def recode(coded: Coded, known: Any) -> Coded:
     """Number levels as in `known`; any others come after those. None leaves them alone."""
-    if known is None:
+    if known is None or not len(known):  # An identifier has none, and many of its own.
         return coded
     known, own = np.asarray(known), np.asarray(coded[1])
     numbers, levels = _numbered([known, own])
