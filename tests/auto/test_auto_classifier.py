@@ -244,7 +244,7 @@ def test_a_refused_fit_leaves_the_earlier_one():
     np.testing.assert_array_equal(model.predict_proba(X), before)
 
 
-def test_an_error_in_one_thread_stops_the_others(monkeypatch):
+def test_an_interrupted_fit_leaves_no_trace(monkeypatch):
     def interrupted(data, *_):
         raise KeyboardInterrupt
 

@@ -176,6 +176,7 @@ def test_bad_options_are_refused(options, words):
 def test_typed_columns_and_labels_survive_the_model_file_and_the_report_keeps_text_as_text():
     rows = labelled(200).assign(
         day=lambda X: X["time"].dt.date,
+        clock=lambda X: X["time"].dt.floor("h").dt.time,
         zoned=lambda X: X["time"].dt.tz_localize("Asia/Tokyo"),
         kind=lambda X: (X["items"] % 3).astype("category"),
         abroad=lambda X: (X["items"] > 4).astype("boolean").mask(X["age"].isna()),

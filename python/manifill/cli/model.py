@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -92,15 +92,16 @@ def predict(model_path: Path, path: Path, out: Path, header: bool | None, **opti
         header = False
     # A header is found by a name that it must have, and the target may be absent.
     source = Source(path, next(iter(saved.reading.features)), header=header, **options)
-    with draft_of(out, path) as draft, console.step(f"Scoring {path.name}"):
+    with draft_of(out, path) as draft:
         file, counts = open_file(source), Counter[Any]()
         _check_names(saved, file.schema.names, path)
         check_fits(file.schema, 0, kind)
         reading = _respelt(saved.reading, source)
         has_commas = any(how.decimal == "," for how in reading.features.values())
         spellings = dict.fromkeys(_new_names(saved)[1:] * has_commas, Spelling("number", ","))
-        pieces = _scored(saved, reading, file, kind != "text", counts)
-        write_pieces(draft, pieces, file.habits, spellings)
+        with console.step(f"Scoring {path.name}", file.n_bytes or None) as advance:
+            pieces = _scored(saved, reading, file, kind != "text", counts, advance)
+            write_pieces(draft, pieces, file.habits, spellings)
     found = ", ".join(f"{counts[label]:,} of {label!r}" for label in saved.model.classes_.tolist())
     console.show(f"Wrote {counts.total():,} rows to {out}. Predicted: {found}.")
 
@@ -129,7 +130,12 @@ def _respelt(reading: Reading, source: Source) -> Reading:
 
 
 def _scored(
-    saved: Saved, reading: Reading, file: File, has_types: bool, counts: Counter[Any]
+    saved: Saved,
+    reading: Reading,
+    file: File,
+    has_types: bool,
+    counts: Counter[Any],
+    advance: Callable[[int], None],
 ) -> Iterator[pa.Table]:
     """The cells stay as they are, but a format that `has_types` gets numbers and dates as such."""
     model, pieces = saved.model.set_params(progress=False), file.pieces()
@@ -142,6 +148,7 @@ def _scored(
         probabilities = model.predict_proba(X)
         predicted = model.classes_for(probabilities)
         counts.update(predicted.tolist())
+        advance(cells.nbytes)
         for name in filter(file.untyped.__contains__, typed):
             cells = cells.set_column(cells.schema.get_field_index(name), name, X[name])
         labels = pa.array(predicted, pa.array(model.classes_).type)

@@ -24,7 +24,11 @@ _TRUSTED = [
     "manifill.auto.classifier.AutoClassifier",
     "manifill.svm.classifier.SVC",
     "sklearn.tree._tree.Tree",
-    "builtins.range",
+    "datetime.date",  # These may be labels.
+    "datetime.datetime",
+    "datetime.time",
+    "datetime.timedelta",
+    "decimal.Decimal",
 ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -132,7 +132,9 @@ def _scale_of(levels: NDArray[Any]) -> str | None:
     """Times, durations and decimals have an order and distances."""
     if levels.dtype != object:
         return {"M": "time", "m": "amount"}.get(levels.dtype.kind)
-    if len(levels) and all(isinstance(level, date | timedelta | Decimal) for level in levels):
+    if len(levels) and all(
+        isinstance(level, date | time | timedelta | Decimal) for level in levels
+    ):
         return "time" if isinstance(levels[0], date) else "amount"
     return None
 
@@ -149,6 +151,8 @@ def _amount(level: Any) -> float:
         level -= datetime(1970, 1, 1, tzinfo=level.tzinfo and UTC)
     elif isinstance(level, date):
         level -= date(1970, 1, 1)
+    elif isinstance(level, time):
+        level = datetime.combine(date.min, level, None) - datetime.min
     if isinstance(level, timedelta):
         return level.total_seconds()
     if not isinstance(level, Decimal | int | float):
