@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKFold
 
-from manifill import compare
+from manifill import SMOTE, compare
 from support.comparing import (
     ALONE,
     NOTHING,
@@ -16,6 +16,8 @@ from support.comparing import (
     numbered,
 )
 
+FRACTIONS = SMOTE(snap=False)  # so that the spy can tell new rows by their numbers
+
 
 @pytest.fixture(autouse=True)
 def _clear_logs():
@@ -25,7 +27,7 @@ def _clear_logs():
 
 def spy_on(y, **options):
     """Return the rows of each fit on real rows alone, and the rows that it scored."""
-    compare(numbered(y), y, [], SpyClassifier(), preprocess=False, n_jobs=1, **options)
+    compare(numbered(y), y, [FRACTIONS], SpyClassifier(), preprocess=False, n_jobs=1, **options)
     real = [pair for pair in SpyClassifier.log if (pair[0] % 1 == 0).all()]
     return [(fitted.astype(int), scored.astype(int)) for fitted, scored in real]
 
@@ -63,7 +65,9 @@ def test_no_group_is_both_fitted_and_scored(cv):
 def test_with_times_every_test_row_is_later_than_every_training_row(cv):
     y = blobs()[1]
     days = np.random.default_rng(0).integers(50, size=200).astype("datetime64[D]")
-    compare(numbered(y), y, [], SpyClassifier(), cv, times=days, preprocess=False, n_jobs=1)
+    compare(
+        numbered(y), y, [FRACTIONS], SpyClassifier(), cv, times=days, preprocess=False, n_jobs=1
+    )
     resampled = [pair for pair in SpyClassifier.log if (pair[0] % 1).any()]
     assert len(resampled) == (cv or 5)
     for fitted, scored in resampled:

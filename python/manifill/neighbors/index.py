@@ -77,8 +77,8 @@ class Index:
         self, k: int, positions: Indices | None = None, *, among: Indices | None = None
     ) -> Found:
         """The same for the index's own rows, or some of them. None is in its own list."""
-        if among is None and (positions is None or 4 * len(positions) > 3 * len(self)):
-            # A search for all rows shares so much of its work that it takes less time.
+        if among is None and (positions is None or 3 * len(positions) > len(self)):
+            # A search for all rows shares much of its work, and needs no copy of the queries.
             found = self.search(Request(k))
             return self._in_metric(found if positions is None else _taken(found, positions))
         own = np.arange(len(self)) if positions is None else positions

@@ -44,6 +44,10 @@ def voting_lists(
     parts: list[Index] = []
     for number in np.flatnonzero(is_large):
         inside, outside = left[left_classes == number], left[left_classes != number]
+        if among is None and len(outside) < _RARE_SHARE * len(left):
+            # It needs no copy of its own: a row that is nearer than all the others is of its class.
+            lists = _lists_of_class(index, left, index.take(outside), outside, k)
+            continue
         if parts and len(inside) == len(parts[1]):  # the second of two classes
             parts.reverse()
         else:
@@ -67,7 +71,11 @@ def _pays(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) 
 def _lists_of_class(
     own: Index, inside: Indices, others: Index, outside: Indices, k: int
 ) -> Indices:
-    """`inside` and `outside` are the positions of the rows of `own` and of `others`."""
+    """`inside` and `outside` are the positions of the rows of `own` and of `others`.
+
+    If `own` has the others too, their lists mean nothing.
+    """
+    has_others = len(outside) > 0 and outside[0] in inside
     if is_sparse(own.numbers):  # which have no rough search
         distances, lists = np.full((len(own), k), np.inf), np.zeros((len(own), k), np.int64)
     else:
@@ -76,6 +84,8 @@ def _lists_of_class(
         return inside.take(own.search(Request(k))[1] if is_sparse(own.numbers) else lists)
     radii = distances[:, -1].copy()
     to_other, nearest_other = others.search(Request(1, own, radii=radii))
+    if has_others:
+        nearest_other[outside] = -1
     pending = np.flatnonzero(nearest_other[:, 0] >= 0)
     samples = _samples(radii, len(others))
     while True:
@@ -86,6 +96,9 @@ def _lists_of_class(
         if sample is None:
             break
     lists, asked = inside.take(lists), own.take(pending)
+    if has_others:
+        lists[pending] = own.search(Request(k, asked, pending, radii[pending]))[1]
+        return lists
     to_others, theirs = others.search(Request(k, asked, radii=radii[pending]))
     within = np.minimum(radii[pending], to_others[:, -1])
     to_own, ours = own.search(Request(k, asked, pending, within))

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
+import narwhals as nw
 from sklearn.base import clone
 from sklearn.utils import Tags
 
@@ -38,11 +39,13 @@ class Combined(Searching, Sampler):
         """Return the input rows that survive the cleaning, and then the new ones that do."""
         grower = self._step("smote", SMOTE, self.sampling_strategy)
         cleaner = self._step(self._cleaner_parameter, self._default_cleaner, "all")
-        grown = grower.fit_resample(X, y)
+        X, y = grower.fit_resample(X, y)
+        if nw.dependencies.is_polars_dataframe(X):
+            X = X.rechunk()  # or reading it would keep a joined copy beside its chunks
         # Columns declared categorical to the first step are so for the second too.
         if isinstance(grower, SMOTE) and isinstance(cleaner, Cleaner):
             cleaner.__dict__["_roles"] = grower._roles
-        X, y = cleaner.fit_resample(*grown)
+        X, y = cleaner.fit_resample(X, y)
         cleaner.__dict__.pop("_roles", None)
         fitted = {name: getattr(grower, name) for name in _FROM_FIRST_STEP if hasattr(grower, name)}
         fitted |= {"smote_": grower, f"{self._cleaner_parameter}_": cleaner}

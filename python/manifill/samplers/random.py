@@ -22,7 +22,7 @@ from manifill.samplers.machinery.population import Minority, Population
 from manifill.samplers.machinery.ranges import within_whole_ranges
 from manifill.samplers.machinery.snapping import bounded_columns
 from manifill.tables import Roles
-from manifill.tables.columns import blocks
+from manifill.tables.columns import BLOCK_CELLS, blocks
 
 
 @record("copies")
@@ -45,7 +45,7 @@ class BlurredCopies(Copies):
 
     def draw(self, draw: Draw, out: Floats) -> None:
         largest = np.finfo(out.dtype).max
-        for block in blocks(*out.shape):
+        for block in blocks(*out.shape, BLOCK_CELLS // 8):  # each has several temporaries
             part, rows = draw[block], out[block]
             with np.errstate(over="ignore"):
                 np.multiply(part.normals(out.shape[1]), self.spreads, out=rows)
