@@ -11,10 +11,12 @@ release = manifill.__version__
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4
+smartquotes = False  # Docstrings quote the values to type.
 default_role = "code"
 templates_path = ["_templates"]
 autodoc_typehints = "none"  # The docstrings give the types in users' words.
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Without it, fitted attributes lose their last underscore.
 napoleon_use_rtype = False
 
 html_theme = "furo"
