@@ -128,7 +128,9 @@ class Spelling(NamedTuple):
             fractions = pc.utf8_rpad(fractions.fill_null(""), 9, "0")
             text = replaced(text, _FRACTION, r"\1")
         dates = pc.strptime(text, form, self.time_unit, error_is_null=True)
-        dates = only(dates, pc.greater_equal(pc.year(dates), 1000))  # %Y also takes "24".
+        # With a zone, Arrow would need the system's list of zones, which Windows may lack.
+        years = pc.year(dates.cast(pa.timestamp(self.time_unit)))
+        dates = only(dates, pc.greater_equal(years, 1000))  # %Y also takes "24".
         if fractions is not None and self.time_unit == "us":
             dates = only(dates, pc.ends_with(fractions, "000"))
             fractions = pc.utf8_slice_codeunits(fractions, 0, 6)
