@@ -45,7 +45,7 @@ class BlurredCopies(Copies):
 
     def draw(self, draw: Draw, out: Floats) -> None:
         largest = np.finfo(out.dtype).max
-        for block in blocks(*out.shape, BLOCK_CELLS // 8):  # each has several temporaries
+        for block in blocks(len(out), out.shape[1], BLOCK_CELLS // 8):  # for its temporaries
             part, rows = draw[block], out[block]
             with np.errstate(over="ignore"):
                 np.multiply(part.normals(out.shape[1]), self.spreads, out=rows)
