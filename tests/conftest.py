@@ -25,7 +25,7 @@ def pytest_runtest_call():
     """The wheels are tested without torch, which would be most of the download."""
     try:
         return (yield)
-    except ImportError as error:
+    except (ImportError, AssertionError) as error:  # The second holds a command's message.
         if "needs torch" in str(error) and not find_spec("torch"):
             pytest.skip("needs torch")
         raise

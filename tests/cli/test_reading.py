@@ -96,7 +96,7 @@ def test_variant_gives_the_clean_values(tmp_path, name, block_bytes):
 
 
 def test_gzip_capitals_and_brackets_in_the_name(tmp_path):
-    assert values(save(tmp_path / "[a]*.CSV.GZ", gzip.compress(CLEAN.encode()))) == CUSTOMERS
+    assert values(save(tmp_path / "[a].CSV.GZ", gzip.compress(CLEAN.encode()))) == CUSTOMERS
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -187,8 +187,8 @@ def test_day_and_month_either_way(tmp_path, block_bytes):
         (["1.5", "02", "3"], [1.5, 2, 3]),
         (["2024-01-02T03:04:05"], [datetime(2024, 1, 2, 3, 4, 5)]),
         (
-            ["2024-01-02T03:04:05Z", "2024-01-02T04:04:05+01:00"],
-            [datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)] * 2,
+            ["2024-01-02T03:04:05Z", "2024-01-02T04:04:05+01:00", "2024-01-01T23:34:05-0330"],
+            [datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)] * 3,
         ),
         (["1", "2", "123456789012345678901234567890"], None),
         (["+4917612345678", "+4917612345679"], None),

@@ -244,6 +244,8 @@ def test_input_is_never_overwritten(customers, link):
     out = customers.with_name("link.csv") if link else customers
     if link:
         link(customers, out)
+    if not out.exists():
+        pytest.skip("Wine makes no symbolic links")
     assert "never overwritten" in fail("resample", customers, out, *SMOTE)
     assert customers.read_text("utf-8") == customers_text()
 
@@ -319,7 +321,8 @@ def test_bad_option(numbers, options, cause):
 
 
 def test_missing_input(tmp_path):
-    assert "No such file" in fail("resample", tmp_path / "in.csv", tmp_path / "out.csv", *SMOTE)
+    message = fail("resample", tmp_path / "in.csv", tmp_path / "out.csv", *SMOTE)
+    assert "in.csv: No such file" in message or "in.csv: File not found" in message
 
 
 def test_names_are_not_markup_and_warnings_are_plain(tmp_path):

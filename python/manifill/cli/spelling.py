@@ -36,6 +36,7 @@ COMPACT_DAY = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])$"
 SPACE = "[ \u00a0\u202f]"
 _GROUPING = " '\u2019\u00a0\u202f"
 _FRACTION = r"(?P<seconds>:[0-9]{2}:[0-9]{2})[.,](?P<fraction>[0-9]{1,9})"
+_ZONE = r" *(?P<zone>Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)$"
 
 _ONE = pa.scalar(1, pa.int32())
 
@@ -127,10 +128,15 @@ class Spelling(NamedTuple):
             fractions = pc.struct_field(pc.extract_regex(text, _FRACTION), "fraction")
             fractions = pc.utf8_rpad(fractions.fill_null(""), 9, "0")
             text = replaced(text, _FRACTION, r"\1")
-        dates = pc.strptime(text, form, self.time_unit, error_is_null=True)
-        # With a zone, Arrow would need the system's list of zones, which Windows may lack.
-        years = pc.year(dates.cast(pa.timestamp(self.time_unit)))
-        dates = only(dates, pc.greater_equal(years, 1000))  # %Y also takes "24".
+        # On Windows it has none for zones either.
+        is_zoned, unit = form.endswith("%z"), self.time_unit
+        clocks = replaced(text, _ZONE, "") if is_zoned else text
+        dates = pc.strptime(clocks, form.removesuffix("%z").rstrip(), unit, error_is_null=True)
+        dates = only(dates, pc.greater_equal(pc.year(dates), 1000))  # %Y also takes "24".
+        if is_zoned:
+            zones = pc.struct_field(pc.extract_regex(text, _ZONE), "zone").cast(pa.string())
+            epochs = replaced(zones, "^", "1970-01-01T00:00:00").cast(pa.timestamp(unit, "UTC"))
+            dates = pc.add(epochs, dates.cast(pa.int64()).cast(pa.duration(unit)))
         if fractions is not None and self.time_unit == "us":
             dates = only(dates, pc.ends_with(fractions, "000"))
             fractions = pc.utf8_slice_codeunits(fractions, 0, 6)
