@@ -97,7 +97,8 @@ class Solver {
     const double target = std::max(0.9 * goal, extremes.gap() * kGapShare);
     const Index size = working_set_size(dual.size());
     std::vector<Index> active = find_active(dual, extremes);
-    if (settings_.shrinking) narrow_to_support(dual, active, size);
+    // A linear kernel updates all rows so cheaply that nothing would be saved.
+    if (settings_.shrinking && !linear_table_) narrow_to_support(dual, active, size);
     const Positions actives = span_of(active);
     if (settings_.shrinking && actives.size > size && actives.size * kShrinkFactor < dual.size()) {
       return improve(level, actives, [&](Dual& part) {
