@@ -139,6 +139,6 @@ def test_smote_on_a_frame_runs_through_few_files():
         SMOTE().fit_resample(X, pd.Series(y))
     finally:
         sys.setprofile(None)
-    ours = sorted(str(path.relative_to(package)) for path in files if package in path.parents)
+    ours = sorted(path.relative_to(package).as_posix() for path in files if package in path.parents)
     assert "samplers/smote.py" in ours
     assert len(ours) <= 14, ours

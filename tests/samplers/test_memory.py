@@ -8,7 +8,9 @@ import pytest
 from support import peaks
 
 pytestmark = pytest.mark.skipif(
-    not os.access("/proc/self/clear_refs", os.W_OK) or "asan" in os.environ.get("LD_PRELOAD", ""),
+    sys.platform != "linux"
+    or not os.access("/proc/self/clear_refs", os.W_OK)
+    or "asan" in os.environ.get("LD_PRELOAD", ""),
     reason="needs Linux's count of resident memory, and the ordinary allocator",
 )
 # Allocators that keep freed memory would charge it to one sampler and give it to the next.
