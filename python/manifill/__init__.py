@@ -4,7 +4,7 @@ import lazy_loader
 
 import manifill._stored.retired  # noqa: F401 (before pickle asks for any of format 1's names)
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, because importing scikit-learn takes longer than most jobs.
 __getattr__, __dir__, _public = lazy_loader.attach_stub(__name__, __file__)
