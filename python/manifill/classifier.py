@@ -35,7 +35,7 @@ from manifill._estimators import (
 from manifill._stored import Stored
 from manifill._types import Indices
 from manifill._warnings import ClassWarning, silenced
-from manifill.decisions.calibration import Calibration
+from manifill.decisions.calibration import Calibration, as_attribute
 from manifill.decisions.folds import Split, given_splits, is_count, own_splits, with_every_class
 from manifill.samplers.machinery.base import without_rows
 from manifill.tables import Labels, Roles, Table, read_labelled
@@ -124,7 +124,7 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         if self.calibrate:
             self._calibration = self._calibrated(data, weights, group_codes)
             thresholds = self._calibration.thresholds()
-        self.threshold_ = float(thresholds[1]) if len(thresholds) == 2 else thresholds
+        self.threshold_ = as_attribute(thresholds)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -25,6 +25,7 @@ from manifill.auto.inputs import Inputs
 from manifill.auto.members import STEPS, Members, Training, most_class_rows
 from manifill.auto.problem import Problem
 from manifill.auto.summary import summarise
+from manifill.decisions.calibration import as_attribute
 from manifill.decisions.rules import read_rule
 from manifill.decisions.summary import Summary
 
@@ -102,7 +103,7 @@ class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[mi
             self._fitted, margins = self._fit_folds(problem, int(rng.integers(_SEED_LIMIT)))
             self._blend, thresholds, self._held_out = HeldOut.settle(problem, margins, rule, rng)
             self.classes_ = problem.classes
-            self.threshold_ = float(thresholds[1]) if len(thresholds) == 2 else thresholds
+            self.threshold_ = as_attribute(thresholds)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -108,3 +108,8 @@ def _fit_softmax(logits: Floats, targets: Floats) -> tuple[Floats, Floats, float
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-10)
     slopes = best.x[:n_members] / spreads
     return slopes, best.x[n_members:] - slopes @ centres, float(best.fun)
+
+
+def as_attribute(thresholds: Floats) -> float | Floats:
+    """As `threshold_` shows them: of two classes, only the second's."""
+    return float(thresholds[1]) if len(thresholds) == 2 else thresholds

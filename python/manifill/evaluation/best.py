@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from manifill._stored import Stored
 from manifill._types import Floats
 from manifill._warnings import ClassWarning, silenced
-from manifill.decisions.calibration import Calibration
+from manifill.decisions.calibration import Calibration, as_attribute
 from manifill.decisions.rules import Limit
 from manifill.evaluation.learners import Learner, Prediction, predict
 from manifill.evaluation.methods import TUNED
@@ -81,7 +81,7 @@ def fit_method(plan: Plan, method: str) -> FittedMethod:
             replace(held_out, scores=_log(chances), probabilities=chances)
         )
         thresholds = softmax(-model._offsets)
-    model.threshold_ = float(thresholds[1]) if len(thresholds) == 2 else thresholds
+    model.threshold_ = as_attribute(thresholds)
     return model
 
 
