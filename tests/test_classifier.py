@@ -261,7 +261,7 @@ def test_a_list_of_samplers_runs_in_order_and_weights_follow_through_all(spy):
     assert_array_equal(spy.fits[0]["X"], clean.fit_resample(*grow.fit_resample(X, y))[0])
     assert_array_equal(spy.fits[0]["rows"][0], grow.sample_indices_[clean.sample_indices_])
     assert len(model.sampler_[1].sample_indices_) < 320
-    with pytest.raises(TypeError, match="sampler must have fit_resample"):
+    with pytest.raises(TypeError, match="sampler must be an object with fit_resample"):
         model.set_params(sampler=[grow, StandardScaler()]).fit(X, y)
 
 

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "bindings/gil.hpp"
+#include "infra/sparse.hpp"
 #include "infra/threads.hpp"
 #include "infra/views.hpp"
 
@@ -56,6 +57,20 @@ template <class T>
 Matrix<T> output_matrix(Array<T>& array) {
   require(array.ndim() == 2, "Expected a 2-D array.");
   return {array.mutable_data(), array.shape(0), array.shape(1)};
+}
+
+// A canonical CSR matrix's data, indices and indptr, and its number of columns. Python has checked
+// the indices.
+template <class T>
+using Csr = std::tuple<Array<T>, Array<Index>, Array<Index>, Index>;
+
+template <class T>
+SparseRows<T> sparse_rows(const Csr<T>& parts) {
+  const auto& [values, columns, starts, width] = parts;
+  const Index n_rows = starts.size() - 1;
+  require(n_rows >= 0 && starts.data()[n_rows] <= std::min(values.size(), columns.size()),
+          "Expected the arrays of a CSR matrix.");
+  return {starts.data(), columns.data(), values.data(), n_rows, width};
 }
 
 // Runs work(team) without the GIL. Ctrl-C stops it.

@@ -7,9 +7,6 @@
 namespace manifill {
 namespace {
 
-// A canonical CSR matrix's data, indices and indptr, and its number of columns.
-using Csr = std::tuple<Array<double>, Array<Index>, Array<Index>, Index>;
-
 // In the order of Engine.
 const std::array<std::string, 5> kEngineNames{"direct", "screen", "byte_screen", "tree",
                                               "inverted_index"};
@@ -96,13 +93,8 @@ class SearchRows {
     return {format, dense.rows, dense.columns, dense.data, {}, {}, false};
   }
 
-  static Rows view(const Csr& numbers) {
-    const auto& [values, columns, starts, width] = numbers;
-    require(starts.size() > 0 && starts.data()[starts.size() - 1] <= values.size() &&
-                values.size() == columns.size(),
-            "Expected the arrays of a CSR matrix.");
-    const SparseRows<double> sparse{starts.data(), columns.data(), values.data(), starts.size() - 1,
-                                    width};
+  static Rows view(const Csr<double>& numbers) {
+    const SparseRows<double> sparse = sparse_rows(numbers);
     return {Rows::Format::sparse, sparse.rows, sparse.width, nullptr, sparse, {}, false};
   }
 
@@ -128,7 +120,7 @@ const Bindings search_bindings([](py::module_& module) {
   py::class_<SearchRows> rows(module, "SearchRows");
   add_constructor<Array<double>>(rows, false);
   add_constructor<Array<float>>(rows, false);
-  add_constructor<Csr>(rows, true);
+  add_constructor<Csr<double>>(rows, true);
   rows.def("typical_copies", &SearchRows::copies);
   rows.def("thin", &SearchRows::thin, "most_copies"_a, "n_jobs"_a);
   rows.def("prepare", &SearchRows::prepare_now, "n_jobs"_a);

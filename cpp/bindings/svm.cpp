@@ -6,12 +6,10 @@
 namespace manifill {
 namespace {
 
-// Values, their columns, the rows' starts, and the number of columns.
-using SparseParts = std::tuple<Array<double>, Array<Index>, Array<Index>, Index>;
 // A matrix alone in a tuple holds StoredPairs.
 template <class Cell>
 using Stored = std::tuple<Array<Cell>>;
-using Rows = std::variant<Array<double>, SparseParts, Stored<double>, Stored<float>>;
+using Rows = std::variant<Array<double>, Csr<double>, Stored<double>, Stored<float>>;
 
 Table view(const Array<double>& rows) { return matrix(rows); }
 
@@ -22,14 +20,7 @@ Table view(const Stored<Cell>& stored) {
   return StoredPairs<Cell>{pairs};
 }
 
-Table view(const SparseParts& parts) {
-  const auto& [values, columns, row_starts, width] = parts;
-  const Span<const Index> starts = span(row_starts);
-  require(starts.size > 0 && values.size() == columns.size() && all_below(span(columns), width) &&
-              all_below(starts, values.size() + 1) && std::is_sorted(starts.begin(), starts.end()),
-          "The sparse matrix's indices are out of range.");
-  return SparseMatrix{starts.data, columns.data(), values.data(), starts.size - 1, width};
-}
+Table view(const Csr<double>& parts) { return sparse_rows(parts); }
 
 Table table_of(const Rows& rows) {
   return std::visit([](const auto& kind) { return view(kind); }, rows);

@@ -72,17 +72,12 @@ void interpolate_into(const Array<T>& rows, const Array<Index>& seeds, const Arr
 // Returns data, indices and indptr. The first two may have room to spare.
 template <class T>
 std::tuple<Array<T>, Array<Index>, Array<Index>> interpolated_sparse(
-    const Array<T>& row_values, const Array<Index>& row_columns, const Array<Index>& row_starts,
-    const Array<Index>& seeds, const Array<Index>& partners, const Array<Index>& spans,
-    const std::optional<Array<double>>& reach, Key key, Index start, Index width,
+    const Csr<T>& parts, const Array<Index>& seeds, const Array<Index>& partners,
+    const Array<Index>& spans, const std::optional<Array<double>>& reach, Key key, Index start,
     const std::optional<Snap>& snap, Jobs n_jobs) {
-  const Index n_rows = row_starts.size() - 1;
-  require(
-      n_rows >= 0 && row_starts.data()[n_rows] <= std::min(row_values.size(), row_columns.size()),
-      "Expected the arrays of a CSR matrix.");
-  const SparseRows<T> rows{row_starts.data(), row_columns.data(), row_values.data(), n_rows, 0};
+  const SparseRows<T> rows = sparse_rows(parts);
   const Steps steps = steps_of(seeds, partners, spans, reach, key, start);
-  const HeldSnapping<T> snapping(snap, steps.seeds.size, width, true,
+  const HeldSnapping<T> snapping(snap, steps.seeds.size, rows.width, true,
                                  {rows.columns, rows.stored()});
   Array<Index> starts(seeds.size() + 1);
   reserve_new_rows(rows, steps, snapping.get(), starts.mutable_data());
@@ -99,9 +94,8 @@ template <class T>
 void bind_for(py::module_& module) {
   module.def("interpolate", &interpolate_into<T>, "rows"_a.noconvert(), "seeds"_a, "partners"_a,
              "spans"_a, "reach"_a, "key"_a, "start"_a, "snap"_a, "targets"_a, "n_jobs"_a);
-  module.def("interpolate_sparse", &interpolated_sparse<T>, "values"_a.noconvert(), "columns"_a,
-             "starts"_a, "seeds"_a, "partners"_a, "spans"_a, "reach"_a, "key"_a, "start"_a,
-             "width"_a, "snap"_a, "n_jobs"_a);
+  module.def("interpolate_sparse", &interpolated_sparse<T>, "rows"_a.noconvert(), "seeds"_a,
+             "partners"_a, "spans"_a, "reach"_a, "key"_a, "start"_a, "snap"_a, "n_jobs"_a);
 }
 
 const Bindings synthesis_bindings([](py::module_& module) {

@@ -52,6 +52,25 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     return value
 
 
+def check_number_or(
+    value: Any, name: str, words: Collection[str], low: float = 0.0, high: float = math.inf
+) -> str | float:
+    if not isinstance(value, str):
+        return check_number(value, name, low, high)
+    if value not in words:
+        raise ValueError(
+            f"{name} must be {', '.join(map(repr, words))} or a number, not {value!r}."
+        )
+    return value
+
+
+def check_offers(value: Any, name: str, *methods: str) -> Any:
+    """An object that a user passes for us to call."""
+    if isinstance(value, type) or not all(hasattr(value, method) for method in methods):
+        raise TypeError(f"{name} must be an object with {' and '.join(methods)}, not {value!r}.")
+    return value
+
+
 def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
@@ -135,6 +154,25 @@ def check_stored_cells(matrix: Any, name: str, columns: Sequence[Any]) -> None:
             f"{name} contains {what} in column {columns[matrix.indices[at]]!r}, row "
             f"{matrix.indptr.searchsorted(at, 'right') - 1}. Sparse {name} must be finite."
         )
+
+
+def canonical_rows(matrix: Any) -> Any:
+    """A CSR array with sorted indices, no duplicates and no stored zeros. It may share memory."""
+    from scipy import sparse
+
+    rows = sparse.csr_array(matrix)
+    rows.check_format()  # The native code trusts the indices.
+    if not (rows.has_canonical_format and rows.data.all()):
+        rows = rows.copy()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+    return rows
+
+
+def native_csr(rows: Any) -> tuple[Floats, Indices, Indices, int]:
+    """Canonical rows, as the native code takes them."""
+    columns, starts = (part.astype(np.int64, copy=False) for part in (rows.indices, rows.indptr))
+    return np.ascontiguousarray(rows.data), columns, starts, rows.shape[1]
 
 
 def is_sparse(X: Any) -> bool:

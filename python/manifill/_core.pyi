@@ -108,16 +108,13 @@ def interpolate(
     n_jobs: int | None,
 ) -> None: ...
 def interpolate_sparse(
-    values: NDArray[typing.Any],
-    columns: ArrayLike,
-    starts: ArrayLike,
+    rows: _Csr,
     seeds: ArrayLike,
     partners: ArrayLike,
     spans: ArrayLike,
     reach: ArrayLike | None,
     key: int,
     start: int,
-    width: int,
     snap: tuple[typing.Any, ArrayLike | None, int] | None,
     n_jobs: int | None,
 ) -> tuple[NDArray[typing.Any], NDArray[numpy.int64], NDArray[numpy.int64]]: ...

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone, is_regressor
 
 from manifill._types import Floats
 
@@ -43,6 +45,25 @@ def nested_parameters(estimator: Any, name: str) -> dict[str, Any]:
     """The parameters of this name, of an estimator and of those that it holds."""
     everything = estimator.get_params() if hasattr(estimator, "get_params") else {}
     return {key: value for key, value in everything.items() if key.rpartition("__")[2] == name}
+
+
+def check_classifier(estimator: Any, name: str = "estimator") -> Any:
+    if not hasattr(estimator, "predict") or isinstance(estimator, type) or is_regressor(estimator):
+        raise TypeError(f"{name} must be a classifier, not {estimator!r}.")
+    return estimator
+
+
+def sklearn_seed(key: int, random_state: Any = None) -> int:
+    """An int `random_state` is passed on as it is, which gives imbalanced-learn's results."""
+    return int(random_state if isinstance(random_state, Integral) else key) % 2**32
+
+
+def seeded_where_unset(estimator: Any, key: int) -> Any:
+    """An unfitted copy."""
+    copy = clone(estimator, safe=False)
+    states = nested_parameters(copy, "random_state")
+    unset = {name: sklearn_seed(key) for name, state in states.items() if state is None}
+    return copy.set_params(**unset) if unset else copy
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

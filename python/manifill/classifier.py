@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -23,8 +23,9 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from manifill._checks import check_integer
+from manifill._checks import check_integer, check_offers
 from manifill._estimators import (
+    check_classifier,
     check_scores_are_by_class,
     check_single_output,
     final_step,
@@ -177,10 +178,8 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
 
     def _check_parameters(self) -> None:
         for sampler in self._samplers():
-            if not hasattr(sampler, "fit_resample"):
-                raise TypeError(f"sampler must have fit_resample, but is {sampler!r}.")
-        if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
-            raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
+            check_offers(sampler, "sampler", "fit_resample")
+        check_classifier(self.estimator)
         if isinstance(self.cv, Integral):
             check_integer(self.cv, "cv", 2)
 

@@ -9,6 +9,7 @@ from sklearn.model_selection import BaseCrossValidator, cross_val_predict
 from manifill._checks import check_integer
 from manifill._types import Indices
 from manifill._warnings import ManifillWarning, warn
+from manifill.decisions.folds import splits_of
 from manifill.tables.labels import read_labels
 
 __all__ = ["InstanceHardnessCV"]
@@ -55,9 +56,7 @@ class InstanceHardnessCV(BaseCrossValidator):  # type: ignore[misc]
         positive = 1 if self.pos_label is None else labels.classes.index(self.pos_label)
         probabilities = cross_val_predict(self.estimator, X, y, cv=n_splits, method="predict_proba")
         ranked = np.lexsort([probabilities[:, positive], labels.codes])
-        folds = ranked.argsort() % n_splits
-        for fold in range(n_splits):
-            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        yield from splits_of(ranked.argsort() % n_splits, n_splits)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""

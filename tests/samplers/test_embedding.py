@@ -108,7 +108,7 @@ def test_a_random_embedding_follows_the_seed_and_is_left_unfitted(embedding):
     ("embedding", "message"),
     [
         (Isomap(), "inverse_transform"),
-        (PCA, "transformer"),
+        (PCA, "must be an object"),
         (KernelPCA(), "class 1.*fit_inverse_transform"),
         (PCA(4), "class 1, of 3 rows"),
         (FunctionTransformer(inverse_func=lambda x: x * np.nan, check_inverse=False), "NaN"),

@@ -7,7 +7,7 @@ import pytest
 from imblearn import over_sampling
 from scipy import sparse
 
-from manifill import SMOTE, SMOTENC
+from manifill import SMOTE, SMOTENC, SVC, knn
 from manifill.tables import Roles, Statistics, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
@@ -138,3 +138,13 @@ def test_documents_are_as_long_as_unrounded_smote_makes_them():
     ours = SMOTE(random_state=0).fit_resample(X, y)[0][1000:]
     theirs = over_sampling.SMOTE(random_state=0).fit_resample(X.astype(float), y)[0][1000:]
     assert ours.sum() == pytest.approx(theirs.sum(), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "use", [SMOTE().fit_resample, SVC().fit, lambda X, y: knn(X, 2)], ids=["SMOTE", "SVC", "knn"]
+)
+def test_a_matrix_with_a_column_beyond_its_width_is_refused(use):
+    X = sparse.csr_array(np.arange(1.0, 41).reshape(20, 2))
+    X.indices[-1] = 10**6
+    with pytest.raises(ValueError, match="must be < 2"):
+        use(X, np.arange(20) < 8)

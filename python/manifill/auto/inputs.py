@@ -16,7 +16,8 @@ from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.decisions.folds import own_splits, thinned
 from manifill.tables import Rows, Table
-from manifill.tables.features import Features
+from manifill.tables.columns import cut
+from manifill.tables.features import Features, standardised
 from manifill.tables.levels import Codes
 
 _MOST_COLUMNS = 1_000
@@ -27,7 +28,6 @@ _PRIOR_ROWS = 2  # of each class, which pull a level's rate toward the whole tab
 _DAY, _HOUR = 86_400, 3_600
 _DEVIATIONS_BETWEEN_QUARTILES = 1.35
 _FLAG_SIZE = 1.4  # so that a flag weighs about as much in a distance as a measurement
-_LARGEST = 1e15  # Its square still fits in float32.
 
 
 @record("auto inputs")
@@ -84,7 +84,7 @@ class Inputs:
 
     def blocks(self, n_rows: int) -> list[Indices]:
         size = min(max(_FEWEST_BLOCK_ROWS, n_rows // _BLOCKS), 1 + _BLOCK_CELLS // self._width)
-        return [np.arange(start, min(n_rows, start + size)) for start in range(0, n_rows, size)]
+        return [np.arange(rows.start, rows.stop) for rows in cut(n_rows, size)]
 
     def _columns(self, table: Table, rows: Rows, rates: Floats) -> Any:
         """Dense, unless there are too many and none has been chosen yet."""
@@ -125,8 +125,8 @@ class Inputs:
         return np.where((codes < 0) | (codes > n_known), n_known, codes)
 
     def _scaled(self, columns: Floats) -> Floats:
-        scaled = (columns - self._centres) / self._scales
-        return np.asarray(scaled.clip(-_LARGEST, _LARGEST), np.float32)
+        scaled = standardised(np.ascontiguousarray(columns), self._centres, self._scales, 1)
+        return np.asarray(scaled, np.float32)
 
 
 def _gaps(rows: Rows) -> Mask:

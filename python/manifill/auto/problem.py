@@ -11,12 +11,13 @@ from manifill._estimators import check_single_output
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import (
     Split,
-    absent,
     given_splits,
     is_count,
     own_splits,
     rarest_of,
     thinned,
+    training_on_all,
+    usual_folds,
     with_every_class,
 )
 from manifill.decisions.rules import Rule, Scorer
@@ -24,8 +25,6 @@ from manifill.decisions.thresholds import Scored
 from manifill.tables import Table, read_labelled
 from manifill.tables.metadata import read_groups, read_weights
 
-# A class of few rows cannot spare a third of them: its held-out scores would be too low.
-_FOLDS, _FOLDS_FOR_FEW, _FEW = 3, 5, 30
 _MOST_CLASSES = 100
 # Choosing thresholds takes rows times classes squared.
 _HELD_OUT_BUDGET, _FEWEST_HELD_OUT = 2_000_000, 500
@@ -66,7 +65,7 @@ class Problem:
         labels.check_several()
         _check_classes(labels.classes, counts)
         if is_own := cv is None or is_count(cv):
-            usual = _FOLDS_FOR_FEW if counts.sum() - counts.max() < _FEW else _FOLDS
+            usual = usual_folds(counts.sum() - counts.max())
             splits = own_splits(usual if cv is None else cv, codes, groups, rng)
         else:
             splits = given_splits(cv, table.data, y, given_groups, groups)
@@ -115,10 +114,7 @@ def _check_classes(names: list[Any], counts: Indices) -> None:
 
 def _usable(splits: list[Split], codes: Indices, names: list[Any]) -> list[Split]:
     """Of a user's folds, those that train on every class. Borrowing could break a time order."""
-    usable = [
-        (train, test) for train, test in splits if len(test) and not absent(codes, train).size
-    ]
-    untested = absent(codes, np.concatenate([np.arange(0), *(test for _, test in usable)]))
+    usable, untested = training_on_all(splits, codes)
     if untested.size:
         scarcest = names[untested[np.bincount(codes)[untested].argmin()]]
         raise ValueError(

@@ -8,7 +8,7 @@ from manifill._types import Floats
 from manifill.auto.held_out import HeldOut
 from manifill.auto.members import NAMES
 from manifill.decisions.folds import bootstrap, units_by_class
-from manifill.decisions.metrics import TITLES, measure
+from manifill.decisions.metrics import TITLES, class_totals, measure
 from manifill.decisions.summary import Grid, Summary
 
 _DRAWS, _TAIL = 400, 0.025
@@ -96,10 +96,8 @@ def _threshold(held: HeldOut, figures: dict[str, Figure]) -> list[str]:
 
 
 def _by_class(held: HeldOut) -> Grid:
-    n_classes, weights = len(held.classes), held.weights
-    hits = np.bincount(held.codes, weights * (held.codes == held.predicted), n_classes)
-    given = np.bincount(held.predicted, weights, n_classes)
-    recalls, precisions = hits / np.bincount(held.codes, weights), hits / np.where(given, given, 1)
+    hits, given, actual = class_totals(held.codes, held.predicted, held.weights, len(held.classes))
+    recalls, precisions = hits / actual, hits / np.where(given, given, 1)
     columns = held.classes.tolist(), held.counts, held.thresholds, recalls, precisions
     rows = [
         [str(name), f"{count:,}", f"{threshold:.3g}", f"{recall:.3f}", f"{precision:.3f}"]

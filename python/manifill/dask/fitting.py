@@ -6,11 +6,11 @@ from dask.utils import format_bytes
 
 from manifill.dask.drawing import Stretch
 from manifill.dask.large import large_stretches
-from manifill.dask.parts import cut
 from manifill.dask.population import PartitionedPopulation, Selection
 from manifill.dask.tasks import shared
 from manifill.samplers.auto import AutoSampler, choose_for_large_class
 from manifill.samplers.machinery.base import Sampler, check_parameters, fit_population
+from manifill.tables.columns import cut
 
 _SMALLEST_PARTITION = 1 << 20  # bytes
 _MOST_PARTITIONS = 10**6

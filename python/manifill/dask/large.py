@@ -17,7 +17,7 @@ from dask.utils import format_bytes
 
 from manifill._types import Floats, Indices
 from manifill.dask.drawing import Kit, Stretch
-from manifill.dask.parts import Part, cut, fetch, ranges_of, recut
+from manifill.dask.parts import Part, fetch, ranges_of, recut
 from manifill.dask.population import PartitionedPopulation, members_in, statistics_of
 from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
@@ -35,6 +35,7 @@ from manifill.samplers.machinery.units import StandardUnits
 from manifill.samplers.random import Copies, RandomOverSampler
 from manifill.samplers.smote import SMOTE
 from manifill.tables import Rows
+from manifill.tables.columns import cut
 
 _BLOCKS_FETCHED = 3  # the most rows that one partition of new rows needs, in blocks
 _MOST_FETCHED_TOGETHER = 16
@@ -177,8 +178,7 @@ def _projected(numbers: Floats, neighbors: Indices, projection: Projection) -> M
 
 
 def _copied_numbers(numbers: Floats, neighbors: Indices) -> Model:
-    copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
-    return replace(copies, neighbors=neighbors)
+    return replace(Segments.copies(numbers), neighbors=neighbors)
 
 
 def _whole_copies(numbers: Floats, neighbors: Indices) -> Model:

@@ -61,10 +61,6 @@ def ranges_of(lengths: Sequence[int]) -> list[range]:
     return [range(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
 
 
-def cut(count: int, size: int) -> list[range]:
-    return [range(start, min(count, start + size)) for start in range(0, count, size)]
-
-
 def recut(
     parts: Sequence[Lazy[Part]], spans: Sequence[range], wanted: Sequence[range]
 ) -> Iterator[Lazy[Part]]:

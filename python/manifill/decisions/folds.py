@@ -25,6 +25,11 @@ def units_by_class(codes: Indices, groups: Indices | None) -> Indices:
     return np.bincount(np.unique(groups * n_classes + codes) % n_classes)
 
 
+def usual_folds(n_rare: int) -> int:
+    """A class of few rows cannot spare a third of them: its held-out scores would be too low."""
+    return 5 if n_rare < 30 else 3
+
+
 def rarest_of(counts: Indices) -> int:
     """The class with the fewest rows; of equals, the last, as 1 is the positive of 0 and 1."""
     return len(counts) - 1 - int(counts[::-1].argmin())
@@ -64,6 +69,11 @@ def stratified(
         folds = _dealt(rarest_held, n_folds, rng)[groups]
     else:
         folds = _balanced(codes, groups, n_folds, rng)
+    return splits_of(folds, n_folds)
+
+
+def splits_of(folds: Indices, n_folds: int) -> Iterator[Split]:
+    """From the number of the fold that holds out each row."""
     for fold in range(n_folds):
         yield (folds != fold).nonzero()[0], (folds == fold).nonzero()[0]
 
@@ -155,9 +165,8 @@ def with_every_class(splits: list[Split], codes: Indices, classes: Sequence[Any]
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits:
         raise ValueError("cv holds out no rows.")
-    whole = [split for split in splits if not absent(codes, split[0]).size]
-    tested = np.concatenate([np.arange(0), *(test for _, test in whole)])
-    if len(whole) == len(splits) or not absent(codes, tested).size:
+    whole, untested = training_on_all(splits, codes)
+    if len(whole) == len(splits) or not untested.size:
         return whole
     lacking = np.unique(np.concatenate([absent(codes, train) for train, _ in splits]))
     warn(
@@ -166,6 +175,12 @@ def with_every_class(splits: list[Split], codes: Indices, classes: Sequence[Any]
         ClassWarning,
     )
     return borrowing(splits, codes)
+
+
+def training_on_all(splits: list[Split], codes: Indices) -> tuple[list[Split], Indices]:
+    """The splits that train on every class, and the classes that none of those holds out."""
+    whole = [(train, test) for train, test in splits if len(test) and not absent(codes, train).size]
+    return whole, absent(codes, np.concatenate([np.arange(0), *(test for _, test in whole)]))
 
 
 def borrowing(splits: list[Split], codes: Indices) -> list[Split]:

@@ -39,6 +39,17 @@ def label_metrics(
     }
 
 
+def class_totals(
+    codes: Indices, predicted: Indices, weights: Floats, n_classes: int
+) -> tuple[Floats, Floats, Floats]:
+    """The weight of each class's hits, of its predictions, and of its rows."""
+    return (
+        np.bincount(codes, weights * (codes == predicted), n_classes),
+        np.bincount(predicted, weights, n_classes),
+        np.bincount(codes, weights, n_classes),
+    )
+
+
 def _areas(scores: Floats, is_member: Mask, weights: Floats) -> tuple[float, float]:
     """The areas under the ROC curve and the precision-recall steps."""
     order = (-scores).argsort()
@@ -60,10 +71,5 @@ def measure(
     judged = judged_classes(n_classes, rarest)
     by_class = [_areas(scores[:, at], codes == at, weights) for at in judged]
     areas = [sum(each) / len(judged) for each in zip(*by_class, strict=True)]
-    by_label = label_metrics(
-        np.bincount(codes, weights * (codes == predicted), n_classes),
-        np.bincount(predicted, weights, n_classes),
-        np.bincount(codes, weights, n_classes),
-        rarest,
-    )
+    by_label = label_metrics(*class_totals(codes, predicted, weights, n_classes), rarest)
     return [float(value) for value in (*areas, *by_label.values())]

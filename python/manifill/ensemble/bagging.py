@@ -8,7 +8,8 @@ from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.utils.metaestimators import available_if
 
-from manifill._checks import resolve_key
+from manifill._checks import check_offers, resolve_key
+from manifill._estimators import check_classifier
 from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.boosting import boost, check_booster, weak_learner
@@ -31,7 +32,7 @@ class _Bagging(members.Averaging):
     @members.all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the members. Weights follow their rows to the classifiers."""
-        classifier = clone(members.check_classifier(self._member()))
+        classifier = clone(check_classifier(self._member()))
         template = Pipeline([("sampler", self._sampler()), ("classifier", classifier)])
         if self.oob_score and self.warm_start:
             raise ValueError("oob_score cannot go with warm_start, as the rows may have changed.")
@@ -67,8 +68,7 @@ class _Bagging(members.Averaging):
     def _sampler(self) -> Any:
         if self.sampler is None:
             return under_sampler(self)
-        if not hasattr(self.sampler, "fit_resample"):
-            raise TypeError(f"sampler must have fit_resample, but is {self.sampler!r}.")
+        check_offers(self.sampler, "sampler", "fit_resample")
         sampler = clone(self.sampler)
         if self.sampling_strategy != "auto" and hasattr(sampler, "sampling_strategy"):
             sampler.set_params(sampling_strategy=self.sampling_strategy)

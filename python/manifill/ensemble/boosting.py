@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from manifill._checks import as_float_matrix, check_integer, check_number, is_sparse, resolve_key
+from manifill._estimators import check_classifier
 from manifill._types import Floats, Indices
 from manifill.ensemble import members
 
@@ -26,7 +27,7 @@ def weak_learner(booster: Any) -> Any:
 def check_booster(booster: Any, X: Any) -> None:
     check_integer(booster.n_estimators, "n_estimators")
     check_number(booster.learning_rate, "learning_rate", above_low=True)
-    if not has_fit_parameter(members.check_classifier(weak_learner(booster)), "sample_weight"):
+    if not has_fit_parameter(check_classifier(weak_learner(booster)), "sample_weight"):
         raise TypeError(f"estimator must take sample_weight in fit, unlike {booster.estimator!r}.")
     if not is_sparse(X):
         as_float_matrix(X)  # refuses gaps, as AdaBoost's predictions do

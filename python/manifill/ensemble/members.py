@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import ClassifierMixin, clone, is_regressor
+from sklearn.base import ClassifierMixin, clone
 from sklearn.ensemble import BaseEnsemble
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags, get_tags
@@ -53,12 +53,6 @@ def seeded(template: Any, seed: int) -> Any:
 
 def is_tree(estimator: Any) -> bool:
     return isinstance(estimator, DecisionTreeClassifier)
-
-
-def check_classifier(estimator: Any) -> Any:
-    if not hasattr(estimator, "predict") or isinstance(estimator, type) or is_regressor(estimator):
-        raise TypeError(f"estimator must be a classifier or None, not {estimator!r}.")
-    return estimator
 
 
 def count_of(value: Any, name: str, total: int) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from manifill._checks import check_integer, resolve_key
+from manifill._estimators import check_classifier
 from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
@@ -64,7 +65,7 @@ class SelfPacedEnsembleClassifier(members.Averaging):
         """Fit the members. Weights follow their rows to them, and do not affect the draws."""
         count = check_integer(self.n_estimators, "n_estimators")
         n_bins = check_integer(self.k_bins, "k_bins")
-        template = clone(members.check_classifier(self._member()))
+        template = clone(check_classifier(self._member()))
         training = Training.read(self, X, y, sample_weight, self._is_of_trees())
         sizes, key = training.sizes(self.sampling_strategy), resolve_key(self.random_state)
         rng, codes = np.random.default_rng(key), training.labels.codes

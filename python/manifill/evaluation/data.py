@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import rarest_of, thinned
 from manifill.tables import Table, read_labelled
+from manifill.tables.features import repeated_levels
 from manifill.tables.metadata import read_groups
 
 # When a table is cut down, a rare class keeps at least this share of the largest class's rows.
@@ -64,7 +65,7 @@ class Data:
         """By categorical column, the levels that occur twice or more."""
         columns = self.table.columns
         return {
-            columns.names[group[0]]: int(np.count_nonzero(np.bincount(codes + 1)[1:] > 1))
+            columns.names[group[0]]: len(repeated_levels(codes))
             for group, codes in zip(columns.categorical, self.table.codes.T, strict=True)
         }
 

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from manifill.decisions.folds import units_by_class
+from manifill.decisions.folds import units_by_class, usual_folds
 from manifill.evaluation.data import Part
 from manifill.evaluation.learners import Learner, NotPossible, Prediction
 from manifill.evaluation.methods import TUNED
 from manifill.evaluation.outcomes import Outcome, bootstrapped, precisions
 from manifill.evaluation.setup import Setup
 from manifill.evaluation.solvers import Solvers
-
-# A class of few rows cannot spare a third of them: its held-out scores would be too low.
-_INNER_FOLDS, _INNER_FOLDS_FOR_FEW, _FEW = 3, 5, 30
 
 _Result = TypeVar("_Result")
 _Predictor = Callable[[], Prediction]
@@ -68,8 +65,7 @@ class Fold:
     def _begin_tuned(
         self, learner: Learner, method: str, predictor: _Predictor
     ) -> Callable[[], Outcome]:
-        has_few = units_by_class(self.train.codes, self.train.groups).min() < _FEW
-        n_folds = _INNER_FOLDS_FOR_FEW if has_few else _INNER_FOLDS
+        n_folds = usual_folds(units_by_class(self.train.codes, self.train.groups).min())
         held_out = learner.begin_holding_out(method, n_folds, self.seed)
 
         def finish() -> Outcome:

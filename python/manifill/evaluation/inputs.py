@@ -25,9 +25,8 @@ class Inputs:
     def real(self, rows: Indices | None = None) -> tuple[Any, Any]:
         if rows is None:
             return self._X, self._y
-        return self._table.take(rows).data if self.features is None else self._X[rows], self._y[
-            rows
-        ]
+        X = self._table.take(rows).data if self.features is None else self._X[rows]
+        return X, self._y[rows]
 
     def is_encoded_after(self, sampler: Any) -> bool:
         """Samplers that keep whole numbers whole and categories intact get the table itself."""

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sklearn.base import clone
-
-from manifill._estimators import nested_parameters
+from manifill._estimators import nested_parameters, seeded_where_unset
 from manifill.samplers.names import sampler_class
 from manifill.samplers.smote import SMOTE
 
@@ -56,14 +54,13 @@ def _as_sampler(sampler: Any) -> Any:
 
 def configured(estimator: Any, seed: int, standardize: bool = False) -> Any:
     """An unfitted copy, with `seed` and `standardize` wherever the user has left them unset."""
-    copy = clone(estimator, safe=False)
-    changes: dict[str, Any] = {
-        key: seed for key, value in nested_parameters(copy, "random_state").items() if value is None
-    }
+    copy = seeded_where_unset(estimator, seed)
     scalings = nested_parameters(copy, "standardize")
     if "standardize" in scalings:  # A combined sampler hands its own on to its parts.
         scalings = {"standardize": scalings["standardize"]}
-    changes |= {key: True for key, value in scalings.items() if value is None and standardize}
+    changes: dict[str, Any] = {
+        key: True for key, value in scalings.items() if value is None and standardize
+    }
     # A score for each pair of three classes could not be told from one for each class.
     changes |= dict.fromkeys(nested_parameters(copy, "decision_function_shape"), "ovr")
     if changes:

@@ -9,7 +9,7 @@ from manifill.evaluation.intervals import PRECISION, Results, title
 from manifill.evaluation.methods import CONTROLS, NOTHING, TUNED
 from manifill.evaluation.outcomes import RECALLS
 from manifill.plot import scatter
-from manifill.plot.canvas import COLOURS, OTHERS, PLAIN_TEXT, REAL, SYNTHETIC
+from manifill.plot.canvas import COLOURS, OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, legend_beside
 
 if TYPE_CHECKING:
     from manifill.evaluation.realism import Column, NewRows
@@ -58,10 +58,7 @@ def draw_curves(results: Results, details: Details, share: float, figure: Any) -
         labels.append(f"{_short(method)} ({results.mean(method, PRECISION):.3f})")
     lines.append(axes.axhline(share, color=OTHERS, linestyle=":"))
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
-    placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    legend = axes.legend(lines, [*labels, "guessing"], title="average precision", **placing)
-    for text in legend.get_texts():
-        text.set(**PLAIN_TEXT)
+    legend_beside(axes, lines, [*labels, "guessing"], "average precision")
 
 
 def draw_new_rows(rows: "NewRows", figure: Any) -> None:

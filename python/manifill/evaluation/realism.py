@@ -12,6 +12,7 @@ from manifill._types import Floats, Indices
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.inputs import Inputs
 from manifill.tables import Table, read_table
+from manifill.tables.columns import evenly_spaced, shown_name
 from manifill.tables.features import MOST_LEVELS
 
 _MOST_ROWS, _MOST_SPARSE_COLUMNS = 1_000, 500
@@ -48,7 +49,9 @@ class NewRows:
             return None
         names = {}
         if inputs.features is not None and not inputs.is_encoded_after(setup.samplers[sampler]):
-            given = [_name(train.columns.names[position]) for position in train.columns.numeric]
+            given = [
+                shown_name(train.columns.names[position]) for position in train.columns.numeric
+            ]
             names = {place: f"{name}, standardised" for place, name in enumerate(given)}
             train, test = (read_table(inputs.encoded(table)) for table in (train, test))
         new = read_table(X, train.roles, None, train.encoding()).take(made)
@@ -86,13 +89,13 @@ class NewRows:
         numbers = [dense(side.numbers[:, places]).T.astype(float) for side in (real, new)]
         names = [layout.names[layout.numeric[place]] for place in places.tolist()]
         columns = [
-            Column(self.names.get(name, _name(name)), one, other, None)
+            Column(self.names.get(name, shown_name(name)), one, other, None)
             for name, one, other in zip(names, *numbers, strict=True)
         ]
         for group, levels in enumerate(table.levels):
             if len(levels) <= MOST_LEVELS:  # Identifiers would differ by nature.
                 one, other = (side.codes[:, group].astype(float) for side in (real, new))
-                name = _name(layout.names[layout.categorical[group][0]])
+                name = shown_name(layout.names[layout.categorical[group][0]])
                 columns.append(Column(name, one, other, np.asarray(levels)))
         return columns
 
@@ -106,8 +109,4 @@ def _largest_gap(column: Column) -> float:
 
 
 def _spaced(rows: Indices, most: int = _MOST_ROWS) -> Indices:
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
-
-
-def _name(name: Any) -> str:
-    return name if isinstance(name, str) else f"column {name}"
+    return rows[evenly_spaced(len(rows), most)]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import check_choice, check_finite, check_memory, is_sparse
+from manifill._checks import check_choice, check_finite, check_memory, is_sparse, native_csr
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 
@@ -127,7 +127,7 @@ class Index:
         if not hasattr(self, "_native"):
             numbers = self.numbers
             if is_sparse(numbers):
-                numbers = numbers.data, numbers.indices, numbers.indptr, numbers.shape[1]
+                numbers = native_csr(numbers)
             elif self.has_gaps is None:
                 self.has_gaps = check_finite(numbers, "X", allow_missing=True, n_jobs=self.n_jobs)
             self._native = _core.SearchRows(numbers, self.codes, bool(self.has_gaps), self.mismatch)

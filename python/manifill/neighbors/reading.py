@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from manifill._checks import as_float_matrix, check_shape, check_stored_cells, is_sparse
+from manifill._checks import (
+    as_float_matrix,
+    canonical_rows,
+    check_shape,
+    check_stored_cells,
+    is_sparse,
+)
 
 
 def read_rows(X: Any, name: str, n_jobs: int | None, like: Any = None) -> Any:
@@ -17,14 +23,10 @@ def read_rows(X: Any, name: str, n_jobs: int | None, like: Any = None) -> Any:
 
 
 def _canonical(X: Any, name: str) -> Any:
-    from scipy import sparse
-
     check_shape(X.shape, name)
-    rows = sparse.csr_array(X, dtype=None if X.dtype.kind == "c" else np.float64, copy=True)
-    rows.check_format()
-    rows.sum_duplicates()
+    rows = canonical_rows(X)
     check_stored_cells(rows, name, range(rows.shape[1]))
-    return rows
+    return rows.astype(np.float64)
 
 
 def check_enough_rows(k: int, name: str, n_rows: int, leaves_own_out: bool) -> None:

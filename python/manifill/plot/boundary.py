@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from manifill._checks import as_float_matrix, dense
 from manifill._types import Floats
-from manifill.plot.canvas import COLOURS, PLAIN_TEXT, axes_or_new
+from manifill.plot.canvas import COLOURS, PLAIN_TEXT, axes_or_new, legend_beside
 
 _GRID_POINTS = 250
 _CLASS_MARKERS = "os^Dv"
@@ -64,9 +64,7 @@ def decision_boundary(svc: Any, X: Any, y: Any, ax: Any = None) -> Any:
     if len(svc.classes_) == 2:
         handles += ax.plot([], [], "k--", lw=0.8)
         names.append("margins")
-    legend = ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    for text in legend.get_texts():
-        text.set(**PLAIN_TEXT)
+    legend_beside(ax, handles, names)
     across, up = getattr(svc, "feature_names_in_", ["column 0", "column 1"])
     ax.set_xlabel(across, **PLAIN_TEXT)
     ax.set_ylabel(up, **PLAIN_TEXT)

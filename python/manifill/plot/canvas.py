@@ -16,5 +16,14 @@ def new_figure(**options: Any) -> Any:
     return pyplot.figure(layout="constrained", **options)
 
 
+def legend_beside(
+    axes: Any, handles: list[Any], labels: list[str], title: str | None = None
+) -> None:
+    """Its labels are plain text."""
+    placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    for text in axes.legend(handles, labels, title=title, **placing).get_texts():
+        text.set(**PLAIN_TEXT)
+
+
 def axes_or_new(ax: Any, projection: str | None = None) -> Any:
     return new_figure().add_subplot(projection=projection) if ax is None else ax

@@ -10,6 +10,7 @@ from manifill._checks import check_integer, dense
 from manifill._types import Floats
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new, new_figure
 from manifill.tables import read_table
+from manifill.tables.columns import evenly_spaced, shown_name
 from manifill.tables.features import Features
 
 if TYPE_CHECKING:
@@ -41,10 +42,10 @@ def _read(most_rows: int, **groups: Any) -> tuple[dict[str, Floats], list[str]]:
         for name, real_name in zip(names[group], names["real"], strict=True):
             if name != real_name and isinstance(name, str) and isinstance(real_name, str):
                 raise ValueError(f"{group} has the column {name!r} where real has {real_name!r}.")
-        count = min(table.n_rows, most_rows, max(8, _MOST_CELLS // width))
-        numbers = table.rows(np.arange(count) * table.n_rows // count).numbers
+        count = min(most_rows, max(8, _MOST_CELLS // width))
+        numbers = table.rows(evenly_spaced(table.n_rows, count)).numbers
         matrices[group] = np.asarray(dense(numbers), float)
-    return matrices, [name if isinstance(name, str) else f"column {name}" for name in names["real"]]
+    return matrices, list(map(shown_name, names["real"]))
 
 
 def _project(groups: dict[str, Floats], dimensions: int) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from manifill._checks import check_choice, check_integer
+from manifill._estimators import check_classifier, sklearn_seed
 from manifill._progress import progress
 from manifill._warnings import ClassWarning, silenced
 from manifill.samplers.categorical import SMOTEN
@@ -93,8 +94,8 @@ class AutoSampler(OverSampler):
 
     def _check_parameters(self) -> None:
         check_choice(self.rule, "rule", ("auto", "size", "conformance", "cv"))
-        if self.estimator is not None and not hasattr(self.estimator, "predict"):
-            raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
+        if self.estimator is not None:
+            check_classifier(self.estimator)
         if isinstance(self.cv, Integral):
             check_integer(self.cv, "cv", 2)
         if self._rule == "conformance":
@@ -120,7 +121,7 @@ class AutoSampler(OverSampler):
             if self._rule != "size":
                 table = cast(LocalPopulation, population).table
                 choose = self._by_cv if self._rule == "cv" else self._by_conformance
-                choice = choose(table, labels, choice, fit.key % 2**32, found)
+                choice = choose(table, labels, choice, sklearn_seed(fit.key), found)
         found |= {"sampler_": self._configured(choice[0], self.random_state), "reason_": choice[1]}
         return choice[0]._class_fitter(population, fit)
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import clone
 
 from manifill._checks import check_choice, is_sparse, resolve_key
+from manifill._estimators import seeded_where_unset
 from manifill._types import Indices, Seed
 from manifill.samplers.machinery.base import Searching, parameters
 from manifill.samplers.machinery.fit import Fit
@@ -18,8 +18,6 @@ from manifill.samplers.machinery.points import for_sklearn, points_of
 from manifill.samplers.machinery.population import LocalPopulation, Minority, Population
 from manifill.samplers.machinery.removal import Report, UnderSampler
 from manifill.tables import Rows
-
-_SEED_LIMIT = 2**32
 
 
 @parameters
@@ -113,10 +111,10 @@ class ClusterCentroids(Searching, UnderSampler):
     ) -> Fit:
         fit = super()._fit(population, plan, [], key)
         for number, size in plan.added.items():
-            # As many new rows as seeds use each seed once, and its only partner is itself.
+            # As many new rows as seeds use each seed once.
             real = Minority.of(population, number, size, fit.key, fit.attributes)
             centres = self._centres(real)
-            model = Segments.to_neighbors(centres.rows.numbers, np.arange(size)[:, None])
+            model = Segments.copies(centres.rows.numbers)
             fit.add(centres, model, self.snap, real)
         return fit
 
@@ -141,9 +139,7 @@ class ClusterCentroids(Searching, UnderSampler):
         return replace(group, positions=group.positions[closest], rows=rows)
 
     def _ask_estimator(self, points: Any, group: Minority) -> Any:
-        estimator = clone(self.estimator).set_params(n_clusters=group.n_new)
-        if getattr(estimator, "random_state", 0) is None:
-            estimator.set_params(random_state=group.key % _SEED_LIMIT)
+        estimator = seeded_where_unset(self.estimator, group.key).set_params(n_clusters=group.n_new)
         estimator.fit(for_sklearn(points))
         if not hasattr(estimator, "cluster_centers_"):
             raise TypeError(f"estimator must set cluster_centers_, unlike {self.estimator!r}.")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from manifill._checks import check_number
+from manifill._checks import check_number, check_offers
 from manifill._types import Indices, Mask
-from manifill.samplers.editing import EditedNearestNeighbours
+from manifill.samplers.editing import editor_like
 from manifill.samplers.machinery.base import neighbor_count, neighbors_attribute, parameters
 from manifill.samplers.machinery.population import LocalPopulation
 from manifill.samplers.machinery.removal import Cleaner, Report, commonest, smallest_class
@@ -55,9 +55,10 @@ class NeighbourhoodCleaningRule(Cleaner):
     def _check_parameters(self) -> None:
         neighbor_count(self.n_neighbors, "n_neighbors")
         check_number(self.threshold_cleaning, "threshold_cleaning")
-        given = self.edited_nearest_neighbours
-        if given is not None and not hasattr(given, "fit_resample"):
-            raise TypeError(f"edited_nearest_neighbours must be a sampler or None, not {given!r}.")
+        if self.edited_nearest_neighbours is not None:
+            check_offers(
+                self.edited_nearest_neighbours, "edited_nearest_neighbours", "fit_resample"
+            )
 
     def _removed(self, population: LocalPopulation, classes: list[int], report: Report) -> Mask:
         labels, smallest = population.labels, smallest_class(population.labels)
@@ -73,9 +74,7 @@ class NeighbourhoodCleaningRule(Cleaner):
 
     def _fitted_editor(self, population: LocalPopulation) -> Any:
         if self.edited_nearest_neighbours is None:
-            shared = EditedNearestNeighbours().get_params(deep=False).keys() - {"kind_sel"}
-            settings = {name: getattr(self, name) for name in shared}
-            editor = EditedNearestNeighbours(kind_sel="mode", **settings)
+            editor = editor_like(self, "mode")
         else:
             editor = clone(self.edited_nearest_neighbours)
         if isinstance(editor, Cleaner):  # it can share the table and its index

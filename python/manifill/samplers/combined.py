@@ -6,6 +6,7 @@ import narwhals as nw
 from sklearn.base import clone
 from sklearn.utils import Tags
 
+from manifill._checks import check_offers
 from manifill._types import Seed
 from manifill.samplers.editing import EditedNearestNeighbours
 from manifill.samplers.machinery.base import Sampler, Searching, input_rows_kept, parameters
@@ -60,8 +61,8 @@ class Combined(Searching, Sampler):
     def _step(self, parameter: str, default: type[Sampler], strategy: Any) -> Any:
         """A copy of the step, which takes from us the settings that it leaves unset."""
         given = getattr(self, parameter)
-        if given is not None and not hasattr(given, "fit_resample"):
-            raise TypeError(f"{parameter} must be a sampler or None, not {given!r}.")
+        if given is not None:
+            check_offers(given, parameter, "fit_resample")
         step = default(sampling_strategy=strategy) if given is None else clone(given)
         for name in ("random_state", "standardize", "metric", "one_hot_groups", "n_jobs"):
             if getattr(step, name, False) is None:

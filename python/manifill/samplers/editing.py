@@ -99,8 +99,14 @@ class _RepeatedEditing(_Editing):
     def enn_(self) -> EditedNearestNeighbours:
         """An unfitted equivalent of a round in which all the neighbours vote."""
         check_is_fitted(self)
-        shared = EditedNearestNeighbours().get_params(deep=False)
-        return EditedNearestNeighbours(**{name: getattr(self, name) for name in shared})
+        return editor_like(self, self.kind_sel)
+
+
+def editor_like(cleaner: Cleaner, kind_sel: str) -> EditedNearestNeighbours:
+    """With the other parameters of a cleaner that builds on it."""
+    shared = EditedNearestNeighbours().get_params(deep=False).keys() - {"kind_sel"}
+    settings = {name: getattr(cleaner, name) for name in shared}
+    return EditedNearestNeighbours(kind_sel=kind_sel, **settings)
 
 
 @parameters

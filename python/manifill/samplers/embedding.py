@@ -11,10 +11,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from manifill._checks import check_choice, check_integer, check_number
-from manifill._estimators import nested_parameters
+from manifill._checks import check_choice, check_integer, check_number, check_offers
+from manifill._estimators import seeded_where_unset
 from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.base import parameters
@@ -157,18 +156,13 @@ class EmbeddingSampler(_ScoreSampler):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        needed = ("get_params", "fit_transform", "inverse_transform")
-        if isinstance(self.embedding, type) or not all(hasattr(self.embedding, m) for m in needed):
-            raise TypeError(
-                "embedding must be a scikit-learn transformer with inverse_transform, "
-                f"not {self.embedding!r}."
-            )
+        check_offers(
+            self.embedding, "embedding", "get_params", "fit_transform", "inverse_transform"
+        )
 
     def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Decoded:
-        embedding, spread = clone(self.embedding), _spread(self.spread, len(rows))
-        for name, value in nested_parameters(embedding, "random_state").items():
-            if value is None:
-                embedding.set_params(**{name: minority.key % 2**32})
+        embedding = seeded_where_unset(self.embedding, minority.key)
+        spread = _spread(self.spread, len(rows))
         try:
             scores, kept = np.asarray(embedding.fit_transform(rows), float), kept_share(spread)
             centres = kept * scores + (1 - kept) * scores.mean(axis=0)

@@ -13,8 +13,7 @@ from manifill._checks import is_sparse
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.tags import sampler_tags
 from manifill.tables import Roles, read_labelled
-
-_EXACT_IN_FLOAT64 = 2**53
+from manifill.tables.numbers import EXACT_IN_FLOAT64
 
 
 @parameters
@@ -107,7 +106,7 @@ def _as_array(data: Any) -> Any:
     values = np.asarray(data)
     if _is_pandas(data) and values.ndim == 2 and values.dtype.kind == "f":
         whole = np.array([dtype.kind in "iu" for dtype in data.dtypes])
-        if (np.abs(values[:, whole]) >= _EXACT_IN_FLOAT64).any():
+        if (np.abs(values[:, whole]) >= EXACT_IN_FLOAT64).any():
             return data.to_numpy(object)
     return values
 

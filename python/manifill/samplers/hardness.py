@@ -1,7 +1,6 @@
 """Under-sampling by instance hardness (Smith, Martinez and Giraud-Carrier, 2014)."""
 
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,14 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
 from manifill import _core
-from manifill._checks import check_integer, is_sparse, resolve_key
-from manifill._estimators import nested_parameters
+from manifill._checks import check_integer, check_offers, is_sparse, resolve_key
+from manifill._estimators import nested_parameters, sklearn_seed
 from manifill._progress import tracked
 from manifill._types import Floats, Indices, Seed
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.points import all_points
 from manifill.samplers.machinery.population import LocalPopulation
 from manifill.samplers.machinery.removal import Report, UnderSampler
-
-_SEED_LIMIT = 2**32
 
 
 @parameters
@@ -64,17 +61,15 @@ class InstanceHardnessThreshold(UnderSampler):
 
     def _check_parameters(self) -> None:
         check_integer(self.cv, "cv", 2)
-        if self.estimator is not None and not hasattr(self.estimator, "predict_proba"):
-            raise TypeError(f"estimator must have predict_proba, unlike {self.estimator!r}.")
+        if self.estimator is not None:
+            check_offers(self.estimator, "estimator", "predict_proba")
 
     def _chosen(
         self, population: LocalPopulation, sizes: dict[int, int], report: Report
     ) -> dict[int, Indices]:
-        key = resolve_key(self.random_state)
-        # An int is passed on as it is, which gives the folds of imbalanced-learn.
-        seed = int(self.random_state if isinstance(self.random_state, Integral) else key)
-        estimator = report["estimator_"] = self._classifier(seed % _SEED_LIMIT)
-        ease, chosen = self._ease(population, estimator, seed % _SEED_LIMIT), {}
+        seed = sklearn_seed(resolve_key(self.random_state), self.random_state)
+        estimator = report["estimator_"] = self._classifier(seed)
+        ease, chosen = self._ease(population, estimator, seed), {}
         for number, size in sizes.items():
             members = population.members(number)
             chosen[number] = members[ease[members] >= np.sort(ease[members])[-size]]

@@ -26,6 +26,10 @@ from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
 
 
+def silverman_bandwidth(n_rows: int, n_columns: int) -> float:
+    return float((4 / ((n_columns + 2) * n_rows)) ** (1 / (n_columns + 4)))
+
+
 @record("diagonal gaussians")
 @dataclass
 class DiagonalGaussians(ManifoldModel):
@@ -73,7 +77,7 @@ class KDESampler(ManifoldSampler):
         self, rows: Floats, units: StandardUnits, minority: Minority
     ) -> DiagonalGaussians:
         columns = int(np.count_nonzero(units.deviations))
-        silverman = (len(rows) * (columns + 2) / 4) ** (-1 / (columns + 4))
+        silverman = silverman_bandwidth(len(rows), columns)
         bandwidth = given_or(self.bandwidth, silverman / math.hypot(1, silverman))
         rows *= kept_share(bandwidth)
         return DiagonalGaussians(units, rows, bandwidth * units.deviations)

@@ -6,7 +6,6 @@ share of the new rows follows its sparsity: (its rows' mean distance)^exponent /
 
 import math
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,8 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
 
-from manifill._checks import check_choice, check_integer, check_number
+from manifill._checks import check_integer, check_number_or
+from manifill._estimators import sklearn_seed
 from manifill._types import Indices
 from manifill.samplers.machinery.base import Fitter, parameters
 from manifill.samplers.machinery.fit import Fit
@@ -78,20 +78,15 @@ class KMeansSMOTE(SMOTE):
         if self.kmeans_estimator is not None and not hasattr(self.kmeans_estimator, "fit_predict"):
             check_integer(self.kmeans_estimator, "kmeans_estimator")
         for name in ("cluster_balance_threshold", "density_exponent"):
-            value = getattr(self, name)
-            if isinstance(value, str):
-                check_choice(value, name, ("auto",))
-            else:
-                check_number(value, name, -math.inf)
+            check_number_or(getattr(self, name), name, ["auto"], low=-math.inf)
 
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         if hasattr(self.kmeans_estimator, "fit_predict"):
             clusterer = clone(self.kmeans_estimator)
         else:
             n_clusters = min(self.kmeans_estimator or _DEFAULT_CLUSTERS, population.n_rows)
-            # An int seed gives the clusters that it gives in imbalanced-learn.
-            seed = int(self.random_state) if isinstance(self.random_state, Integral) else fit.key
-            clusterer = MiniBatchKMeans(n_clusters, random_state=seed % 2**32)
+            seed = sklearn_seed(fit.key, self.random_state)
+            clusterer = MiniBatchKMeans(n_clusters, random_state=seed)
         points = all_points(population, self.standardize, self.metric)
         cluster_of = np.asarray(clusterer.fit_predict(points))
         is_one = getattr(clusterer, "n_clusters", None) == 1

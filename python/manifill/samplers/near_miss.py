@@ -92,7 +92,7 @@ class NearMiss(Searching, UnderSampler):
 
     def _summed_distances(self, rows: Rows, index: Index, distance: Distance, k: int) -> Floats:
         length = len(index) if self.version == 2 else min(k, len(index))
-        parts = list(blocks(len(rows), length))
+        parts = blocks(len(rows), length)
         return np.concatenate(
             [
                 distance.query(index, rows[block], length)[0][:, -k:].sum(axis=1)

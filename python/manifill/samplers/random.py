@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from manifill._checks import check_number
 from manifill._stored import record
 from manifill._types import Floats, Indices
+from manifill.samplers.kde import silverman_bandwidth
 from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model
 from manifill.samplers.machinery.plan import Plan
@@ -118,8 +119,7 @@ class RandomOverSampler(OverSampler):
 
     def _fit_class(self, minority: Minority) -> Model:
         numbers = minority.rows.numbers
-        rows, columns = minority.population.n_rows, numbers.shape[1]
-        bandwidth = (4 / ((columns + 2) * rows)) ** (1 / (columns + 4))
+        bandwidth = silverman_bandwidth(minority.population.n_rows, numbers.shape[1])
         shrinkage = minority.reports["shrinkage_"][minority.label]
         model = BlurredCopies(numbers, shrinkage * bandwidth * minority.statistics.deviation)
         model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from manifill._checks import check_number
+from manifill._checks import check_number, check_offers
 from manifill.samplers.borderline import danger_and_noise
 from manifill.samplers.machinery.base import Fitter, neighbor_count, neighbors_attribute, parameters
 from manifill.samplers.machinery.fit import Fit
@@ -72,8 +72,8 @@ class SVMSMOTE(SMOTE):
         super()._check_parameters()
         neighbor_count(self.m_neighbors, "m_neighbors")
         check_number(self.out_step, "out_step", 0, 1)
-        if self.svm_estimator is not None and not hasattr(self.svm_estimator, "fit"):
-            raise TypeError(f"svm_estimator must be a classifier, not {self.svm_estimator!r}.")
+        if self.svm_estimator is not None:
+            check_offers(self.svm_estimator, "svm_estimator", "fit")
 
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         points, labels = all_points(population, self.standardize, self.metric), population.labels

@@ -238,8 +238,8 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
         if self.covariance is not None and self.kernel != "gaussian":
             raise ValueError(f"covariance needs kernel='gaussian', not {self.kernel!r}.")
-        if self.probability not in (True, False, "deprecated"):
-            raise TypeError(f"probability must be True or False, not {self.probability!r}.")
+        if self._has_probabilities():
+            check_flag(self.probability, "probability")
 
     def _read(self, X: Any, *, reset: bool) -> Rows:
         """Return the rows; or, under a precomputed or callable kernel, their kernel values."""

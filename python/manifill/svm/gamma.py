@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from manifill._checks import check_choice, check_number
-from manifill.svm.inputs import Rows
+from manifill._checks import check_number_or, is_sparse
+from manifill.svm.inputs import Rows, without_empty_columns
 from manifill.tables.statistics import Statistics
 
 # Beyond these, gamma or its inverse would overflow.
@@ -13,9 +13,7 @@ _SPREAD_LIMITS = (1e-150, 1e150)
 
 
 def check_gamma(gamma: Any) -> str | float:
-    if isinstance(gamma, str):
-        return check_choice(gamma, "gamma", ("scale", "auto"))
-    return check_number(gamma, "gamma")
+    return check_number_or(gamma, "gamma", ("scale", "auto"))
 
 
 def resolve_gamma(gamma: Any, rows: Rows, n_jobs: int | None) -> float:
@@ -24,9 +22,8 @@ def resolve_gamma(gamma: Any, rows: Rows, n_jobs: int | None) -> float:
         return float(gamma)
     if gamma == "auto":
         return float(1 / rows.shape[1])
-    if not isinstance(rows, np.ndarray):  # Hashed features leave most of many columns empty.
-        used, columns = np.unique(rows.indices, return_inverse=True)
-        rows = type(rows)((rows.data, columns, rows.indptr), (rows.shape[0], max(1, len(used))))
+    if is_sparse(rows):
+        [rows] = without_empty_columns([rows])
     spread = float(np.hypot.reduce(Statistics.of(rows, n_jobs).deviation))
     if spread == 0:
         return 1.0

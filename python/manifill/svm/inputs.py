@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
 
-from manifill._checks import as_float_matrix, check_number
+from manifill._checks import as_float_matrix, check_number, native_csr
 from manifill._types import Floats, Indices
 from manifill.tables import read_table
 from manifill.tables.containers import check_paired
@@ -63,14 +63,17 @@ def native_rows(*tables: Rows) -> list[Any]:
     """The tables as the native code takes them: all dense, or else all sparse."""
     if not any(map(sparse.issparse, tables)):
         return list(tables)
-    compressed = [sparse.csr_array(table) for table in tables]
-    columns = [table.indices.astype(np.int64) for table in compressed]
-    width = tables[0].shape[1]
-    # The native code needs memory for each column, and hashed features leave most of them empty.
-    if width > sum(map(len, columns)):
-        used = np.unique(np.concatenate(columns))
-        columns, width = [used.searchsorted(part) for part in columns], max(1, len(used))
+    return list(map(native_csr, without_empty_columns(list(map(sparse.csr_array, tables)))))
+
+
+def without_empty_columns(tables: list[Any]) -> list[Any]:
+    """Each column costs memory, and hashed features leave most of them empty."""
+    if tables[0].shape[1] <= sum(table.nnz for table in tables):
+        return tables
+    used = np.unique(np.concatenate([table.indices for table in tables]))
     return [
-        (np.ascontiguousarray(table.data), part, table.indptr.astype(np.int64), width)
-        for table, part in zip(compressed, columns, strict=True)
+        sparse.csr_array(
+            (of.data, used.searchsorted(of.indices), of.indptr), (of.shape[0], max(1, len(used)))
+        )
+        for of in tables
     ]

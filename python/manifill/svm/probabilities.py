@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
+from manifill._estimators import by_class
 from manifill._types import Floats, Indices
 from manifill.decisions.calibration import Calibration
 
@@ -22,7 +23,7 @@ def fit_sigmoids(decisions: Floats, codes: Indices, weights: Floats, n_classes: 
     for pair, (first, second) in enumerate(combinations(range(n_classes), 2)):
         rows = np.flatnonzero((codes == first) | (codes == second))
         if len(rows):
-            scores = decisions[pair, rows, None] * [0.5, -0.5]
+            scores = by_class(-decisions[pair, rows])
             is_second = (codes[rows] == second).astype(np.int64)
             fit = Calibration.fit(scores, is_second, weights[rows], are_margins=True)
             sigmoids[:, pair] = -fit.slope, fit.offsets[1] - fit.offsets[0]

@@ -63,9 +63,22 @@ class NewRows(Protocol):
         """For each row and categorical group, the row of the table whose value it takes."""
 
 
-def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    step = max(1, cells // max(1, n_columns))
-    return (slice(start, min(n_rows, start + step)) for start in range(0, n_rows, step))
+def cut(count: int, size: int) -> list[range]:
+    return [range(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> list[slice]:
+    return [slice(of.start, of.stop) for of in cut(n_rows, max(1, cells // max(1, n_columns)))]
+
+
+def evenly_spaced(n_rows: int, most: int) -> Indices:
+    count = min(n_rows, most)
+    return np.arange(count) * n_rows // max(1, count)
+
+
+def shown_name(name: Any) -> str:
+    """Of a column, which in an array has only a number."""
+    return name if isinstance(name, str) else f"column {name}"
 
 
 def buffered_blocks(n_rows: int, n_columns: int, dtype: Any) -> Iterator[tuple[slice, Floats]]:

@@ -43,7 +43,7 @@ class Features:
         self.scales = [_scale_of(np.asarray(levels)) for levels in table.levels]
         # For the other groups, the levels that occur twice or more, the commonest first.
         self.levels: list[Any] = [
-            None if scale else np.asarray(levels)[_repeated(codes)]
+            None if scale else np.asarray(levels)[repeated_levels(codes)]
             for scale, levels, codes in zip(self.scales, table.levels, table.codes.T, strict=True)
         ]
         self.n_flags = [0 if of is None else len(of[:most_levels]) for of in self.levels]
@@ -89,9 +89,9 @@ class Features:
         """For some rows of a table that `read` gave."""
         numbers = rows.numbers
         numbers = numbers.toarray() if self._is_centred and is_sparse(numbers) else numbers
-        numbers = _standardised(numbers, *self._number_units, self._n_jobs)
+        numbers = standardised(numbers, *self._number_units, self._n_jobs)
         if any(self.scales):
-            amounts = _standardised(self.amounts(table, rows), *self._amount_units, self._n_jobs)
+            amounts = standardised(self.amounts(table, rows), *self._amount_units, self._n_jobs)
             numbers = np.hstack([numbers, amounts])
         groups = [
             (np.where(codes < count, codes, -1), count)
@@ -160,7 +160,7 @@ def _amount(level: Any) -> float:
     return float(level) if math.isfinite(level) else np.nan
 
 
-def _repeated(codes: Codes) -> Indices:
+def repeated_levels(codes: Codes) -> Indices:
     """Ties go to the level that appears first, so the answer ignores how levels are numbered."""
     found, firsts, counts = np.unique(codes[codes >= 0], return_index=True, return_counts=True)
     ranked = np.lexsort([firsts, -counts])
@@ -172,7 +172,7 @@ def _units(statistics: Statistics) -> tuple[Floats, Floats]:
     return np.where(statistics.count, statistics.mean, np.nan), statistics.scale
 
 
-def _standardised(numbers: Any, origin: Floats, scale: Floats, n_jobs: int | None) -> Any:
+def standardised(numbers: Any, origin: Floats, scale: Floats, n_jobs: int | None) -> Any:
     if not is_sparse(numbers):
         return _core.standardised(numbers, origin, scale, n_jobs, _LARGEST_FEATURE)
     with np.errstate(over="ignore"):

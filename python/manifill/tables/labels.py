@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Number
 from typing import Any
 
@@ -43,8 +44,9 @@ class Labels:
         return self.codes.ndim == 2
 
     def check_several(self) -> None:
-        if len(self.classes) < 2:
-            raise ValueError(f"y needs more than 1 class, but has only {self.classes}.")
+        if len(self.classes) < 2 or not any(self.counts):
+            present = list(compress(self.classes, self.counts))
+            raise ValueError(f"y needs more than 1 class, but has only {present}.")
 
     def belongs(self, number: int, positions: Indices | slice = slice(None)) -> Mask:
         return self.codes[positions, number] if self.multilabel else self.codes[positions] == number

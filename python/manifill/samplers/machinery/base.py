@@ -119,9 +119,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
                 f"Multilabel and multioutput targets are not supported by {name}: some rows of y "
                 "have no label or several. Use MLSMOTE or a manifold sampler."
             )
-        if not any(labels.counts) or len(labels.classes) < 2:
-            present = [labels.classes[at] for at, count in enumerate(labels.counts) if count]
-            raise ValueError(f"y needs more than 1 class, but has only {present}.")
+        labels.check_several()
 
     def _plan(self, population: Population) -> Plan:
         """Which rows are kept, and how many each class gains."""
@@ -164,7 +162,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
         if minority.is_uniform():
             cause = "one row" if len(minority) == 1 else "only identical rows"
             minority.warn(f"has {cause}, so its new rows are copies.")
-            return Segments.to_neighbors(minority.rows.numbers, np.arange(len(minority))[:, None])
+            return Segments.copies(minority.rows.numbers)
         model = fit_class(minority)
         if model.neighbors is None and minority.population.columns.categorical:
             model.neighbors = minority.neighbors(DONOR_NEIGHBORS, minority.distance(True))
@@ -242,8 +240,8 @@ def neighbors_attribute(parameter: str, counts_itself: bool = True) -> property:
 
 def check_parameters(sampler: Sampler) -> None:
     check_jobs(sampler.n_jobs)
-    if (standardize := getattr(sampler, "standardize", None)) not in (None, True, False):
-        raise TypeError(f"standardize must be True or False, not {standardize!r}.")
+    if (standardize := getattr(sampler, "standardize", None)) is not None:
+        check_flag(standardize, "standardize")
     check_flag(getattr(sampler, "snap", True), "snap")
     if (metric := getattr(sampler, "metric", None)) is not None:
         check_choice(metric, "metric", METRICS)

@@ -2,12 +2,12 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from manifill._checks import check_flag, check_number
+from manifill._checks import check_flag, check_number_or
 from manifill._types import Floats, Mask
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
@@ -59,20 +59,14 @@ class ManifoldSampler(OverSampler):
         units = StandardUnits.of(own, minority, self._bounds(minority))
         if not units.deviations.any():
             # Only categories or gaps tell these rows apart, so their numbers are copied.
-            copies = Segments.to_neighbors(numbers, np.arange(len(numbers))[:, None])
-            copies.neighbors = None
-            return copies
+            return replace(Segments.copies(numbers), neighbors=None)
         model = self._fit_rows(units.standardise(numbers, minority.n_jobs), units, minority)
         model.missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
         return model
 
 
 def check_spread(value: Any, name: str, high: float = 1e6) -> None:
-    if isinstance(value, str):
-        if value != "auto":
-            raise ValueError(f"{name} must be 'auto' or a number, not {value!r}.")
-    else:
-        check_number(value, name, high=high)
+    check_number_or(value, name, ["auto"], high=high)
 
 
 def given_or(value: float | str, automatic: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manifill import _core
-from manifill._checks import copy_rows
+from manifill._checks import copy_rows, native_csr
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.snapping import Snap
@@ -115,6 +115,11 @@ class Segments(Model):
         spans[:, 0], spans[:, 1] = np.arange(0, count * k, k), k
         return cls(numbers, neighbors.reshape(-1), spans, None, weights, neighbors)
 
+    @classmethod
+    def copies(cls, numbers: Any) -> Self:
+        """Each row's only neighbour is itself."""
+        return cls.to_neighbors(numbers, np.arange(numbers.shape[0])[:, None])
+
     @property
     def leaves_class(self) -> bool:
         return self.reach is not None or self.numbers.shape[0] > len(self.spans)
@@ -128,13 +133,7 @@ class Segments(Model):
     def draw_sparse(self, draw: Draw, snap: Snap | None) -> Any:
         rows = self.numbers
         values, columns, starts = _core.interpolate_sparse(
-            rows.data,
-            rows.indices,
-            rows.indptr,
-            *self._steps(draw),
-            rows.shape[1],
-            snap,
-            draw.n_jobs,
+            native_csr(rows), *self._steps(draw), snap, draw.n_jobs
         )
         new = type(rows)((len(draw.seeds), rows.shape[1]), dtype=rows.dtype)
         # The constructor would copy these, to trim them and to unify their types.

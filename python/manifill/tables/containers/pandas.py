@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from manifill._checks import copy_rows
+from manifill._checks import canonical_rows, copy_rows
 from manifill._types import Indices, Mask
 from manifill.tables.columns import ColumnRun, Piece
 from manifill.tables.containers import Frame, Output, empty_runs, objects
@@ -79,9 +79,7 @@ def index_of(data: Any) -> "RowIndex | None":
 
 
 def sparse_rows(data: pd.DataFrame) -> Any:
-    from manifill.tables.containers import scipy
-
-    return scipy.sparse_rows(data.sparse.to_coo())
+    return canonical_rows(data.sparse.to_coo())
 
 
 def sparse_like(data: pd.DataFrame, matrix: Any) -> pd.DataFrame:

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from scipy import sparse
-
+from manifill._checks import canonical_rows as sparse_rows
 from manifill._types import Indices
 
 
@@ -15,16 +14,6 @@ def column_of(y: Any) -> Any:
 
 def take(data: Any, positions: Indices) -> Any:
     return sparse_like(data, sparse_rows(data)[positions])
-
-
-def sparse_rows(data: Any) -> Any:
-    """A CSR array with sorted indices, no duplicates and no stored zeros. It may share memory."""
-    matrix = sparse.csr_array(data)
-    if not (matrix.has_canonical_format and matrix.data.all()):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-    return matrix
 
 
 def sparse_like(data: Any, matrix: Any) -> Any:
