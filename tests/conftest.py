@@ -1,11 +1,13 @@
 import signal
+import sys
+from collections import defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from manifill import _core
+from manifill import _core, _progress
 
 settings.register_profile(
     "quick",
@@ -47,3 +49,18 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture
+def shares(monkeypatch):
+    """By title, the shares of work done that a notebook's bar could have shown."""
+    told, reach = defaultdict(list), _progress._Work.reach
+
+    def record(work, share, seconds):
+        if all(outermost.is_shown for outermost in _progress._display().under_way[:1]):
+            told[work.description].append(share)
+        reach(work, share, seconds)
+
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr(_progress._Work, "reach", record)
+    return told

@@ -1,59 +1,133 @@
+"""The clock is turned by hand, and the bar drawn on demand."""
+
 import sys
-import time
+import threading
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 
-from manifill import SVC, _progress, knn
+from manifill import ADASYN, SVC, _progress, compare, ensemble, knn, under_sampling
+from manifill._progress import follow_native, progress, tracked
+from manifill.cli import console
 
 
 @pytest.fixture
-def terminal(monkeypatch, capsys):
-    """Returns a function that makes standard error one."""
-    monkeypatch.setenv("TERM", "xterm")
+def after(monkeypatch, capsys):
+    """Returns a function that lets seconds pass in a terminal, and gives the line then drawn."""
+    now = [100.0]
+
+    def line(seconds):
+        now[0] += seconds
+        if display := _progress._display():
+            display.draw()
+        out, err = capsys.readouterr()
+        assert not out
+        return " ".join(err.split())
+
+    monkeypatch.setattr(_progress, "monotonic", lambda: now[0])
+    monkeypatch.setattr(_progress, "_SECONDS_BETWEEN_DRAWINGS", 1000)
     monkeypatch.setattr(_progress, "_displays", {})
-    monkeypatch.setattr(_progress, "_SECONDS_OF_SILENCE", 0)
-    return lambda: monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setenv("COLUMNS", "90")
+    return line
 
 
-@pytest.mark.parametrize("silenced_by", [None, "a log", "the caller", "the environment", "haste"])
-def test_the_bar_is_for_long_work_in_a_terminal(terminal, monkeypatch, capsys, silenced_by):
-    if silenced_by != "a log":
-        terminal()
+def test_the_time_left_counts_down_between_slow_steps(after):
+    with progress("Counting", 4) as advance:
+        assert after(1) == ""
+        assert after(59) == "Counting 0:01:00 so far"
+        advance()
+        assert after(0) == "Counting [##--------] 25%, 0:01:00 so far, 0:03:00 left"
+        assert after(50).endswith("0:02:10 left")
+        assert after(200) == "Counting 0:05:10 so far"
+
+
+@pytest.mark.parametrize("silenced_by", ["a log", "the caller", "the environment"])
+def test_the_bar_and_those_of_its_parts_can_be_absent(after, monkeypatch, silenced_by):
+    if silenced_by == "a log":
+        monkeypatch.delitem(sys.modules, "ipykernel")
     if silenced_by == "the environment":
         monkeypatch.setenv("MANIFILL_PROGRESS", "0")
-    if silenced_by == "haste":
-        monkeypatch.setattr(_progress, "_SECONDS_OF_SILENCE", 60)
-    with _progress.progress("[b]Counting", 4, silenced_by != "the caller") as advance:
+    with progress("Whole", shown=silenced_by != "the caller"), progress("Part"):
+        assert after(60) == ""
+
+
+def test_a_part_tells_the_time_left_until_the_whole_can(after):
+    with progress("Whole", 2) as advance:
+        after(10)
+        follow_native(0.8, 8.0)
+        assert after(0) == "Whole: Computing [########--] 80%, 0:00:10 so far, 0:00:02 left"
         advance()
-        advance(2)
-        time.sleep(0.3)
-    out, err = capsys.readouterr()
-    assert not out
-    assert not err if silenced_by else ("[b]Counting" in err and "75%" in err)
+        assert after(0).startswith("Whole [#####-----] 50%")
+        follow_native(None, 0.0)
+        assert len(_progress._display().under_way) == 1
 
 
-def test_native_work_gets_a_bar_that_ends_with_it(terminal, capsys):
-    terminal()
-    _progress.follow_native(0.25, 3.0)
-    time.sleep(0.3)
-    _progress.follow_native(None, 0.0)
-    assert "25%" in capsys.readouterr().err
-    assert not _progress._display().bars.live.is_started
+def test_a_long_title_gives_way_and_the_line_is_cleared_for_messages(after, capsys):
+    with progress("表" * 80):
+        assert after(5) == "表" * 37 + " 0:00:05 so far"
+        console.tell("Note")
+        assert capsys.readouterr().err == f"\r{' ' * 89}\rNote\n"
+        after(1)
+    assert capsys.readouterr().err == f"\r{' ' * 89}\r"
 
 
-def test_a_loops_bar_ends_even_if_the_loop_fails(terminal, capsys):
-    def loop():
-        for step in _progress.tracked(range(4), "Looping", 4):
-            time.sleep(0.3 * step)
-            assert step < 1
+def test_the_bar_ends_even_if_a_loop_is_left_suspended(after):
+    with progress("Whole"):
+        next(steps := tracked(range(4), "Part", 4))
+    assert after(60) == ""
+    steps.close()
 
-    terminal()
-    with pytest.raises(AssertionError) as failure:  # whose traceback keeps the loop's frame
-        loop()
-    assert "25%" in capsys.readouterr().err
-    assert failure.tb
-    assert not _progress._display().bars.live.is_started
+
+def test_a_thread_draws_while_the_work_is_busy(monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(_progress._Display, "draw", lambda _: drawn.set())
+    drawn = threading.Event()
+    with progress("Busy"):
+        assert drawn.wait(60)
+
+
+@pytest.mark.parametrize(
+    ("title", "job"),
+    [
+        ("Comparing", lambda X, y: compare(X, y, [], "logistic", cv=2, n_jobs=1)),
+        ("Calibrating", lambda X, y: SVC(probability=True).fit(X, y)),
+        ("Fitting folds", lambda X, y: under_sampling.InstanceHardnessThreshold(cv=2).fit(X, y)),
+        ("Boosting", lambda X, y: ensemble.EasyEnsembleClassifier(1).fit(X, y)),
+        ("Predicting", lambda X, y: ensemble.BalancedBaggingClassifier().fit(X, y).predict(X)),
+    ],
+)
+def test_long_calls_count_their_steps(shares, title, job):
+    job(np.random.default_rng(0).random((60, 3)), np.arange(60) < 20)
+    assert 0 < shares[title][0] < 1
+    assert shares[title][-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, sparse.coo_array])
+@pytest.mark.parametrize("name", ["BalancedRandomForestClassifier", "RUSBoostClassifier"])
+def test_predicting_in_steps_changes_nothing(shares, monkeypatch, name, container):
+    X = container(np.random.default_rng(0).random((60, 3)))
+    model = getattr(ensemble, name)(n_estimators=3, random_state=0).fit(X, np.arange(60) < 20)
+    expected = model.predict_proba(X)
+    monkeypatch.setattr("manifill.ensemble.members._ROWS_A_STEP", 25)
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    assert shares["Predicting"] == pytest.approx([1 / 3, 2 / 3, 1])
+
+
+def test_a_search_of_partitions_counts_them(shares):
+    da, (X, y) = pytest.importorskip("dask.array"), np.divmod(np.arange(200.0), 5)
+    from manifill.dask import fit_resample
+
+    fit_resample(ADASYN(), da.from_array(X[:, None], 50), da.from_array(y == 0, 50))
+    assert sorted({round(share, 6) for share in shares["Searching"]} - {0}) == [
+        0.2,
+        0.4,
+        0.6,
+        0.8,
+        1,
+    ]
 
 
 class Enough(Exception):

@@ -15,6 +15,7 @@ constexpr double kSecondsUnreported = 0.5;
 
 thread_local PyThreadState* released_state = nullptr;
 thread_local bool is_followed = false;
+thread_local std::chrono::steady_clock::time_point call_began;
 
 void release() { released_state = PyEval_SaveThread(); }
 
@@ -32,22 +33,23 @@ void release() { released_state = PyEval_SaveThread(); }
 }
 
 // Whether and how progress is shown is for Python to say.
-void report(const Stage* stage) {
-  const pybind11::object share =
-      stage ? pybind11::object(pybind11::float_(stage->share())) : pybind11::none();
-  pybind11::module_::import("manifill._progress")
-      .attr("follow_native")(share, stage ? stage->seconds() : 0.0);
+template <class Share>
+void report(const Share& share, double seconds) {
+  pybind11::module_::import("manifill._progress").attr("follow_native")(share, seconds);
 }
 
 }  // namespace
 
-ReleasedGil::ReleasedGil() { release(); }
+ReleasedGil::ReleasedGil() {
+  call_began = std::chrono::steady_clock::now();
+  release();
+}
 
 ReleasedGil::~ReleasedGil() {
   acquire();
   if (!std::exchange(is_followed, false)) return;
   try {
-    report(nullptr);
+    report(pybind11::none(), 0);
   } catch (pybind11::error_already_set& error) {
     // A destructor cannot throw, so a Ctrl-C that came just now is delivered again.
     if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
@@ -61,10 +63,13 @@ void ReleasedGil::throw_if_interrupted() {
     ~Release() { release(); }
   } on_leaving;
   if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
-  if (const Stage* stage = Stage::outermost(); stage && stage->seconds() > kSecondsUnreported) {
-    is_followed = true;
-    report(stage);
-  }
+  const std::chrono::duration<double> lasted = std::chrono::steady_clock::now() - call_began;
+  if (lasted.count() < kSecondsUnreported) return;
+  is_followed = true;
+  // A call of many short stages is under way too, but they say nothing of its end.
+  const Stage* stage = Stage::outermost();
+  const bool is_telling = stage && stage->seconds() > kSecondsUnreported;
+  report(is_telling ? stage->share() : 0.0, is_telling ? stage->seconds() : lasted.count());
 }
 
 }  // namespace manifill

@@ -1,5 +1,7 @@
 #include "svm/one_vs_one.hpp"
 
+#include "infra/stage.hpp"
+
 namespace manifill {
 namespace {
 
@@ -69,8 +71,13 @@ class Trainer {
       team_.for_each(pending.size(),
                      [&](Index task, int) { done[task] = try_alone(pending[task], *gram); });
     }
+    std::optional<Stage> stage;  // A single pair tells its own progress.
+    if (pending.size() > 1) stage.emplace();
+    double rows_done = 0, rows = 0;
+    for (const Index pair : pending) rows += row_count(pairs_[pair]);
     for (std::size_t task = 0; task < pending.size(); ++task) {
       if (!done[task]) solve_pair(pending[task], *gram, team_);
+      if (stage) stage->reach((rows_done += row_count(pairs_[pending[task]])) / rows);
       if (outcomes_[pending[task]].status == Status::inseparable) return;
     }
   }
@@ -174,7 +181,10 @@ void add_decisions(const Table& vectors, Span<const Index> counts, Matrix<const 
   if (weights.columns == 0) return;
   const auto gram = gram_of<double>(vectors, queries, kernel, team);
   const Index height = divide_up(kMostWorkPerTask, kWidth * (gram->cost() + weights.rows));
+  std::optional<Stage> stage;  // A single band tells its own progress.
+  if (weights.columns > height) stage.emplace();
   for (Index top = 0; top < weights.columns; top += height) {
+    if (stage) stage->reach(double(top) / weights.columns);
     const Range band = Range{0, weights.columns}.part(top, height);
     const auto add_strip = [&](Index task, int) {
       const Range across = Range{0, sums.columns}.part(task * kWidth, kWidth);

@@ -27,12 +27,27 @@ constexpr double kGapShare = 0.1;
 constexpr Index kStepsPerWeight = 8;
 constexpr Index kNewtonEagerness = 4;
 constexpr Index kCostWorthMirroring = 96;
+constexpr double kSecondsUntold = 0.5;  // Estimating progress would slow small problems.
 // More would keep Ctrl-C waiting.
 constexpr Index kMostForNewton = 400;
 
 // This balances a round's own kernel matrix against its passes over all rows.
 Index working_set_size(Index rows) {
   return std::clamp<Index>(round_up(6 * std::sqrt(rows), kBlockRows), 96, 960);
+}
+
+// First the support vectors are found, while the gap stays near the 2 at which it starts. Then it
+// shrinks by about the same factor in equal times.
+double share_done(const Dual& dual, double tolerance) {
+  const double intercept = dual.intercept(), gap = std::max(dual.extremes().gap(), tolerance);
+  double found = 0, waiting = 1;
+  for (Index position = 0; position < dual.size(); ++position) {
+    const Variable& variable = dual.variables[position];
+    found += variable.weight != 0;
+    waiting += variable.weight == 0 && variable.label() * (dual.gradient[position] - intercept) > 0;
+  }
+  const double closed = gap < 2 ? std::log(gap / 2) / std::log(tolerance / 2) : 0;
+  return (2 * found / (found + waiting) + closed) / 3;
 }
 
 template <class T>
@@ -58,11 +73,8 @@ class Solver {
         if (stretch_or_give_up(dual, steps_)) return {Status::inseparable, steps_};
       }
     } else {
-      // The gap starts at 2 and shrinks by about the same factor in equal times.
       for (Stage stage; round(level, settings_.tolerance);) {
-        if (stage.seconds() < 1) continue;  // or finding the gap again would slow small problems
-        const double gap = std::max(dual.extremes().gap(), settings_.tolerance);
-        stage.reach(std::log(gap / 2) / std::log(settings_.tolerance / 2));
+        if (stage.seconds() > kSecondsUntold) stage.reach(share_done(dual, settings_.tolerance));
       }
     }
     const Extremes extremes = dual.extremes();

@@ -33,6 +33,7 @@ from manifill._estimators import (
     keeping_fit_on_error,
     scores_of,
 )
+from manifill._progress import progress, tracked
 from manifill._stored import Stored
 from manifill._types import Indices
 from manifill._warnings import ClassWarning, silenced
@@ -105,7 +106,7 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         estimator's `fit`, and those with an entry for each row follow their rows too.
         """
         self._check_parameters()
-        with keeping_fit_on_error(self):
+        with keeping_fit_on_error(self), progress("Fitting"):
             return self._fit(X, y, sample_weight, groups, params)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]) -> Self:
@@ -197,7 +198,8 @@ class ResampledClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
             raise TypeError("estimator has no scores to calibrate; pass calibrate=False.")
         check_scores_are_by_class(self.estimator_)
         tests, scores = [], []
-        for train, test in _folds(self.cv, data.labels, groups):
+        folds = _folds(self.cv, data.labels, groups)
+        for train, test in tracked(folds, "Calibrating", len(folds)):
             model = data.fit_fold(self._samplers(), self.estimator, train)
             tests.append(test)
             scores.append(scores_of(model, data.table.take(test).data))

@@ -97,7 +97,8 @@ def test_the_majority_stays_on_the_workers(client, monkeypatch):
     lazy = split(X, [5000, 10_000, 15_000]), split(y, [5000, 10_000, 15_000])
     monkeypatch.setattr(client, "gather", spy)
     fit_resample(m.ADASYN(), *lazy)
-    assert 0 < sum(received) < len(pickle.dumps(X["name"])) / 4
+    # Most of it is the sample for snapping, whose size is fixed.
+    assert 0 < sum(received) < len(pickle.dumps(X["name"])) / 2
 
 
 def test_compare_runs_its_folds_on_the_workers(client):

@@ -2,7 +2,6 @@
 
 import base64
 import pickle
-import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -152,17 +151,10 @@ def test_a_failed_report_leaves_the_old_file(comparison, tmp_path, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(
-    ("terminal", "progress", "shown"), [("1", True, True), ("1", False, False), ("0", True, False)]
-)
-def test_the_bar_shows_only_on_a_terminal(terminal, progress, shown, monkeypatch, capsys):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal == "1")
-    monkeypatch.setattr("manifill._progress._displays", {})
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("manifill._progress._SECONDS_OF_SILENCE", 0)
+@pytest.mark.parametrize("progress", [True, False])
+def test_the_bar_can_be_turned_off(progress, shares):
     compare(*blobs(), [], cv=2, progress=progress)
-    printed = capsys.readouterr()
-    assert ("Comparing" in printed.err, printed.out) == (shown, "")
+    assert ("Comparing" in shares) == progress
 
 
 def test_a_huge_table_s_report_does_without_conformance(tmp_path):

@@ -96,7 +96,11 @@ class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """Fit, calibrate and set the threshold. A group's rows are held out together."""
         rule = read_rule(self.decide, "decide")
         rng = np.random.default_rng(resolve_key(self.random_state))
-        with keeping_fit_on_error(self), one_blas_thread():
+        with (
+            keeping_fit_on_error(self),
+            one_blas_thread(),
+            progress("Fitting", shown=self.progress),
+        ):
             problem = Problem.read(X, y, sample_weight, groups, self.cv, rng)
             problem.check(rule)
             validate_data(self, X, skip_check_array=True)
@@ -164,7 +168,7 @@ class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         splits = [(problem.rows, problem.rows[:0]), *problem.splits]
         workers = min(threads, len(splits)) if is_small else 1
         total = STEPS * sum(len(train) for train, _ in splits)
-        with progress("Fitting", total, self.progress) as advance:
+        with progress("Fitting", total) as advance:
 
             def fit_fold(train: Indices, test: Indices) -> Any:
                 def report(steps: float) -> None:

@@ -30,10 +30,9 @@ def compare(
             table.X, table.y, samplers or None, groups=groups, times=times, metric=rule, **more
         )
         if draft is not None:
-            with console.step(f"Writing {draft.name}"):
-                target = table.layout.reading.target
-                title = f"Does oversampling help with {target} in {source.path.name}?"
-                comparison.write_report(draft, title)
+            target = table.layout.reading.target
+            title = f"Does oversampling help with {target} in {source.path.name}?"
+            comparison.write_report(draft, title)
     console.show(f"\n{comparison.summary()}")
     if report is not None:
         console.show(f"\nWrote {report}.")

@@ -15,9 +15,7 @@ def conformance(
     methods = [_names.find(name, (*METHODS, "all"), "method") for name in asked or THRESHOLDS]
     if "all" in methods:
         methods = list(dict.fromkeys([*THRESHOLDS, *METHODS]))
-    table = read_table(source)
-    with console.step("Counting factors"):
-        results = list(conformance_all(table.X, methods, max_factors, seed).values())
+    results = list(conformance_all(read_table(source).X, methods, max_factors, seed).values())
     first = results[0]
     console.show(f"Score: factors over the {first.n_columns:,} numeric columns that vary.\n")
     console.show_table(("method", "factors", "score", "threshold", "conforms"), map(_row, results))

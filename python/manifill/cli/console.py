@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TextIO
 
-from manifill._progress import progress
+from manifill._progress import progress, without_bar
 from manifill.decisions.summary import aligned
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -22,7 +22,8 @@ def _harmless(text: str, stream: TextIO) -> str:
 
 def _print(text: str, stream: TextIO) -> None:
     try:
-        print(_harmless(text, stream), file=stream, flush=True)
+        with without_bar():
+            print(_harmless(text, stream), file=stream, flush=True)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' broken pipe.
             raise
@@ -53,7 +54,7 @@ def step(
     return progress(_harmless(description, sys.stderr), total)
 
 
-def counted(description: str, pieces: Iterable[Any], n_rows: int) -> Iterator[Any]:
+def counted(description: str, pieces: Iterable[Any], n_rows: int | None) -> Iterator[Any]:
     """A step that lasts until the pieces have been used."""
     with step(description, n_rows) as advance:
         for piece in pieces:

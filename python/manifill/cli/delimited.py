@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from manifill import _names
-from manifill.cli import header
+from manifill.cli import console, header
 from manifill.cli.file import File, Habits, Loader
 from manifill.cli.source import Source
 
@@ -29,6 +29,16 @@ _LONGEST_ROW = 1 << 27
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError)
 
 
+class _Followed(io.FileIO):
+    """Tells how many bytes have been read, below any unpacking."""
+
+    advance: Callable[[int], None]
+
+    def readinto(self, buffer: Any, /) -> int:
+        self.advance(count := super().readinto(buffer))
+        return count
+
+
 @contextmanager
 def open_text(source: Source) -> Iterator[TextIO]:
     """The file's text, unpacked as its name says."""
@@ -36,7 +46,9 @@ def open_text(source: Source) -> Iterator[TextIO]:
     codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}.get(suffix)
     try:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(path.open("rb"))
+            raw = _Followed(path)
+            stream: Any = stack.enter_context(io.BufferedReader(raw))
+            raw.advance = stack.enter_context(console.step(source.reading, path.stat().st_size))
             if suffix == ".zip":
                 archive = zipfile.ZipFile(stream)
                 names = [name for name in archive.namelist() if not re.match("__MAC|.*/$", name)]

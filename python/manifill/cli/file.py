@@ -35,6 +35,7 @@ class File:
     is_header_certain: bool = True
     n_bytes: int = 0  # roughly, once read
     habits: Habits = field(default_factory=Habits)
+    n_rows: int | None = None  # where that is known before they are read
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.schema.names).items():
@@ -46,7 +47,8 @@ class File:
     def of(cls, cells: pa.Table, untyped: Sequence[str] = (), **more: Any) -> "File":
         """For a format that is read whole."""
         empty = {at.name for at in cells.schema if cells[at.name].null_count == len(cells)}
-        return cls(cells.schema, lambda: [lambda: cells], set(untyped), empty=empty, **more)
+        more |= {"empty": empty, "n_rows": len(cells)}
+        return cls(cells.schema, lambda: [lambda: cells], set(untyped), **more)
 
     def pieces(self) -> Iterator[tuple[pa.Table, int]]:
         """The cells as the file has them, each piece with the number of its first row, from 1."""

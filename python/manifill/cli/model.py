@@ -28,6 +28,7 @@ from manifill.decisions.rules import parse_rule, read_rule
 from manifill.tables.metadata import read_groups
 
 _FOLDS_IN_TIME = 3
+_ROWS_AT_ONCE = 100_000  # A file that is read whole must still show its progress.
 _EXACT_IN_A_FLOAT = 2**53
 _TYPED = ("whole", "number", "date", "truth")
 _ADVICE_FOR_FITTING = r", or pass --categorical .*"
@@ -99,7 +100,7 @@ def predict(model_path: Path, path: Path, out: Path, header: bool | None, **opti
         reading = _respelt(saved.reading, source)
         has_commas = any(how.decimal == "," for how in reading.features.values())
         spellings = dict.fromkeys(_new_names(saved)[1:] * has_commas, Spelling("number", ","))
-        with console.step(f"Scoring {path.name}", file.n_bytes or None) as advance:
+        with console.step(f"Scoring {path.name}", file.n_rows) as advance:
             pieces = _scored(saved, reading, file, kind != "text", counts, advance)
             write_pieces(draft, pieces, file.habits, spellings)
     found = ", ".join(f"{counts[label]:,} of {label!r}" for label in saved.model.classes_.tolist())
@@ -138,7 +139,14 @@ def _scored(
     advance: Callable[[int], None],
 ) -> Iterator[pa.Table]:
     """The cells stay as they are, but a format that `has_types` gets numbers and dates as such."""
-    model, pieces = saved.model.set_params(progress=False), file.pieces()
+    model, pieces = (
+        saved.model,
+        (
+            (cells[start : start + _ROWS_AT_ONCE], first_row + start)
+            for cells, first_row in file.pieces()
+            for start in range(0, len(cells), _ROWS_AT_ONCE)
+        ),
+    )
     typed = [name for name, how in reading.features.items() if how.kind in _TYPED and has_types]
     for cells, first_row in chain([next(pieces, (file.schema.empty_table(), 1))], pieces):
         try:
@@ -148,7 +156,7 @@ def _scored(
         probabilities = model.predict_proba(X)
         predicted = model.classes_for(probabilities)
         counts.update(predicted.tolist())
-        advance(cells.nbytes)
+        advance(len(cells))
         for name in filter(file.untyped.__contains__, typed):
             cells = cells.set_column(cells.schema.get_field_index(name), name, X[name])
         labels = pa.array(predicted, pa.array(model.classes_).type)

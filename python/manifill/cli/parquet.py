@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from manifill._progress import tracked
 from manifill._types import Indices
 from manifill.cli.file import File, Habits
 
@@ -55,7 +56,7 @@ class Piece:
 
 def open_parquet(root: Path, piece_bytes: int = _PIECE_BYTES) -> tuple[File, list[Piece]]:
     footers = {}
-    for path in _data_files(root):
+    for path in tracked(paths := _data_files(root), "Opening files", len(paths)):
         with _open(path) as file:
             if file.metadata.num_rows:
                 footers[path] = file.metadata
@@ -77,7 +78,8 @@ def open_parquet(root: Path, piece_bytes: int = _PIECE_BYTES) -> tuple[File, lis
     habits = Habits(int96=bool(int96) and all(at.logical_type.type != "TIMESTAMP" for at in leaves))
     empty = _empty_columns([group for own in groups.values() for group in own if group.num_rows])
     untyped, size = set(pieces[0].keys), sum(piece.n_bytes for piece in pieces)
-    return File(schema, lambda: pieces, untyped, (), empty, ".", True, size, habits), pieces
+    n_rows = sum(piece.n_rows for piece in pieces)
+    return File(schema, lambda: pieces, untyped, (), empty, ".", True, size, habits, n_rows), pieces
 
 
 def _open(path: Path, int96_unit: str = "ns") -> pq.ParquetFile:
@@ -135,7 +137,7 @@ def _schema(root: Path, paths: Sequence[Path], unit: str) -> tuple[pa.Schema, di
 def _int96_unit(paths: Sequence[Path], columns: Sequence[str]) -> str:
     """Microseconds, which span all years, unless a timestamp is finer."""
     is_far = is_fine = False
-    for path in paths:
+    for path in tracked(paths, "Checking timestamps", len(paths)):
         with _open(path, "us") as coarse, _open(path, "ns") as fine:
             batches = (file.iter_batches(columns=columns) for file in (coarse, fine))
             for pair in zip(*batches, strict=True):

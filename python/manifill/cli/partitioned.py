@@ -48,7 +48,7 @@ def resample_partitions(
         if not all(compute([lazy(Path.exists, path) for path in shared])):
             raise ValueError("The workers must see IN and OUT's folder at the same paths as here.")
         budget = Budget.of_workers(limit and memory_bytes(limit))
-        with console.step(f"Reading {source.path}"):
+        with console.step(source.reading):
             layout, partitions = open_partitions(source, file, budget.block, draft.parent)
             parts = [lazy(partition.part, layout=layout) for partition in partitions]
             roles = sampler._roles()
@@ -59,9 +59,8 @@ def resample_partitions(
         check_classes(source, before)
         describe(Table(layout, example.X, example.y, example.rest), sum(labels.counts))
         set_strategy(sampler, request.strategy, request.counts, labels.classes)
-        with console.step("Fitting"):
-            population = PartitionedPopulation(parts, summaries, tallies, labels, sampler, budget)
-            selections, stretches = fit(sampler, population)
+        population = PartitionedPopulation(parts, summaries, tallies, labels, sampler, budget)
+        selections, stretches = fit(sampler, population)
         planned = sampler.sampling_strategy_  # the rows to keep, or else to add
         after = before | {at: n + (0 if selections else before[at]) for at, n in planned.items()}
         habits = None if draft.suffix else file.habits

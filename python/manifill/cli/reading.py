@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from manifill.cli import header, parquet, sheets
+from manifill.cli import console, header, parquet, sheets
 from manifill.cli.delimited import Dialect, open_delimited, open_text
 from manifill.cli.file import File, Loader, in_order
 from manifill.cli.memory import memory_bytes
@@ -28,6 +28,11 @@ _JSON_BLOCK_BYTES = 1 << 22
 
 
 def open_file(source: Source) -> File:
+    with console.step(source.reading):
+        return _open(source)
+
+
+def _open(source: Source) -> File:
     source.path.stat()  # One message for a missing file, whichever library would open it.
     suffix = source.path.suffix.lower()
     if suffix in _NOT_READ:

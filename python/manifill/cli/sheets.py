@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from manifill import _names
+from manifill._progress import tracked
 from manifill.cli import console, header
 from manifill.cli.file import Column, File, Habits
 from manifill.cli.source import Source
@@ -37,7 +38,7 @@ def open_sheet(source: Source) -> File:
     names, n_above, is_certain = header.find_header(top, source)
     rows = sheet.to_python(preserve_errors=True)[n_above:]
     originals = list(zip(*rows, strict=True)) or [()] * len(names)
-    columns = list(map(_column, originals))
+    columns = [_column(cells) for cells in tracked(originals, source.reading, len(originals))]
     cells = header.tidy(columns, header.used_columns(names, top[n_above:]))
     # Where real numbers stand among text, _as_text has spelt them with a point.
     is_mixed = any(
@@ -117,7 +118,7 @@ def write_sheet(path: Path, rows: pa.Table) -> None:
 
     rows = pa.table(list(map(_for_sheet, rows.columns)), rows.column_names)
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as book:
+    with console.step(f"Writing {path.name}"), xlsxwriter.Workbook(path, options) as book:
         sheet = book.add_worksheet()
         # Left to itself, the library takes some text for a formula or a link.
         sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
@@ -126,7 +127,8 @@ def write_sheet(path: Path, rows: pa.Table) -> None:
             if style := _STYLES.get(re.split(r"[\d[]", str(field.type))[0]):
                 sheet.set_column(place, place, 19, book.add_format({"num_format": style}))
         sheet.write_row(0, 0, rows.column_names)
-        batches = (batch.to_pydict().values() for batch in rows.to_batches(1000))
+        parts = console.counted(f"Writing {path.name}", rows.to_batches(1000), len(rows))
+        batches = (batch.to_pydict().values() for batch in parts)
         for number, row in enumerate((row for of in batches for row in zip(*of, strict=True)), 1):
             if sheet.write_row(number, 0, row):
                 raise ValueError(

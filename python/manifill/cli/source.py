@@ -23,6 +23,11 @@ class Source:
     date_format: str | None = None
     sheet: str | None = None
 
+    @property
+    def reading(self) -> str:
+        """The title of any step of that work."""
+        return f"Reading {self.path.name}"
+
 
 @contextmanager
 def rereadable(path: Path) -> Iterator[Path]:

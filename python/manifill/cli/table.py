@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,19 +107,21 @@ def read_table(source: Source, file: File | None = None, room: float | None = No
 
     Given the bytes of `room` for them, columns of text come `compact.narrowed`.
     """
-    with console.step(f"Reading {source.path}"):
-        table = _read(file or open_file(source), source, room)
+    file = file or open_file(source)
+    with console.step(source.reading, file.n_rows) as advance:
+        table = _read(file, source, room, advance)
     check_classes(source, class_counts(table.y))
     describe(table, len(table.y))
     return table
 
 
-def _read(file: File, source: Source, room: float | None) -> Table:
+def _read(file: File, source: Source, room: float | None, advance: Callable[[int], None]) -> Table:
     survey, held = None, None
     for cells, first_row in file.pieces():
         survey = survey or Survey(file, source, cells)
         held = held or _Held(file, survey.target, room)
         held.add(cells, survey.see(cells, first_row))
+        advance(len(cells))
     if survey is None or held is None:
         raise ValueError(f"{source.path} has no rows of data.")
     layout = Layout(file.schema, survey.reading())

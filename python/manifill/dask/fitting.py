@@ -4,6 +4,7 @@ from typing import Any
 
 from dask.utils import format_bytes
 
+from manifill._progress import progress
 from manifill.dask.drawing import Stretch
 from manifill.dask.large import large_stretches
 from manifill.dask.population import PartitionedPopulation, Selection
@@ -30,6 +31,7 @@ def check_sampler(sampler: Any) -> Sampler:
     return sampler
 
 
+@progress("Fitting")
 def fit(
     sampler: Sampler, population: PartitionedPopulation
 ) -> tuple[list[Selection] | None, list[Stretch]]:

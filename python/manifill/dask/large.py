@@ -21,7 +21,7 @@ from manifill.dask.parts import Part, fetch, ranges_of, recut
 from manifill.dask.population import PartitionedPopulation, members_in, statistics_of
 from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader
-from manifill.dask.tasks import Lazy, lazy, persist, reduce, shared
+from manifill.dask.tasks import Lazy, compute_merged, lazy, persist, reduce, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.categorical import SMOTENC
 from manifill.samplers.embedding import PCASampler, project
@@ -61,7 +61,7 @@ class LargeClass:
         pieces = [
             lazy(members_in, part, wanted={label}, weight=self.weight) for part in population.parts
         ]
-        self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)))
+        self.blocks = persist(list(recut(pieces, ranges_of(counts), self.spans)), "Gathering")
         self.statistics = statistics_of(self.blocks, self.reader)
 
     def __len__(self) -> int:
@@ -81,7 +81,7 @@ class LargeClass:
     def total(self, of: Callable[[Floats], Floats], merge: Callable[..., Floats]) -> Floats:
         """A function of each block's numbers, merged."""
         terms = [lazy(_of_numbers, block, of=of, reader=self.reader) for block in self.blocks]
-        return np.asarray(reduce(merge, terms).compute())
+        return np.asarray(compute_merged(reduce(merge, terms), terms, "Fitting"))
 
     def stretches(
         self, recipe: _Recipe, snapping: Snapping | None, n_new: int, key: int
@@ -114,7 +114,7 @@ class LargeClass:
                 for block, span in zip(self.blocks, self.spans, strict=True)
             ]
             lists.append(lazy(_as_lists, nearest_of_all(found, k), weight=self.weight))
-        return persist(lists)
+        return persist(lists, "Searching")
 
 
 def large_stretches(

@@ -12,7 +12,7 @@ from manifill.dask.memory import Budget
 from manifill.dask.parts import Part, fetch, ranges_of, stack
 from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader, Summary, Tally, rows_of
-from manifill.dask.tasks import Lazy, compute, lazy, shared
+from manifill.dask.tasks import Lazy, compute, compute_merged, lazy, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.machinery.fit import Stream
 from manifill.samplers.machinery.population import Distance, Population, positions_at
@@ -80,7 +80,9 @@ class PartitionedPopulation(Population):
         pairs = zip(self.parts, self.spans, strict=True)
         located = [lazy(_located, part, span=span, wanted=wanted) for part, span in pairs]
         # Snapping's sample comes along, which saves a pass.
-        *found, self._sample = compute([*located, self._fetch(sampled_positions(self))])
+        *found, self._sample = compute(
+            [*located, self._fetch(sampled_positions(self))], "Gathering"
+        )
         self._positions = np.concatenate([positions for positions, _ in found])
         self._held = stack(*(part for _, part in found))
         self._table = self.reader(self._held)
@@ -132,8 +134,7 @@ class PartitionedPopulation(Population):
             lazy(_search, part, question, span=span, k=k)
             for part, span in zip(self.parts, self.spans, strict=True)
         ]
-        nearest: Found = nearest_of_all(found, k).compute()
-        return nearest
+        return compute_merged(nearest_of_all(found, k), found, "Searching")
 
     def select(self, ranks: dict[int, Indices]) -> list[Selection]:
         """For each partition. No row is gathered, as the tallies say where each rank lies."""

@@ -4,7 +4,8 @@ Tasks are made, and handed to the scheduler, directly: `dask.delayed` searches i
 `dask.compute` rewrites the graph, which takes longer than the work on a small table.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
@@ -65,22 +66,26 @@ def unique_name(prefix: str) -> str:
 def compute(values: Sequence[Any], description: str = "Computing") -> list[Any]:
     graph = HighLevelGraph.merge(*{id(value.dask): value.dask for value in values}.values())
     get, keys = _get_scheduler(cls=Delayed), [value.key for value in values]
-    client = getattr(get, "__self__", None)
-    with progress(description, len(keys)) as advance:
-        if not isinstance(client, distributed.Client):
-            wanted = set(keys)
-            counting = (None, None, None, lambda key, *_: advance(key in wanted), None)
-            return list(get(graph, keys, callbacks=[*Callback.active, counting]))
-        futures = get(graph, keys, sync=False)
-        for future in futures:
-            future.add_done_callback(lambda _: advance())
-        return list(_distributed.Client.gather(client, futures))
+    if client := _client():
+        with _following(futures := get(graph, keys, sync=False), description):
+            return list(client.gather(futures))
+    with progress(description, len(wanted := set(keys))) as advance:
+        counting = (None, None, None, lambda key, *_: advance(key in wanted), None)
+        return list(get(graph, keys, callbacks=[*Callback.active, counting]))
 
 
-def persist(values: Sequence[Any]) -> list[Any]:
+def compute_merged(value: Lazy[_T], terms: Sequence[Any], description: str) -> _T:
+    """One value, whose progress is that of the `terms` behind it. They are not kept."""
+    merged: _T = compute([value, *(lazy(_done, term) for term in terms)], description)[0]
+    return merged
+
+
+def persist(values: Sequence[Any], description: str) -> list[Any]:
     """Compute now, and keep the results on the workers."""
+    if not _client():
+        return list(map(shared, compute(values, description)))
     kept = list(_dask.persist(*values))
-    if futures := _distributed.futures_of(kept):
+    with _following(futures := _distributed.futures_of(kept), description):
         _distributed.wait(futures)  # or a later graph may reach the scheduler before this one
     return kept
 
@@ -91,6 +96,23 @@ def reduce(merge: Callable[..., Any], values: Sequence[Lazy[_T]], **constants: A
         starts = range(0, len(values), _MERGED_AT_ONCE)
         values = [lazy(merge, *values[at : at + _MERGED_AT_ONCE], **constants) for at in starts]
     return values[0]
+
+
+def _client() -> Any:
+    owner = getattr(_get_scheduler(cls=Delayed), "__self__", None)
+    return owner if isinstance(owner, distributed.Client) else None
+
+
+@contextmanager
+def _following(futures: Sequence[Any], description: str) -> Iterator[None]:
+    with progress(description, len(futures)) as advance:
+        for future in futures:
+            future.add_done_callback(lambda _: advance())
+        yield
+
+
+def _done(_: Any) -> None:
+    pass
 
 
 def _is_lazy(value: Any) -> bool:

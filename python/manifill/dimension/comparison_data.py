@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from manifill._progress import tracked
 from manifill._types import Floats
 from manifill.dimension.correlations import Correlations, small_gram, squared_norms
 from manifill.dimension.factors import principal_loadings
@@ -147,7 +148,8 @@ def comparison_data(sample: Sample, data: Correlations, most: int, seed: int) ->
     accepted, count = candidate(1), 1
     accepted.first_errors(_SAMPLE_COUNTS[0])
     errors = [accepted.errors]
-    while count < min(most, data.rank):
+    most = min(most, data.rank)
+    for _ in tracked(range(1, most), "Simulating factors", most - 1):
         challenger = candidate(count + 1)
         errors.append(challenger.errors)
         if not _is_better(challenger, accepted):

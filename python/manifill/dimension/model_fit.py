@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from manifill._progress import tracked
 from manifill._types import Floats
 from manifill.dimension.correlations import ROUNDING, Correlations, small_gram, squared_norms
 from manifill.dimension.factors import varimax
@@ -28,7 +29,8 @@ def _average_partial(data: Correlations, n_components: int) -> float:
 
 def minimum_average_partial(data: Correlations, most: int) -> Estimate:
     """Velicer's (1976) mean squared correlation left after removing leading components."""
-    curve = np.array([_average_partial(data, count) for count in range(1, most + 1)])
+    counts = range(1, most + 1)
+    curve = np.array([_average_partial(data, at) for at in tracked(counts, "Partialling", most)])
     if np.isnan(curve[0]):
         note = "The first component explains a column in full, so map has nothing to compare."
         return Estimate(1, curve, notes=(note,))

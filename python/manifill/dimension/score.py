@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from manifill._blas import blas_threads, one_blas_thread
 from manifill._checks import check_choice, check_integer, resolve_key
 from manifill._limits import cpu_limit
-from manifill._progress import progress
+from manifill._progress import progress, tracked
 from manifill._types import Seed
 from manifill.dimension import model_fit, parallel, scree
 from manifill.dimension.comparison_data import comparison_data
@@ -30,7 +30,8 @@ class _Study:
         self.sample, self.max_factors, self.seed, self.threads = sample, max_factors, seed, threads
         self.data = data = sample.correlate()
         self.most = most = min(max_factors, data.rank)
-        self.fits = cache(lambda: [fit_minres(data, count) for count in range(1, most + 1)])
+        counts = partial(tracked, range(1, most + 1), "Fitting factors", most)
+        self.fits = cache(lambda: [fit_minres(data, count) for count in counts()])
 
 
 class _Method(NamedTuple):
@@ -132,13 +133,9 @@ def conformance_all(
     seed = resolve_key(random_state)
     sample, threads = read_sample(X), min(blas_threads(), cpu_limit())
     is_small = min(sample.table.n_rows, len(sample.columns)) < _SIZE_WORTH_THREADS
-    results, bar = {}, progress("Counting factors", len(names))
-    with one_blas_thread() if is_small else nullcontext(), bar as advance:
+    with one_blas_thread() if is_small else nullcontext(), progress("Counting factors"):
         study = _Study(sample, most, seed, threads)
-        for name in names:
-            results[name] = _run(study, name)
-            advance()
-    return results
+        return {name: _run(study, name) for name in names}
 
 
 def conformance(

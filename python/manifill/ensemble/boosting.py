@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from manifill._checks import as_float_matrix, check_integer, check_number, is_sparse, resolve_key
 from manifill._estimators import check_classifier
+from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill.ensemble import members
 
@@ -52,7 +53,7 @@ def boost(
     fitted: list[Any] = []
     seeds = []
     says, errors = np.zeros(booster.n_estimators), np.ones(booster.n_estimators)
-    for number in range(booster.n_estimators):
+    for number in tracked(range(booster.n_estimators), "Boosting", booster.n_estimators):
         weights /= weights.sum()
         seed = members.seed_of(key, number)
         member, rows = members.seeded(template, seed), draw(seed)

@@ -108,6 +108,10 @@ warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
         members.score_out_of_bag(self, training, repeat(slice(None)))
         return self
 
+    def predict_proba(self, X: Any) -> Floats:
+        """The trees' mean. They learnt from balanced rows, so it overstates a rare class."""
+        return members.by_blocks(super().predict_proba, X)
+
     @property
     def pipelines_(self) -> list[Pipeline]:
         return [make_pipeline(*pair) for pair in zip(self.samplers_, self.estimators_, strict=True)]

@@ -16,14 +16,16 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill import _core
-from manifill._checks import check_integer, check_jobs, check_number, column_names
+from manifill._checks import check_integer, check_jobs, check_number, column_names, is_sparse
 from manifill._estimators import final_step, keeping_fit_on_error, nested_parameters
 from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill._warnings import ManifillWarning, warn
 from manifill.ensemble.training import Training, read_matrix
+from manifill.tables.containers import take
 
 _SEED_LIMIT = 2**31 - 1
+_ROWS_A_STEP = 50_000
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
 
@@ -114,6 +116,18 @@ def probabilities_of(member: Any, X: Any, classes: Any) -> Floats:
     return spread
 
 
+def by_blocks(answer: Callable[[Any], Floats], X: Any) -> Floats:
+    """scikit-learn's own predictions, in steps that show their progress."""
+    n_rows = next(iter(getattr(X, "shape", ())), 0)
+    if n_rows <= _ROWS_A_STEP:
+        return answer(X)
+    X = X.tocsr() if is_sparse(X) else X
+    blocks = np.array_split(np.arange(n_rows), n_rows // _ROWS_A_STEP + 1)
+    return np.concatenate(
+        [answer(take(X, rows)) for rows in tracked(blocks, "Predicting", len(blocks))]
+    )
+
+
 def score_out_of_bag(ensemble: Any, training: Training, columns: Iterable[Any]) -> None:
     """Judge each row by the members that did not see it, if `oob_score` asks for that."""
     for stale in ("oob_score_", "oob_decision_function_"):
@@ -121,7 +135,8 @@ def score_out_of_bag(ensemble: Any, training: Training, columns: Iterable[Any]) 
     if not ensemble.oob_score:
         return
     sums = np.zeros((len(training), ensemble.n_classes_))
-    for member, seen, own in zip(ensemble, ensemble.estimators_samples_, columns, strict=False):
+    judges = zip(ensemble, ensemble.estimators_samples_, columns, strict=False)
+    for member, seen, own in tracked(judges, "Scoring out of bag", len(ensemble)):
         unseen: Indices = np.flatnonzero(np.bincount(seen, minlength=len(training)) == 0)
         if len(unseen):
             sums[unseen] += probabilities_of(member, training.X[unseen][:, own], ensemble.classes_)
@@ -178,7 +193,10 @@ class Averaging(ClassifierMixin, BaseEnsemble):  # type: ignore[misc]
         rows = read_matrix(X, self._is_of_trees())
         if column_names(X) is None:
             validate_data(self, rows, skip_check_array=True, reset=False)
-        total = sum(answer(member, self._columns_of(rows, at)) for at, member in enumerate(self))
+        total = sum(
+            answer(member, self._columns_of(rows, at))
+            for at, member in enumerate(tracked(self, "Predicting", len(self)))
+        )
         return np.asarray(total / len(self))
 
     def __sklearn_tags__(self) -> Tags:

@@ -6,8 +6,7 @@ from typing import Any, Self
 from sklearn.ensemble import AdaBoostClassifier
 
 from manifill._checks import check_choice
-from manifill._progress import progress
-from manifill._types import Indices, Seed
+from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.boosting import boost, check_booster, weak_learner
 from manifill.ensemble.training import Training, under_sampler
@@ -62,14 +61,16 @@ class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
         samplers: dict[int, Any] = {}
 
         def draw(seed: int) -> Indices:
-            advance()
             samplers[seed] = under_sampler(self, seed)
             return training.draw(samplers[seed])
 
-        with progress("Boosting", self.n_estimators) as advance:
-            seeds = boost(self, training.X, training.y, training.weights, draw)
+        seeds = boost(self, training.X, training.y, training.weights, draw)
         self.samplers_ = [samplers[seed] for seed in seeds]
         return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The members' weighted votes."""
+        return members.by_blocks(super().decision_function, X)
 
     @property
     def pipelines_(self) -> list[Pipeline]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from manifill._progress import progress
 from manifill._stored import Stored
 from manifill._types import Floats
 from manifill._warnings import ClassWarning, silenced
@@ -63,6 +64,7 @@ class FittedMethod(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return f"<FittedMethod: {self.method_}, {type(self.estimator_).__name__}>"
 
 
+@progress("Fitting")
 def fit_method(plan: Plan, method: str) -> FittedMethod:
     data, rule, rng = plan.data, plan.setup.rule, np.random.default_rng(plan.key)
     learner = Learner(plan.setup, data.part(np.arange(len(data.codes)), rng, None))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from manifill import _progress
 from manifill._checks import check_integer, check_jobs, resolve_key
 from manifill._estimators import nested_parameters
 from manifill._types import Seed
@@ -121,23 +122,26 @@ def compare(
     estimator, classifier = classifiers.read_estimator(estimator, key % SEED_LIMIT)
     named, smote = read_samplers(samplers)
     named = {name: configured(named[name], key % SEED_LIMIT, preprocess) for name in named}
-    data, rng = Data.read(X, y, groups), np.random.default_rng(key)
-    splits = plan_splits(data, cv, read_times(times, X, len(data.codes)), rng)
-    most, n_folds = classifiers.most_class_rows(max_rows, estimator, data), len(splits.pairs)
-    encoding, cuts = classifiers.plan_encoding(data, estimator, most) if preprocess else (None, [])
-    n_draws = _DRAWS // n_folds if n_folds <= _MOST_FOLDS_BOOTSTRAPPED else 0
-    setup = Setup(data.classes, data.rarest, estimator, named, rule, encoding, n_draws)
-    plan = Plan(data, setup, splits.pairs, key, most, max_minority, data.table)
+    with _progress.progress("Comparing", shown=progress):
+        data, rng = Data.read(X, y, groups), np.random.default_rng(key)
+        splits = plan_splits(data, cv, read_times(times, X, len(data.codes)), rng)
+        most, n_folds = classifiers.most_class_rows(max_rows, estimator, data), len(splits.pairs)
+        encoding, cuts = (
+            classifiers.plan_encoding(data, estimator, most) if preprocess else (None, [])
+        )
+        n_draws = _DRAWS // n_folds if n_folds <= _MOST_FOLDS_BOOTSTRAPPED else 0
+        setup = Setup(data.classes, data.rarest, estimator, named, rule, encoding, n_draws)
+        plan = Plan(data, setup, splits.pairs, key, most, max_minority, data.table)
 
-    first, leaks = plan.fold(0), list(find_leaks(data, rng))
-    notes = [*leaks, *cuts, *_describe(plan, splits, classifier)]
-    if most and any(np.bincount(data.codes[train]).max() > most for train, _ in splits.pairs):
-        notes.append(_describe_cut(first))
-        if max_rows == "auto":
-            warn(notes[-1], CostWarning)
-    folds = (plan.fold(number) if number else first for number in range(n_folds))
-    is_light = classifiers.is_light(data, estimator, preprocess)
-    by_fold, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, progress, is_light)
+        first, leaks = plan.fold(0), list(find_leaks(data, rng))
+        notes = [*leaks, *cuts, *_describe(plan, splits, classifier)]
+        if most and any(np.bincount(data.codes[train]).max() > most for train, _ in splits.pairs):
+            notes.append(_describe_cut(first))
+            if max_rows == "auto":
+                warn(notes[-1], CostWarning)
+        folds = (plan.fold(number) if number else first for number in range(n_folds))
+        is_light = classifiers.is_light(data, estimator, preprocess)
+        by_fold, warned = run_all(folds, n_folds, len(first.steps()), n_jobs, is_light)
 
     outcomes, failures = _gather(by_fold, needs_hint)
     results, details = _results(outcomes, plan, splits), _details(outcomes, plan, classifier)

@@ -16,6 +16,7 @@ from manifill._estimators import (
     nested_parameters,
     scores_of,
 )
+from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import stratified, units_by_class
 from manifill.decisions.rules import Scorer
@@ -82,7 +83,9 @@ class Learner:
         def finish() -> Scored:
             parts = [
                 self.predict(fit(), self.inputs.real(held)[0])
-                for fit, (_, held) in zip(fits, splits, strict=True)
+                for fit, (_, held) in zip(
+                    tracked(fits, "Holding out", n_folds), splits, strict=True
+                )
             ]
             order = np.concatenate([held for _, held in splits]).argsort()
             joined = [

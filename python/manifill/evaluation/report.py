@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manifill._files import draft_of
+from manifill._progress import progress, tracked
 from manifill.decisions.folds import holds_every_class, stratified
 from manifill.dimension import THRESHOLDS, Conformance, conformance_all
 from manifill.evaluation.intervals import with_other_kind
@@ -29,7 +30,7 @@ _LARGEST_FOR_CONFORMANCE = 1_000_000
 
 def write_report(comparison: "Comparison", path: str | os.PathLike[str], title: str) -> None:
     # The samplers' warnings are among the notes already.
-    with draft_of(Path(path)) as draft, collected_warnings():
+    with draft_of(Path(path)) as draft, collected_warnings(), progress("Writing the report"):
         results, details, plan = comparison._results, comparison._details, comparison._plan
         scores, curves = page_figure(*size_of(results, with_other_kind(comparison.metric))), None
         if details.rarest is not None:
@@ -79,7 +80,7 @@ def _new_rows(plan: Plan, samplers: list[str]) -> Iterator[dict[str, Any]]:
     split = next(stratified(data.codes, data.groups, 2, rng))
     if holds_every_class(data.codes, split):
         halves = plan.fold(0, split)
-    for name in samplers:
+    for name in tracked(samplers, "Drawing new rows", len(samplers)):
         if rows := NewRows.of(first, name):
             figure, detection = page_figure(11, 2.6), None
             draw_new_rows(rows, figure)

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from manifill import _core
 from manifill._blas import one_blas_thread
-from manifill._progress import progress
+from manifill._progress import tracked
 from manifill.evaluation.fold import Fold, Outcomes, merged
 from manifill.evaluation.solvers import Solvers
 
@@ -71,22 +71,21 @@ def run_all(
     n_folds: int,
     n_steps: int,
     n_jobs: int | None,
-    is_shown: bool,
     are_light: bool,
 ) -> tuple[list[Outcomes], list[str]]:
     """Return the folds' outcomes in order, and each different warning that they gave."""
     n_jobs = n_jobs or get_active_backend()[1]
     if are_light and not n_jobs and effective_n_jobs(None) == 1:
-        running = _beside_solvers(folds)
+        running, n_parts = _beside_solvers(folds), 1
     else:
         workers, threads = _share_threads(n_jobs or -1, n_folds)
-        running = _through_joblib(folds, n_steps, workers, threads)
-    finished = []
-    bar = progress("Comparing", n_folds, is_shown)
-    with collected_warnings() as messages, bar as advance, running as results:
-        for outcomes in results:
-            finished.append(outcomes)
-            advance()
+        # Threads share out each fold's steps, so that none of them idles during the last folds.
+        by_steps = workers == 1 or isinstance(get_active_backend("threads")[0], ThreadingBackend)
+        tasks = (step for fold in folds for step in fold.steps()) if by_steps else folds
+        running, n_parts = _through_joblib(tasks, workers, threads), n_steps if by_steps else 1
+    with collected_warnings() as messages, running as results:
+        parts = list(tracked(results, "Comparing", n_folds * n_parts))
+    finished = [merged(parts[at : at + n_parts]) for at in range(0, len(parts), n_parts)]
     return finished, sorted(messages)
 
 
@@ -101,16 +100,12 @@ def _beside_solvers(folds: Iterable[Fold]) -> Iterator[Iterable[Outcomes]]:
 
 @contextmanager
 def _through_joblib(
-    folds: Iterable[Fold], n_steps: int, workers: int, threads: int
+    tasks: Iterable[Callable[[], Outcomes]], workers: int, threads: int
 ) -> Iterator[Iterable[Outcomes]]:
     _thread_pools.cache_clear()  # The classifier may have brought a library of its own.
     _thread_pools()
     # The kernels release the GIL, and starting processes takes longer than most comparisons.
     parallel = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)
-    # Threads share out each fold's steps, so that none of them idles during the last folds.
-    by_steps = workers > 1 and isinstance(get_active_backend("threads")[0], ThreadingBackend)
-    tasks = (step for fold in folds for step in fold.steps()) if by_steps else folds
     with one_blas_thread() if workers > 1 else nullcontext():
         run = partial(_on_threads, threads=threads, config=get_config())
-        parts = parallel(delayed(run)(task) for task in tasks)
-        yield map(merged, zip(*[parts] * n_steps, strict=True)) if by_steps else parts
+        yield parallel(delayed(run)(task) for task in tasks)

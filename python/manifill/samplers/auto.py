@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from manifill._checks import check_choice, check_integer
 from manifill._estimators import check_classifier, sklearn_seed
-from manifill._progress import progress
+from manifill._progress import progress, tracked
 from manifill._warnings import ClassWarning, silenced
 from manifill.samplers.categorical import SMOTEN
 from manifill.samplers.embedding import PCASampler
@@ -108,6 +108,7 @@ class AutoSampler(OverSampler):
         plan.attributes |= {"sampler_": None, "reason_": "No class was to be grown."}
         return plan
 
+    @progress("Choosing a sampler")
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         labels, found = population.labels, fit.attributes
         if labels.multilabel and (population.columns.sparse or self._rule != "size"):
@@ -186,7 +187,7 @@ class AutoSampler(OverSampler):
                 scores = np.array(
                     [
                         _score(configured, estimator, scorer, table.data, y, *split)
-                        for split in splits
+                        for split in tracked(splits, name, len(splits))
                     ]
                 )
                 if np.isnan(scores).any():

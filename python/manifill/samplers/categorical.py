@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from manifill._checks import check_choice, check_memory, is_sparse
+from manifill._progress import progress
 from manifill._types import Floats
 from manifill._warnings import CostWarning, warn
 from manifill.samplers.machinery.base import Fitter, neighbor_count, parameters
@@ -139,6 +140,7 @@ class SMOTEN(SMOTE):
             warn(f"{job}, so it needs as much memory as for dense X.", CostWarning)
         return super()._read(X, y)
 
+    @progress("Fitting")
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         codes = population.rows(np.arange(population.n_rows)).codes
         shares = [_class_shares(column + 1, population.labels) for column in codes.T]

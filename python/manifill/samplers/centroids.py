@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from manifill._checks import check_choice, is_sparse, resolve_key
 from manifill._estimators import seeded_where_unset
+from manifill._progress import progress
 from manifill._types import Indices, Seed
 from manifill.samplers.machinery.base import Searching, parameters
 from manifill.samplers.machinery.fit import Fit
@@ -67,6 +68,7 @@ class ClusterCentroids(Searching, UnderSampler):
         self.fit_resample(X, y)
         return self
 
+    @progress("Resampling")
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return X and y in their own containers: the rows kept, then each class's centres."""
         resampled = super().fit_resample(X, y)

@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from manifill._checks import check_offers
+from manifill._progress import progress
 from manifill._types import Seed
 from manifill.samplers.editing import EditedNearestNeighbours
 from manifill.samplers.machinery.base import Sampler, Searching, input_rows_kept, parameters
@@ -36,6 +37,7 @@ class Combined(Searching, Sampler):
         self.fit_resample(X, y)
         return self
 
+    @progress("Resampling")
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the input rows that survive the cleaning, and then the new ones that do."""
         grower = self._step("smote", SMOTE, self.sampling_strategy)

@@ -15,6 +15,7 @@ from sklearn.cluster import MiniBatchKMeans
 
 from manifill._checks import check_integer, check_number_or
 from manifill._estimators import sklearn_seed
+from manifill._progress import progress
 from manifill._types import Indices
 from manifill.samplers.machinery.base import Fitter, parameters
 from manifill.samplers.machinery.fit import Fit
@@ -80,6 +81,7 @@ class KMeansSMOTE(SMOTE):
         for name in ("cluster_balance_threshold", "density_exponent"):
             check_number_or(getattr(self, name), name, ["auto"], low=-math.inf)
 
+    @progress("Fitting")
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
         if hasattr(self.kmeans_estimator, "fit_predict"):
             clusterer = clone(self.kmeans_estimator)

@@ -7,6 +7,7 @@ seed's neighbours have.
 from typing import ClassVar
 
 from manifill._checks import check_choice
+from manifill._progress import progress
 from manifill.samplers.machinery.base import Fitter, parameters
 from manifill.samplers.machinery.models import Model, VotedSegments
 from manifill.samplers.machinery.population import Minority
@@ -55,6 +56,7 @@ class MLSMOTE(SMOTE):
         super()._check_parameters()
         check_choice(self.label_rule, "label_rule", ("ranking", "union", "intersection"))
 
+    @progress("Fitting")
     def _fit_class(self, minority: Minority) -> Model:
         neighbors = minority.neighbors(*self._search(minority, "k_neighbors"))
         return VotedSegments.to_neighbors(minority.rows.numbers, neighbors)

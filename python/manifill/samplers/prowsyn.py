@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from manifill._checks import check_integer, check_number
+from manifill._progress import progress
 from manifill._types import Indices
 from manifill.samplers.machinery.base import OverSampler, Searching, neighbor_count, parameters
 from manifill.samplers.machinery.models import Model, Segments
@@ -62,6 +63,7 @@ class ProWSyn(Searching, OverSampler):
         check_integer(self.n_levels, "n_levels")
         check_number(self.theta, "theta")
 
+    @progress("Fitting")
     def _fit_class(self, minority: Minority) -> Model:
         k, distance = self._search(minority, "n_neighbors")
         levels = list(self._levels(minority, k, distance))

@@ -30,6 +30,7 @@ from manifill._checks import (
     resolve_key,
 )
 from manifill._estimators import keeping_fit_on_error
+from manifill._progress import progress, tracked
 from manifill._stored import Stored
 from manifill._types import Floats, Indices
 from manifill._warnings import silenced, warn
@@ -159,7 +160,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. `sample_weight` multiplies each row's C; 0 leaves the row out."""
-        with keeping_fit_on_error(self):
+        with keeping_fit_on_error(self), progress("Fitting an SVM"):
             self._begin_fit(X, y, sample_weight)()
         return self
 
@@ -327,7 +328,8 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         splits = own_splits(_PROBABILITY_FOLDS, numbers, None, rng)
         decisions, fold = np.zeros((len(self.intercept_), len(codes))), copy(self)
         fold.probability = False
-        for train, test in with_every_class(splits, numbers, self.classes_[present].tolist()):
+        splits = with_every_class(splits, numbers, self.classes_[present].tolist())
+        for train, test in tracked(splits, "Calibrating", len(splits)):
             # Rows are held out by a weight of 0, so the kernel and class weights stay the same.
             with silenced(ConvergenceWarning):
                 fold._begin_fit(X, y, weights * np.bincount(used[train], minlength=len(codes)))()
@@ -459,7 +461,8 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _decide_in_parts(self, rows: Rows) -> Iterator[Floats]:
         step = max(256, _MOST_DECISIONS_AT_ONCE // len(self.intercept_))
-        return (self._decide(rows[start : start + step]) for start in range(0, rows.shape[0], step))
+        for start in tracked(starts := range(0, rows.shape[0], step), "Predicting", len(starts)):
+            yield self._decide(rows[start : start + step])
 
     def _kernel_sums(self, rows: Rows) -> Floats:
         tables, n_jobs = [self.support_vectors_, rows], check_jobs(self.n_jobs)

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from manifill import _core
 from manifill._checks import check_jobs
 from manifill._estimators import keeping_fit_on_error
-from manifill._progress import progress
+from manifill._progress import tracked
 from manifill._stored import Stored
 from manifill._types import Floats, Indices
 from manifill._warnings import warn
@@ -97,11 +97,10 @@ class SVCSearch(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # 
         if not splits:
             raise ValueError("cv gave no splits.")
         errors: list[str] = []
-        folds = []
-        with progress("Searching", len(splits)) as advance:
-            for split in splits:
-                folds.append(self._score_fold(svc, data, split, costs, gammas, errors))
-                advance()
+        folds = [
+            self._score_fold(svc, data, split, costs, gammas, errors)
+            for split in tracked(splits, "Searching", len(splits))
+        ]
         _report(errors, len(folds) * len(costs) * len(gammas))
 
         candidates = [{"C": cost, **gamma} for cost in costs for gamma in gammas]
@@ -185,7 +184,7 @@ class SVCSearch(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # 
         svc = clone(svc)
         distances = _stored_distances(svc, training.rows)
         results = np.empty((len(costs), len(gammas), 3))
-        for column, gamma in enumerate(gammas):
+        for column, gamma in enumerate(tracked(gammas, "One fold", len(gammas))):
             svc.set_params(**gamma)
             solution = None
             for row in np.argsort(costs).tolist():

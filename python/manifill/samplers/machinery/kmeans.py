@@ -16,7 +16,7 @@ from manifill._progress import tracked
 from manifill._types import Floats, Indices
 from manifill.neighbors.index import Index
 
-_MOST_ROUNDS = 300
+_USUAL_ROUNDS, _MOST_ROUNDS = 15, 300
 _LEAST_GAIN = 1e-3  # of a round, as a share of the summed squared distances
 
 
@@ -24,7 +24,7 @@ def kmeans(points: Any, count: int, key: int, n_jobs: int | None) -> Any:
     """The centres."""
     seeds = _spread_seeds(points, count, key, n_jobs)
     centres, spread = points[seeds], np.inf
-    for _ in tracked(range(_MOST_ROUNDS), "Clustering", None):
+    for _ in tracked(range(_MOST_ROUNDS), "Clustering", _USUAL_ROUNDS):
         distances, clusters = nearest(centres, points, n_jobs)
         centres = means(points, clusters, seeds)
         earlier, spread = spread, np.hypot.reduce(distances)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from manifill._checks import check_flag, check_number_or
+from manifill._progress import progress
 from manifill._types import Floats, Mask
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
@@ -53,6 +54,7 @@ class ManifoldSampler(OverSampler):
         """Whether all columns keep within their range, or which do."""
         return self.bounded or (self.snap and bounded_columns(minority))
 
+    @progress("Fitting")
     def _fit_class(self, minority: Minority) -> Model:
         numbers = minority.rows.numbers
         own = minority.statistics

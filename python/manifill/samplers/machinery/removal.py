@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from manifill._progress import progress
 from manifill._types import Indices, Mask
 from manifill._warnings import ClassWarning, warn
 from manifill.samplers.machinery.base import Sampler, Searching, parameters
@@ -28,6 +29,7 @@ class UnderSampler(Sampler):
     ) -> dict[int, Indices]:
         """The positions of the rows that stay, for each class number in `sizes`."""
 
+    @progress("Choosing rows")
     def _plan(self, population: Population) -> Plan:
         assert isinstance(population, LocalPopulation)
         labels, report = population.labels, Report()
@@ -52,6 +54,7 @@ class Cleaner(Searching, Sampler):
     def _removed(self, population: LocalPopulation, classes: list[int], report: Report) -> Mask:
         """Whether each row goes. `classes` are the numbers of those that the strategy covers."""
 
+    @progress("Cleaning")
     def _plan(self, population: Population) -> Plan:
         assert isinstance(population, LocalPopulation)
         labels, report = population.labels, Report()
