@@ -15,6 +15,17 @@ Array<double> moments(const Array<T>& values, Jobs n_jobs) {
   return result;
 }
 
+Array<double> of_sparse(const Array<double>& values, const Array<Index>& columns,
+                        const Array<Index>& starts, Index width) {
+  const SparseRows<double> rows{starts.data(), columns.data(), values.data(), starts.size() - 1,
+                                width};
+  Array<double> result({kStatistics, width});
+  without_gil(1, [&, out = output_matrix(result)](Team&) {
+    dispatch([&](auto set) { sparse_moments<set>(rows, out); });
+  });
+  return result;
+}
+
 Array<double> merged(const Array<double>& values) {
   const Matrix<const double> blocks = matrix(values);
   require(blocks.rows > 0 && blocks.rows % kStatistics == 0, "Expected five rows for each block.");
@@ -26,6 +37,7 @@ Array<double> merged(const Array<double>& values) {
 const Bindings moments_bindings([](py::module_& module) {
   module.def("column_moments", &moments<double>, "values"_a.noconvert(), "n_jobs"_a);
   module.def("column_moments", &moments<float>, "values"_a.noconvert(), "n_jobs"_a);
+  module.def("sparse_moments", &of_sparse, "values"_a, "columns"_a, "starts"_a, "width"_a);
   module.def("merge_moments", &merged, "blocks"_a);
 });
 

@@ -24,12 +24,27 @@ struct Steps {
   Key key;
   Index start;
 
+  // Those of `count` rows from `first` on. A loop for each stage lets the hashing become vector
+  // code, and many rows' look-ups wait for memory at once.
+  void choose(Index first, Index count, Index* __restrict chosen,
+              double* __restrict fractions) const {
+    for (Index row = 0; row < count; ++row) {
+      const Key bits = derive(key, start + first + row);
+      chosen[row] = static_cast<Index>(bits);
+      fractions[row] = unit_interval(scramble(bits));
+    }
+    for (Index row = 0; row < count; ++row) {
+      const Index* span = spans.row(seeds[first + row]);
+      chosen[row] = span[0] + below(span[1], static_cast<Key>(chosen[row]));
+    }
+    for (Index row = 0; reach.size && row < count; ++row) fractions[row] *= reach[chosen[row]];
+    for (Index row = 0; row < count; ++row) chosen[row] = partners[chosen[row]];
+  }
+
   Step operator[](Index row) const {
-    const Key bits = derive(key, start + row);
-    const Index* span = spans.row(seeds[row]);
-    const Index candidate = span[0] + below(span[1], bits);
-    const double fraction = unit_interval(scramble(bits));
-    return {seeds[row], partners[candidate], reach.size ? fraction * reach[candidate] : fraction};
+    Step step{seeds[row], 0, 0};
+    choose(row, 1, &step.partner, &step.fraction);
+    return step;
   }
 };
 

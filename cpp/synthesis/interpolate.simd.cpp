@@ -3,64 +3,91 @@
 #include <type_traits>
 
 #include "infra/buffer.hpp"
-#include "infra/simd/vector.hpp"
+#include "synthesis/snap/rounding.hpp"
 
 namespace manifill {
 namespace {
 
-// Steps are chosen a batch ahead, so that their rows are on the way when they are needed.
-constexpr Index kBatch = 16;
-constexpr Index kCellsSnappedAtOnce = 1 << 14;  // while they are still in the cache
+// The steps of a few new rows.
+template <class T>
+struct Lines {
+  Lines(Matrix<const T> rows, const Steps steps, Index first, Index count) {
+    Index chosen[kMostRowsAtOnce];
+    double drawn[kMostRowsAtOnce];
+    steps.choose(first, count, chosen, drawn);
+    for (Index row = 0; row < count; ++row) {
+      seeds[row] = rows.row(steps.seeds[first + row]);
+      partners[row] = rows.row(chosen[row]);
+      fractions[row] = static_cast<T>(drawn[row]);
+    }
+    any_ends = std::count(fractions, fractions + count, T{1});
+  }
 
-// Calls write(at) for vectors that cover a row. The last overlaps the one before it.
-template <class T, class Write>
-inline void for_vectors(Index columns, const Write& write) {
-  for (Index at = 0; at < columns - kLanes<T>; at += kLanes<T>) write(at);
-  write(columns - kLanes<T>);
-}
+  const T *seeds[kMostRowsAtOnce], *partners[kMostRowsAtOnce];
+  T fractions[kMostRowsAtOnce];
+  bool any_ends;
+};
 
 // The bare formula needs no guard if its results are finite, unless the fraction is 1: any smaller
-// one takes the rounded gap below the true gap. Says whether that was so.
+// one takes the rounded gap below the true gap. Says whether they were. With `rounding`, each value
+// is rounded while it is in a register, which mostly takes time that memory would keep it waiting.
 template <class T>
-inline bool write_unguarded(const T* seed, const T* partner, T fraction, Index columns, T* out) {
-  Vector<T> total{};
-  for_vectors<T>(columns, [&](Index at) {
-    const Vector<T> from = load(seed + at), point = from + fraction * (load(partner + at) - from);
-    store(out + at, point);
-    total += point;
+bool write_unguarded(const Lines<T>& lines, const Snapping<T>* rounding, const Key* keys,
+                     Matrix<T> out) {
+  constexpr Index kAhead = 256 / sizeof(T);  // there are more long rows than the processor follows
+  bool are_finite = true;
+  for_runs<kLanes<T>>(out.columns, [&](const auto strip) {
+    const Index ahead = strip.first + kAhead;
+    with_need(rounding ? need_of(strip, *rounding) : kNothing, [&, out, keys, ahead](auto need) {
+      decltype(strip.read(out.data)) total{};
+      const auto limits = need ? limits_of(strip, *rounding) : Limits<decltype(total)>{};
+      for (Index row = 0; row < out.rows; ++row) {
+        const T *seed = lines.seeds[row], *partner = lines.partners[row];
+        if (ahead < out.columns) {
+          __builtin_prefetch(seed + ahead);
+          __builtin_prefetch(partner + ahead);
+          __builtin_prefetch(out.row(row) + ahead);
+        }
+        const auto from = strip.read(seed);
+        const auto point = from + lines.fractions[row] * (strip.read(partner) - from);
+        total += point;
+        const auto chances = strip.template chances<T>(keys[row]);
+        strip.write(round_at_random<need()>(point, chances, limits), out.row(row));
+      }
+      are_finite &= !any_lane(total - total != 0);
+    });
   });
-  return fraction != 1 && !lane_bits(total - total != 0);
+  return are_finite;
 }
 
 template <class T>
-inline void write_row(const T* seed, const T* partner, T fraction, Index columns, T* out) {
-  if (columns >= kLanes<T> && write_unguarded(seed, partner, fraction, columns, out)) return;
-  with_point_at(fraction, [&](const auto& point) {
-    if (columns < kLanes<T>) {
-      for (Index at = 0; at < columns; ++at) out[at] = point(seed[at], partner[at]);
-      return;
-    }
-    for_vectors<T>(columns,
-                   [&](Index at) { store(out + at, point(load(seed + at), load(partner + at))); });
-  });
+void write_guarded(const Lines<T>& lines, Matrix<T> out) {
+  for (Index row = 0; row < out.rows; ++row) {
+    const T *seed = lines.seeds[row], *partner = lines.partners[row];
+    with_point_at(lines.fractions[row], [&](const auto& point) {
+      for_runs<kLanes<T>>(out.columns, [&](const auto strip) {
+        strip.write(point(strip.read(seed), strip.read(partner)), out.row(row));
+      });
+    });
+  }
 }
 
-// Fills `out` with the new rows from `start` on.
-template <class T>
-void write_rows(Matrix<const T> rows, const Steps steps, Index start, Matrix<T> out) {
-  for (Index first = 0; first < out.rows; first += kBatch) {
-    const Index count = std::min(kBatch, out.rows - first);
-    Step batch[kBatch];
-    for (Index row = 0; row < count; ++row) {
-      batch[row] = steps[start + first + row];
-      __builtin_prefetch(rows.row(batch[row].seed));
-      __builtin_prefetch(rows.row(batch[row].partner));
-    }
-    for (Index row = 0; row < count; ++row) {
-      const Step step = batch[row];
-      write_row(rows.row(step.seed), rows.row(step.partner), static_cast<T>(step.fraction),
-                out.columns, out.row(first + row));
-    }
+// Fills `out` with the new rows from `first` on.
+template <InstructionSet set, class T>
+void write_rows(Matrix<const T> rows, const Steps& steps, const Snapping<T>* snapping, Index first,
+                Matrix<T> out) {
+  const Index height = rows_at_once(out.columns);
+  const Snapping<T>* rounding = snapping && snapping->rounds_first() ? snapping : nullptr;
+  Key keys[kMostRowsAtOnce];
+  bool are_finite = true;  // so far: where some rows have gaps, the next are likely to
+  for (Index top = 0; top < out.rows; top += height) {
+    const Matrix<T> part = out.slice(top, std::min(out.rows, top + height));
+    const Lines<T> lines(rows, steps, first + top, part.rows);
+    if (rounding) fill_keys(rounding->key, steps.start + first + top, part.rows, keys);
+    are_finite = are_finite && write_unguarded(lines, rounding, keys, part);
+    const bool is_right = are_finite && !lines.any_ends;
+    if (!is_right) write_guarded(lines, part);
+    if (snapping) snap_rows<set>(part, *snapping, steps.start, first + top, is_right && rounding);
   }
 }
 
@@ -74,17 +101,17 @@ bool is_matrix_of(const Blocks& blocks) {
 
 // Few instruction sets convert vectors of doubles to 64-bit integers. But adding 1.5 * 2**52 puts
 // a whole number in the low bits of the sum, if its size is below 2**51. Says whether all were.
-inline bool write_integers(const double* values, Index count, Index* out) {
-  using Words = Vector<std::uint64_t>;
-  if (count < kLanes<double>) return false;
-  const Vector<double> shift = broadcast(0x1.8p52);
-  Words changed{};
-  for_vectors<double>(count, [&](Index at) {
-    const Words sum = (Words)(load(values + at) + shift);
-    store(out + at, (Vector<Index>)(sum - (Words)shift));
-    changed |= sum ^ (Words)shift;
-  });
-  return !lane_bits(changed >> 52 != 0);
+inline bool write_integers(const double* __restrict values, Index count, Index* __restrict out) {
+  constexpr std::uint64_t kShiftBits = 0x4338000000000000;
+  std::uint64_t changed = 0;
+  for (Index at = 0; at < count; ++at) {
+    const double shifted = values[at] + 0x1.8p52;
+    std::uint64_t bits;
+    std::memcpy(&bits, &shifted, sizeof bits);
+    out[at] = static_cast<Index>(bits - kShiftBits);
+    changed |= bits ^ kShiftBits;
+  }
+  return changed >> 52 == 0;
 }
 
 }  // namespace
@@ -94,12 +121,7 @@ void interpolate(Matrix<const T> rows, const Steps& steps, const Snapping<T>* sn
                  const Blocks& targets, Team& team) {
   const Index count = steps.seeds.size, columns = rows.columns;
   const auto draw = [&](Index first, Matrix<T> out) {
-    const Index height = divide_up(kCellsSnappedAtOnce, columns);
-    for (Index top = 0; top < out.rows; top += height) {
-      const Matrix<T> part = out.slice(top, std::min(out.rows, top + height));
-      write_rows(rows, steps, first + top, part);
-      if (snapping) snap_rows<set>(part, *snapping, steps.start, first + top);
-    }
+    write_rows<set>(rows, steps, snapping, first, out);
   };
   if (is_matrix_of<T>(targets)) {
     const Matrix<T> out{reinterpret_cast<T*>(targets[0].data), count, columns};

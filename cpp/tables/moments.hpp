@@ -3,6 +3,7 @@
 #pragma once
 
 #include "infra/simd/dispatch.hpp"
+#include "infra/sparse.hpp"
 #include "infra/threads.hpp"
 
 namespace manifill {
@@ -11,6 +12,9 @@ constexpr Index kStatistics = 5;
 
 template <InstructionSet, class T>
 void column_moments(Matrix<const T> values, Matrix<double> out, Team& team);
+
+template <InstructionSet>
+void sparse_moments(const SparseRows<double>& rows, Matrix<double> out);
 
 // Those of a whole, from those of its blocks of rows, one below another.
 template <InstructionSet>

@@ -25,17 +25,25 @@ struct Moments {
         high(rows.row(4)) {}
 };
 
+inline void widen(double value, double& count, double& low, double& high) {
+  count += value == value ? 1.0 : 0.0;
+  low = minimum(value, low);
+  high = maximum(value, high);
+}
+
+inline void add_powers(double mapped, double& sum, double& squares) {
+  const double term = mapped == mapped ? mapped : 0.0;
+  sum += term;
+  squares += term * term;
+}
+
 template <class T, class Height>
 void widen_range(const T* rows, Height height, Index columns, double* __restrict count,
                  double* __restrict low, double* __restrict high) {
   for (Index column = 0; column < columns; ++column) {
     double present = count[column], least = low[column], most = high[column];
-    for (int row = 0; row < height; ++row) {
-      const double value = rows[row * columns + column];
-      present += value == value ? 1.0 : 0.0;
-      least = minimum(value, least);
-      most = maximum(value, most);
-    }
+    for (int row = 0; row < height; ++row)
+      widen(rows[row * columns + column], present, least, most);
     count[column] = present, low[column] = least, high[column] = most;
   }
 }
@@ -46,10 +54,7 @@ void add_powers(const T* rows, Height height, Index columns, const double* middl
   for (Index column = 0; column < columns; ++column) {
     double first = sum[column], second = squares[column];
     for (int row = 0; row < height; ++row) {
-      const double mapped = (rows[row * columns + column] - middle[column]) * shrink[column];
-      const double term = mapped == mapped ? mapped : 0.0;
-      first += term;
-      second += term * term;
+      add_powers((rows[row * columns + column] - middle[column]) * shrink[column], first, second);
     }
     sum[column] = first, squares[column] = second;
   }
@@ -64,25 +69,63 @@ void for_bands(Matrix<const T> block, const Visit& visit) {
   for (; row < block.rows; ++row) visit(block.row(row), std::integral_constant<int, 1>{});
 }
 
+// The two passes over a dense block, and over sparse rows.
 template <class T>
-void summarise(Matrix<const T> block, Matrix<double> out) {
-  const Index columns = block.columns;
+void find_ranges(Matrix<const T> block, Moments<double> own) {
+  for_bands(block, [&](const T* rows, auto height) {
+    widen_range(rows, height, block.columns, own.count, own.low, own.high);
+  });
+}
+
+template <class T>
+void sum_powers(Matrix<const T> block, const double* middle, const double* shrink,
+                Moments<double> own) {
+  for_bands(block, [&](const T* rows, auto height) {
+    add_powers(rows, height, block.columns, middle, shrink, own.mean, own.deviation);
+  });
+}
+
+// The counts are of stored cells, until sum_powers has added the zeros.
+inline void find_ranges(const SparseRows<double>& rows, Moments<double> own) {
+  for (Index cell = 0; cell < rows.stored(); ++cell) {
+    const Index at = rows.columns[cell];
+    widen(rows.values[cell], own.count[at], own.low[at], own.high[at]);
+  }
+  for (Index at = 0; at < rows.width; ++at) {
+    double unused = 0;
+    widen(own.count[at] < rows.rows ? 0 : NAN, unused, own.low[at], own.high[at]);
+  }
+}
+
+inline void sum_powers(const SparseRows<double>& rows, const double* middle, const double* shrink,
+                       Moments<double> own) {
+  for (Index at = 0; at < rows.width; ++at) {
+    const double n_zeros = rows.rows - own.count[at], zero = n_zeros ? -middle[at] * shrink[at] : 0;
+    own.count[at] = rows.rows;
+    own.mean[at] = n_zeros * zero;
+    own.deviation[at] = n_zeros * zero * zero;
+  }
+  for (Index cell = 0; cell < rows.stored(); ++cell) {
+    const Index at = rows.columns[cell];
+    add_powers((rows.values[cell] - middle[at]) * shrink[at], own.mean[at], own.deviation[at]);
+  }
+}
+
+template <class Rows>
+void summarise(const Rows& block, Matrix<double> out) {
+  const Index columns = out.columns;
   const Moments<double> own(out);
   for (double* sums : {own.count, own.mean, own.deviation}) std::fill_n(sums, columns, 0.0);
   std::fill_n(own.low, columns, HUGE_VAL);
   std::fill_n(own.high, columns, -HUGE_VAL);
-  for_bands(block, [&](const T* rows, auto height) {
-    widen_range(rows, height, columns, own.count, own.low, own.high);
-  });
+  find_ranges(block, own);
   std::vector<double> middle(columns), shrink(columns);
   for (Index column = 0; column < columns; ++column) {
     const double radius = own.high[column] / 2 - own.low[column] / 2;
     middle[column] = own.low[column] + radius;
     shrink[column] = 1 / maximum(radius, std::numeric_limits<double>::min());
   }
-  for_bands(block, [&](const T* rows, auto height) {
-    add_powers(rows, height, columns, middle.data(), shrink.data(), own.mean, own.deviation);
-  });
+  sum_powers(block, middle.data(), shrink.data(), own);
   for (Index column = 0; column < columns; ++column) {
     if (own.count[column] == 0) continue;
     const double mapped_mean = own.mean[column] / own.count[column];
@@ -150,6 +193,12 @@ void column_moments(Matrix<const T> values, Matrix<double> out, Team& team) {
   merge_moments<set>(blocks, out);
 }
 
+template <InstructionSet>
+void sparse_moments(const SparseRows<double>& rows, Matrix<double> out) {
+  summarise(rows, out);
+}
+
+template void sparse_moments<kCompiledSet>(const SparseRows<double>&, Matrix<double>);
 template void merge_moments<kCompiledSet>(Matrix<const double>, Matrix<double>);
 template void column_moments<kCompiledSet>(Matrix<const float>, Matrix<double>, Team&);
 template void column_moments<kCompiledSet>(Matrix<const double>, Matrix<double>, Team&);

@@ -1,4 +1,3 @@
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -62,7 +61,7 @@ def test_merged_streams_keep_their_shares_and_their_rows(shares, start, count):
 
 def round_to_whole(values, start):
     limits = np.repeat(np.array([[-9], [9], [1]], values.dtype), values.shape[1], axis=1)
-    snapping = Snapping.of_dtypes(SimpleNamespace(limits=limits, sparse=False))
+    snapping = Snapping.of_limits(limits, is_sparse=False)
     _core.snap_rows(values, (snapping, None, 5), start, None)
 
 

@@ -79,13 +79,9 @@ inline void for_batches(Draw draw, Index start, Index stop, Index batch_rows, co
   }
 }
 
-template <int lanes, class Model, class T>
+template <class Model, class T>
 void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out, Range part,
                 Index batch_rows) {
-  if constexpr (lanes > 1) {
-    if (out.columns < lanes)
-      return write_rows<lanes / 2>(model, draw, units, out, part, batch_rows);
-  }
   Formula<Model> formula(model, batch_rows);
   using Row = decltype(formula.row(0, 0, 0));
   const Buffer<Row> rows(batch_rows);
@@ -98,11 +94,10 @@ void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> ou
       const Row point_at = rows[row];
       const Key leap_key = scramble(keys[row]);
       T* const target = out.row(first + row);
-      for (Index at = 0; at < out.columns; at += lanes) {
-        const Cells<lanes> cells{minimum(at, out.columns - lanes)};
+      for_runs<kLanes<double>>(out.columns, [&](const auto cells) MANIFILL_INLINE_LAMBDA {
         write_in_table_units(within_range(point_at(cells), cells, units, leap_key), cells, units,
                              target);
-      }
+      });
     }
   });
 }
@@ -116,7 +111,7 @@ void draw_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out
     const Index cost = (3 + multiply_adds_per_cell / kMultiplyAddsPerWrite) * out.columns + 32;
     team.for_ranges(divide_up(out.rows, batch_rows), batch_rows * cost, [&](Index from, Index to) {
       const Range part{from * batch_rows, minimum(out.rows, to * batch_rows)};
-      write_rows<kLanes<double>>(ready, draw, units, out, part, batch_rows);
+      write_rows(ready, draw, units, out, part, batch_rows);
     });
   };
   if constexpr (std::is_same_v<Model, Gaussians>) {

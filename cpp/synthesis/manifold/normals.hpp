@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infra/buffer.hpp"
-#include "synthesis/manifold/cells.hpp"
+#include "synthesis/cells.hpp"
 
 namespace manifill {
 namespace {

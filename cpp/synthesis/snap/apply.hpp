@@ -19,6 +19,7 @@ struct Lists {
   const T* items;
 
   Index size() const { return starts.size - 1; }
+  Span<const T> all() const { return {items, starts[size()]}; }
   Span<const T> operator[](Index at) const {
     return {items + starts[at], starts[at + 1] - starts[at]};
   }
@@ -27,6 +28,14 @@ struct Lists {
 // A column's values are origin + k / scale for whole k, from low to high. A scale of 0 allows any.
 // A k that is within `precision` times its size of a whole number is that number.
 enum Limit { kLow, kHigh, kScale, kOrigin, kPrecision, kLimits };
+
+template <class T>
+struct Limits {
+  T low, high, scale, origin, precision;
+};
+
+// What a column's limits ask of rounding. Several columns need the bitwise or of their needs.
+enum Need : std::uint8_t { kNothing = 0, kBounds = 1, kWhole = 3, kTwoValues = 5, kAnySteps = 7 };
 
 constexpr Index kMayBeUnset = -1, kAlwaysDrawn = -2;
 
@@ -72,16 +81,26 @@ struct Snapping {
   Key key;
 
   // The following come from `prepare`.
-  std::vector<Index> rounded;  // the columns that `limits` may change
-  std::vector<T> cyclic;       // the rows of `limits`, each continued from its start; or none
-  bool has_steps;              // other than whole numbers
   std::vector<Ladder<T>> ladders;
-  std::vector<Index> required;  // ascending columns that a sparse row must store to be snapped
-  std::vector<std::int32_t> group_of;    // by column, or -1
-  T usual[kLimits];                      // the limits of most stored cells
-  std::vector<std::uint8_t> is_unusual;  // by column, unless all have the same limits
+  // For dense rows:
+  std::vector<T> dense;     // `limits`, except that they unset all flags of one-hot groups
+  std::vector<Need> needs;  // of those
+  // For sparse rows:
+  std::vector<Index> required;         // ascending columns that a row must store to be snapped
+  std::vector<std::int32_t> group_of;  // by column, or -1
+  Limits<T> usual;                     // those of most stored cells
+  Need usual_need;
+  std::vector<std::int32_t> rule_of;  // by column: kUsual, kOwnLimits, or its ladder; or none
 
-  static constexpr Index kOverlap = 16;  // the most lanes of a vector
+  static constexpr std::int32_t kUsual = -2, kOwnLimits = -1;
+
+  Limits<T> limits_of(Index column) const {
+    const auto of = [&](Limit limit) { return limits.row(limit)[column]; };
+    return {of(kLow), of(kHigh), of(kScale), of(kOrigin), of(kPrecision)};
+  }
+
+  // Whether no rule reads values that are not yet rounded, so that they can be as they are drawn.
+  bool rounds_first() const { return !one_hot.size() && !unit_runs.rows; }
 
   // For sparse rows, `stored` has the columns of some of their cells.
   void prepare(bool is_sparse, Span<const Index> stored);
@@ -89,7 +108,8 @@ struct Snapping {
 
 // `rows` are new rows `first` and on, of a draw that begins at number `start` in its stream.
 template <InstructionSet, class T>
-void snap_rows(Matrix<T> rows, const Snapping<T>& snapping, Index start, Index first);
+void snap_rows(Matrix<T> rows, const Snapping<T>& snapping, Index start, Index first,
+               bool are_rounded = false);
 
 // The stored cells of one such row.
 template <InstructionSet, class T>

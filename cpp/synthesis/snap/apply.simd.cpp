@@ -3,105 +3,29 @@
 #include <cmath>
 
 #include "infra/buffer.hpp"
-#include "infra/simd/vector.hpp"
+#include "synthesis/snap/rounding.hpp"
 
 namespace manifill {
 namespace {
-
-constexpr Index kCellsInCache = 2048;
-
-// Uniform from 0 to 1, in steps that a float holds.
-inline float chance_at(Key row_key, Index column) {
-  const std::uint32_t bits = cell_bits(row_key, static_cast<std::uint32_t>(column));
-  return static_cast<std::int32_t>(bits >> 8) * 0x1p-24f;
-}
 
 inline void fill_chances(const Key* keys, Index count, Index column, float* __restrict chances) {
   for (Index row = 0; row < count; ++row) chances[row] = chance_at(keys[row], column);
 }
 
-inline float floor_of(float value) { return __builtin_floorf(value); }
-inline double floor_of(double value) { return __builtin_floor(value); }
-
-template <class V>
-MANIFILL_INLINE V floor_of(V values) {
-  V floors;
-  for (unsigned lane = 0; lane < sizeof values / sizeof values[0]; ++lane) {
-    floors[lane] = floor_of(values[lane]);
-  }
-  return floors;
-}
-
 template <class T>
-MANIFILL_INLINE Vector<T> load_as(const float* source) {
-  Vector<float, kLanes<T>> floats;
-  std::memcpy(&floats, source, sizeof floats);
-  return __builtin_convertvector(floats, Vector<T>);
-}
-
-// For a number or a vector of them. limit(kLow) and so on give their columns' limits.
-template <bool has_steps, class V, class Limits>
-MANIFILL_INLINE V round_at_random(V value, V chance, const Limits& limit) {
-  const V zero{}, one = zero + 1, scale = limit(kScale);
-  if constexpr (has_steps) {
-    const V place = (value - limit(kOrigin)) * scale, below = floor_of(place);
-    const V error = limit(kPrecision) * maximum(place, -place), margin = minimum(error, one / 2);
-    chance = minimum(maximum(chance, margin), one - margin);
-    const V rounded = limit(kOrigin) + (below + (place - below > chance ? one : zero)) / scale;
-    value = (scale != 0) & (error < 1) ? rounded : value;
-  } else {
-    const V below = floor_of(value);
-    value = scale != 0 ? below + (value - below > chance ? one : zero) : value;
-  }
-  return minimum(limit(kHigh), maximum(limit(kLow), value));
-}
-
-template <bool has_steps, class T>
-MANIFILL_INLINE T round_cell(T value, T chance, Matrix<const T> limits, Index column) {
-  return round_at_random<has_steps>(value, chance,
-                                    [=](Limit limit) { return limits.row(limit)[column]; });
-}
-
-// The rows are one long run of cells, so that vectors are full however narrow the rows are.
-template <bool has_steps, class T>
-void round_all(Matrix<T> rows, const Key* keys, const Snapping<T>& snapping, float* chances) {
-  constexpr Index kChunk = kLanes<float>, lanes = kLanes<T>;
-  const Index width = rows.columns, count = rows.rows * width;
-  Vector<std::uint32_t> columns;
-  for (int lane = 0; lane < kChunk; ++lane) columns[lane] = lane;
-  for (Index row = 0; row < rows.rows; ++row) {
-    for (Index at = 0; at < width; at += kChunk) {  // the next row overwrites what is left over
-      const auto bits = cell_bits(keys[row], columns + static_cast<std::uint32_t>(at)) >> 8;
-      const auto whole = __builtin_convertvector((Vector<std::int32_t>)bits, Vector<float>);
-      store(chances + row * width + at, whole * 0x1p-24f);
-    }
-  }
-  const Matrix<const T> limits{snapping.cyclic.data(), kLimits, width + snapping.kOverlap};
-  const Index advance = lanes % width;
-  Index at = 0, column = 0;
-  for (; at + lanes <= count; at += lanes) {
-    const Vector<T> chance = load_as<T>(chances + at);
-    const auto limit = [=](Limit which) { return load(limits.row(which) + column); };
-    store(rows.data + at, round_at_random<has_steps>(load(rows.data + at), chance, limit));
-    column += advance - (column + advance >= width ? width : 0);
-  }
-  for (; at < count; ++at) {
-    rows.data[at] = round_cell<has_steps, T>(rows.data[at], chances[at], limits, column++);
-  }
-}
-
-template <bool has_steps, class T>
-void round_some(Matrix<T> rows, const Key* keys, const Snapping<T>& snapping, float* chances) {
-  for (const Index column : snapping.rounded) {
-    fill_chances(keys, rows.rows, column, chances);
-    T limits[kLimits];
-    for (int limit = 0; limit < kLimits; ++limit)
-      limits[limit] = snapping.limits.row(limit)[column];
-    for (Index row = 0; row < rows.rows; ++row) {
-      T& cell = rows.row(row)[column];
-      cell = round_cell<has_steps, T>(cell, chances[row], {limits, kLimits, 1}, 0);
-    }
-  }
+void round_in_place(Matrix<T> rows, const Key* keys, const Snapping<T>& snapping) {
+  for_runs<kLanes<T>>(rows.columns, [&](const auto strip) {
+    with_need(need_of(strip, snapping), [&, rows, keys](auto need) {
+      if (need == kNothing) return;
+      auto limits = limits_of(strip, snapping);
+      for (Index lane = 0; lane < strip.n_repeated; ++lane) limits.scale[lane] = 0;
+      for (Index at = 0; at < rows.rows; ++at) {
+        T* const row = rows.row(at);
+        const auto chances = strip.template chances<T>(keys[at]);
+        strip.write(round_at_random<need()>(strip.read(row), chances, limits), row);
+      }
+    });
+  });
 }
 
 // The value is within the ladder's range, and in this bucket.
@@ -114,90 +38,95 @@ MANIFILL_INLINE const T* rung_below(T value, int bucket, const Ladder<T>& ladder
 }
 
 template <class T>
-MANIFILL_INLINE T round_between(T value, T below, T above, T chance) {
-  const T rounded = (value - below > chance * (above - below)) | (value == above) ? above : below;
-  return value == value ? rounded : value;
+MANIFILL_INLINE bool rounds_up(T value, T below, T above, T chance) {
+  return (value - below > chance * (above - below)) | (value == above);
 }
 
 // In several loops, so that those without look-ups become vector code.
 template <class T>
 void round_to_rungs(Matrix<T> rows, Index column, const float* chances, const Ladder<T>& ladder) {
-  constexpr Index kRows = 128;
-  T values[kRows], below[kRows], above[kRows];
-  int buckets[kRows];
-  for (Index first = 0; first < rows.rows; first += kRows) {
-    const Index count = std::min(kRows, rows.rows - first);
-    T* const cells = rows.row(first) + column;
-    for (Index at = 0; at < count; ++at) values[at] = cells[at * rows.columns];
-    for (Index at = 0; at < count; ++at) buckets[at] = ladder.bucket(values[at]);
-    for (Index at = 0; at < count; ++at) {
-      const T* rung = rung_below(values[at], buckets[at], ladder);
-      below[at] = rung[0], above[at] = rung[1];
-    }
-    for (Index at = 0; at < count; ++at) {
-      values[at] = round_between<T>(values[at], below[at], above[at], chances[first + at]);
-    }
-    for (Index at = 0; at < count; ++at) cells[at * rows.columns] = values[at];
+  T values[kMostRowsAtOnce], below[kMostRowsAtOnce], above[kMostRowsAtOnce];
+  int buckets[kMostRowsAtOnce];
+  const Index count = rows.rows;
+  T* const cells = rows.data + column;
+  for (Index at = 0; at < count; ++at) values[at] = cells[at * rows.columns];
+  for (Index at = 0; at < count; ++at) buckets[at] = ladder.bucket(values[at]);
+  for (Index at = 0; at < count; ++at) {
+    const T* rung = rung_below(values[at], buckets[at], ladder);
+    below[at] = rung[0], above[at] = rung[1];
   }
+  for (Index at = 0; at < count; ++at) {
+    const T low = below[at], high = above[at], value = values[at];
+    const T rounded = rounds_up<T>(value, low, high, chances[at]) ? high : low;
+    values[at] = value == value ? rounded : value;
+  }
+  for (Index at = 0; at < count; ++at) cells[at * rows.columns] = values[at];
 }
 
 template <class T>
 T snap_cell(T value, Index column, Key row_key, const Snapping<T>& snapping) {
   const T chance = chance_at(row_key, column);
-  value = round_cell<true>(value, chance, snapping.limits, column);
-  const Index* list = std::lower_bound(snapping.listed.begin(), snapping.listed.end(), column);
-  if (list == snapping.listed.end() || *list != column) return value;
-  const Ladder<T>& ladder = snapping.ladders[list - snapping.listed.begin()];
+  const Limits<T> limits = snapping.limits_of(column);
+  const Index rule = snapping.rule_of[column];
+  if (rule == snapping.kOwnLimits) return round_at_random<kAnySteps>(value, chance, limits);
+  const Ladder<T>& ladder = snapping.ladders[rule];
+  value = round_at_random<kBounds>(value, chance, limits);
   const T* rung = rung_below(value, ladder.bucket(value), ladder);
-  return round_between(value, rung[0], rung[1], chance);
+  return rung[rounds_up(value, rung[0], rung[1], chance)];
 }
 
-// Sets one flag of a group, in one row or in a vector of rows. The drawn values, as shares of the
-// way from unset to set, are the odds. `cells` has the values of `columns`.
-template <class V, class T>
-MANIFILL_INLINE void set_one(V* cells, Span<const Index> columns, V chance, Index fallback,
-                             Matrix<const T> limits) {
-  const T *low = limits.row(kLow), *high = limits.row(kHigh), *scale = limits.row(kScale);
+// Which of a group's `columns` to set, in one row or in a vector of rows; their count, for none.
+// The drawn values, as shares of the way from unset to set, are the odds. cell(at) gives them, and
+// `totals` is room for as many.
+template <class V, class T, class Cell>
+MANIFILL_INLINE V choose_flag(const Cell& cell, Span<const Index> columns, V chance, Index fallback,
+                              Matrix<const T> limits, V* totals) {
+  const T *low = limits.row(kLow), *scale = limits.row(kScale);
   const V zero{};
-  const auto share = [&](Index at) {
-    return maximum((cells[at] - low[columns[at]]) * scale[columns[at]], zero);
-  };
-  V total = zero;
-  for (Index at = 0; at < columns.size; ++at) total += share(at);
-  const V drawn = chance * (fallback == kMayBeUnset ? maximum(total, zero + 1) : total);
-  V before = zero;
+  V total = zero, chosen = zero;
   for (Index at = 0; at < columns.size; ++at) {
-    const V after = before + share(at), set = zero + high[columns[at]];
-    V value = drawn < before  ? zero + low[columns[at]]
-              : drawn < after ? set
-                              : zero + low[columns[at]];
-    if (columns[at] == fallback) value = total == 0 ? set : value;
-    cells[at] = cells[at] == cells[at] ? value : cells[at];
-    before = after;
+    totals[at] = total += maximum((cell(at) - low[columns[at]]) * scale[columns[at]], zero);
+  }
+  const V drawn = chance * (fallback == kMayBeUnset ? maximum(total, zero + 1) : total);
+  for (Index at = 0; at < columns.size; ++at) chosen += drawn < totals[at] ? zero : zero + 1;
+  if (fallback < 0) return chosen;
+  const T standby = std::find(columns.begin(), columns.end(), fallback) - columns.begin();
+  return total == 0 ? zero + standby : chosen;
+}
+
+// A vector holds a column of several rows. `chances` and `chosen` have room for whole vectors.
+template <class T>
+void choose_flags(Matrix<const T> rows, Index group, const float* chances,
+                  const Snapping<T>& snapping, Vector<T>* totals, T* chosen) {
+  const Span<const Index> columns = snapping.one_hot[group];
+  for (Index first = 0; first < rows.rows; first += kLanes<T>) {
+    const T* starts[kLanes<T>];
+    Vector<T> chance{};
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
+      starts[lane] = rows.row(std::min(first + lane, rows.rows - 1));
+      chance[lane] = chances[first + lane];
+    }
+    const auto cell = [&](Index at) {
+      Vector<T> column{};
+      for (int lane = 0; lane < kLanes<T>; ++lane) column[lane] = starts[lane][columns[at]];
+      return column;
+    };
+    store(chosen + first,
+          choose_flag(cell, columns, chance, snapping.defaults[group], snapping.limits, totals));
   }
 }
 
-// A vector holds a column of several rows. The last one may have its last row more than once, and
-// the first of those is written last.
 template <class T>
-void set_one_in_each(Matrix<T> rows, Index group, const float* chances, const Snapping<T>& snapping,
-                     Vector<T>* cells) {
-  const Span<const Index> columns = snapping.one_hot[group];
-  for (Index first = 0; first < rows.rows; first += kLanes<T>) {
-    T* starts[kLanes<T>];
-    for (int lane = 0; lane < kLanes<T>; ++lane)
-      starts[lane] = rows.row(std::min(first + lane, rows.rows - 1));
-    const Vector<T> chance = load_as<T>(chances + first);
-    for (Index at = 0; at < columns.size; ++at) {
-      Vector<T> column;
-      for (int lane = 0; lane < kLanes<T>; ++lane) column[lane] = starts[lane][columns[at]];
-      cells[at] = column;
-    }
-    set_one(cells, columns, chance, snapping.defaults[group], snapping.limits);
-    for (Index at = 0; at < columns.size; ++at) {
-      const T* column = reinterpret_cast<const T*>(cells + at);
-      for (int lane = kLanes<T> - 1; lane >= 0; --lane) starts[lane][columns[at]] = column[lane];
-    }
+MANIFILL_INLINE void set_flag(T& cell, bool is_set, Index column, Matrix<const T> limits) {
+  if (cell == cell) cell = limits.row(is_set ? kHigh : kLow)[column];
+}
+
+// In rows whose flags are all unset.
+template <class T>
+void set_flags(Matrix<T> rows, Span<const Index> columns, const T* chosen, Matrix<const T> limits) {
+  for (Index row = 0; row < rows.rows; ++row) {
+    const Index at = static_cast<Index>(chosen[row]), column = columns[at - (at == columns.size)];
+    set_flag(rows.row(row)[column], at < columns.size, column, limits);
   }
 }
 
@@ -210,19 +139,19 @@ void set_one_in_each(Span<T> values, const Index* columns, Key row_key,
       places.push_back({group, at});
   }
   std::sort(places.begin(), places.end());
-  std::vector<T> cells;
+  std::vector<T> totals(places.size());
   std::vector<Index> members;
-  for (const auto& [group, place] : places) {
-    cells.push_back(values[place]);
-    members.push_back(columns[place]);
-  }
+  for (const auto& [group, place] : places) members.push_back(columns[place]);
   for (Index from = 0, to = 0, count = places.size(); from < count; from = to) {
     const Index group = places[from].first;
     while (to < count && places[to].first == group) ++to;
+    const auto cell = [&](Index at) -> T& { return values[places[from + at].second]; };
     const T chance = chance_at(row_key, snapping.width + group);
-    set_one(&cells[from], {&members[from], to - from}, chance, snapping.defaults[group],
-            snapping.limits);
-    for (Index at = from; at < to; ++at) values[places[at].second] = cells[at];
+    const T chosen = choose_flag(cell, {&members[from], to - from}, chance,
+                                 snapping.defaults[group], snapping.limits, totals.data());
+    for (Index at = 0; at < to - from; ++at) {
+      set_flag(cell(at), at == chosen, members[from + at], snapping.limits);
+    }
   }
 }
 
@@ -286,10 +215,9 @@ bool add_up(Row row, Index sum, bool keeps_range, const Snapping<T>& snapping) {
   const Span<const double> signs = snapping.coefficients[sum];
   const auto cell = [&](Index at) -> T& { return row.values[row.place(columns[at])]; };
   const auto nearest = [&](double value, Index at, bool is_bounded) {
-    return round_at_random<true>(static_cast<T>(value), T(0.5), [&](Limit limit) {
-      if (is_bounded || limit > kHigh) return snapping.limits.row(limit)[columns[at]];
-      return static_cast<T>(limit == kLow ? -INFINITY : INFINITY);
-    });
+    Limits<T> limits = snapping.limits_of(columns[at]);
+    if (!is_bounded) limits.low = -INFINITY, limits.high = INFINITY;
+    return round_at_random<kAnySteps>(static_cast<T>(value), T(0.5), limits);
   };
   double total = signs[0];
   for (Index at = 1; at < columns.size; ++at) total += signs[at] * cell(at);
@@ -323,36 +251,34 @@ void add_up(Row row, const Snapping<T>& snapping) {
 }  // namespace
 
 template <InstructionSet, class T>
-void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Index first) {
-  const Index height = std::min(all_rows.rows, round_up(divide_up(kCellsInCache, all_rows.columns),
-                                                        snapping.one_hot.size() ? kLanes<T> : 1));
-  const Buffer<Key> keys(height);
-  const Buffer<float> chances(height * all_rows.columns + snapping.kOverlap);
-  const Buffer<Vector<T>> flags(snapping.one_hot.size() ? all_rows.columns : 0);
-  auto round = snapping.has_steps ? round_all<true, T> : round_all<false, T>;
-  if (snapping.cyclic.empty())
-    round = snapping.has_steps ? round_some<true, T> : round_some<false, T>;
+void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Index first,
+               bool are_rounded) {
+  const Index height = rows_at_once(all_rows.columns), n_groups = snapping.one_hot.size();
+  Key keys[kMostRowsAtOnce];
+  float chances[kMostRowsAtOnce] = {};
+  const Buffer<Vector<T>> totals(snapping.one_hot.all().size);
+  const Buffer<T> chosen(n_groups * height);
   for (Index top = 0; top < all_rows.rows; top += height) {
     const Matrix<T> rows = all_rows.slice(top, std::min(all_rows.rows, top + height));
     const auto for_rows = [&](const auto& visit) {
       for (Index row = 0; row < rows.rows; ++row) visit(DenseRow<T>{rows.row(row)}, row);
     };
-    for (Index row = 0; row < rows.rows; ++row) {
-      keys[row] = derive(snapping.key, start + first + top + row);
-    }
-    for (Index group = 0; group < snapping.one_hot.size(); ++group) {
-      fill_chances(keys.data(), rows.rows, snapping.width + group, chances.data());
-      std::fill_n(chances.data() + rows.rows, kLanes<T>, 0);
-      set_one_in_each(rows, group, chances.data(), snapping, flags.data());
+    fill_keys(snapping.key, start + first + top, rows.rows, keys);
+    for (Index group = 0; group < n_groups; ++group) {
+      fill_chances(keys, rows.rows, snapping.width + group, chances);
+      choose_flags<T>(rows, group, chances, snapping, totals.data(), &chosen[group * height]);
     }
     if (snapping.unit_runs.rows) {
       for_rows([&](auto row, Index) { scale_to_unit_length(row, snapping); });
     }
-    round(rows, keys.data(), snapping, chances.data());
+    if (!are_rounded) round_in_place(rows, keys, snapping);
+    for (Index group = 0; group < n_groups; ++group) {
+      set_flags(rows, snapping.one_hot[group], &chosen[group * height], snapping.limits);
+    }
     for (Index list = 0; list < snapping.listed.size; ++list) {
       const Index column = snapping.listed[list];
-      fill_chances(keys.data(), rows.rows, column, chances.data());
-      round_to_rungs(rows, column, chances.data(), snapping.ladders[list]);
+      fill_chances(keys, rows.rows, column, chances);
+      round_to_rungs(rows, column, chances, snapping.ladders[list]);
     }
     if (snapping.tied.size || snapping.sums.size()) {
       for_rows([&](auto row, Index at) {
@@ -372,32 +298,33 @@ void snap_cells(Span<T> values, const Index* columns, const Snapping<T>& snappin
   scale_to_unit_length(row, snapping);
   // All cells are rounded by the usual limits, in vector code, and then the few others again.
   constexpr Index kCells = 128;
-  T drawn[kCells], usual[kLimits];
-  std::copy_n(snapping.usual, kLimits, usual);
+  const Limits<T> usual = snapping.usual;
   for (Index first = 0; first < values.size; first += kCells) {
     const Index count = std::min(kCells, values.size - first), *own = columns + first;
     T* __restrict cells = values.data + first;
-    const auto round = [&](auto has_steps) {
+    T drawn[kCells];
+    with_need(snapping.usual_need, [&](auto need) {
       for (Index at = 0; at < count; ++at) {
         drawn[at] = cells[at];
-        cells[at] = round_cell<has_steps(), T>(cells[at], chance_at(row_key, own[at]),
-                                               {usual, kLimits, 1}, 0);
+        cells[at] = round_at_random<need(), T>(cells[at], chance_at(row_key, own[at]), usual);
       }
-    };
-    const bool is_plain = (usual[kScale] == 0 || usual[kScale] == 1) && usual[kOrigin] == 0;
-    is_plain ? round(std::false_type{}) : round(std::true_type{});
-    if (snapping.is_unusual.empty()) continue;
-    const std::uint8_t* is_unusual = snapping.is_unusual.data();
-    for (Index at = 0; at < count; ++at) {
-      if (is_unusual[own[at]]) cells[at] = snap_cell(drawn[at], own[at], row_key, snapping);
+    });
+    if (snapping.rule_of.empty()) continue;
+    int others[kCells], n_others = 0;  // listed first, as a branch would often be mispredicted
+    for (int at = 0; at < count; ++at) {
+      others[n_others] = at;
+      n_others += snapping.rule_of[own[at]] != snapping.kUsual;
+    }
+    for (const int at : Span<int>{others, n_others}) {
+      cells[at] = snap_cell(drawn[at], own[at], row_key, snapping);
     }
   }
   copy_tied(row, number, snapping);
   add_up(row, snapping);
 }
 
-template void snap_rows<kCompiledSet>(Matrix<float>, const Snapping<float>&, Index, Index);
-template void snap_rows<kCompiledSet>(Matrix<double>, const Snapping<double>&, Index, Index);
+template void snap_rows<kCompiledSet>(Matrix<float>, const Snapping<float>&, Index, Index, bool);
+template void snap_rows<kCompiledSet>(Matrix<double>, const Snapping<double>&, Index, Index, bool);
 template void snap_cells<kCompiledSet>(Span<float>, const Index*, const Snapping<float>&, Index,
                                        Index);
 template void snap_cells<kCompiledSet>(Span<double>, const Index*, const Snapping<double>&, Index,

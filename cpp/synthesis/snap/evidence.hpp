@@ -21,6 +21,9 @@ struct Evidence {
                      : std::numeric_limits<double>::epsilon();
   }
 
+  // About what a column costs to read, for Team::for_ranges.
+  Index cells_per_column() const { return 4 * (starts ? starts[width] / width + 10 : n_rows); }
+
   // Calls visit(row, value) down a column, until row `stop` or until it returns false. Zeros may
   // be left out.
   template <class Visit>

@@ -25,9 +25,7 @@ class Learner {
 
   void profile_columns(Team& team) {
     rules.profiles.resize(width_);
-    const Index cells =
-        evidence_.starts ? evidence_.starts[width_] / width_ + 40 : evidence_.n_rows;
-    team.for_ranges(width_, cells, [&](Index from, Index to) {
+    team.for_ranges(width_, evidence_.cells_per_column(), [&](Index from, Index to) {
       for (Index at = from; at < to; ++at) {
         rules.profiles[at] = profile_of(evidence_, at, reach_.low[at], reach_.high[at]);
       }
@@ -39,7 +37,8 @@ class Learner {
       rules.kinds.push_back(kind);
       // Interpolation within the class keeps constants by itself, and rounding keeps to the range.
       const bool is_plain = kind == kConstant || (profile.decimals >= 0 && profile.is_dense);
-      rules.is_bounded.push_back(kind < kAnything && (reach_.leaves_class || !is_plain));
+      const bool has_range = kind < kAnything || kind == 0;
+      rules.is_bounded.push_back(reach_.leaves_class ? has_range : kind < kAnything && !is_plain);
       is_free_[at] = varies(at);
     }
   }
@@ -77,13 +76,13 @@ class Learner {
     }
   }
 
-  void find_one_hot_groups() {
+  void find_one_hot_groups(Team& team) {
     std::vector<Flag> flags;
     for (Index at = 0; at < width_; ++at) {
       const Profile& profile = rules.profiles[at];
       if (profile.is_flag() && parent_of_[at] == kUntied) flags.push_back({at, profile.greatest});
     }
-    groups_ = one_hot_groups(evidence_, flags);
+    groups_ = one_hot_groups(evidence_, flags, team);
     for (const OneHot& group : groups_) {
       rules.relations.push_back({"one-hot", group.columns});
       for (const Index at : group.columns) is_free_[at] = false;
@@ -245,7 +244,7 @@ Rules learn_rules(const Evidence& evidence, Matrix<const std::int32_t> codes, co
   Learner learner(evidence, codes, reach);
   learner.profile_columns(team);
   learner.find_unit_runs();
-  learner.find_one_hot_groups();
+  learner.find_one_hot_groups(team);
   learner.find_ties_and_sums();
   learner.finish();
   return std::move(learner.rules);

@@ -24,22 +24,25 @@ class Tally {
  public:
   Tally(const Evidence& evidence, Index column, double low, double high) {
     // Only cells other than 0 decide when to stop, as a sparse column shows no others.
-    add(0, 0, true);
-    Index gaps = 0;
+    Index n_values = 0, n_own = 1, n_seen = 0, gaps = 0;
+    add(0, n_values);
     evidence.for_cells(column, evidence.n_rows, [&](Index row, double value) {
       if (value != value) return ++gaps, true;
-      if (!add(value + 0.0, 1, row < evidence.n_in_class)) return true;
-      const Index distinct = size - 1, seen = total - values_[0].count;
-      return is_complete =
-                 distinct <= kMostValues && (distinct < kMostUnrepeated || distinct < seen);
+      const Index place = add(value, n_values), distinct = n_values - 1;
+      ++values_[place].count;
+      n_seen += place != 0;
+      n_own = row < evidence.n_in_class ? n_values : n_own;  // the class's rows come first
+      return distinct < kMostUnrepeated || (distinct <= kMostValues && distinct < n_seen);
     });
-    total -= values_[0].count;
-    has_repeats = size - 1 < total;
-    values_[0].count = is_complete ? evidence.n_rows - gaps - total : 0;
-    total += values_[0].count;
+    const Index distinct = n_values - 1;
+    has_repeats = distinct < n_seen;
+    is_complete = distinct < kMostUnrepeated || (distinct <= kMostValues && has_repeats);
+    values_[0].count = is_complete ? evidence.n_rows - gaps - n_seen : 0;
+    size = n_values, total = n_seen + values_[0].count;
+    for (Index at = 0; at < n_own; ++at) values_[at].is_in_class = true;
     const bool has_zero = values_[0].count > 0 || low == 0 || high == 0;
     for (const double end : {low, high}) {
-      if (std::isfinite(end)) add(end + 0.0, 0, true);
+      if (std::isfinite(end)) values_[add(end, size)].is_in_class = true;
     }
     if (!has_zero) values_[0] = values_[--size];
   }
@@ -48,28 +51,27 @@ class Tally {
   Value* end() { return values_ + size; }
 
   Index size = 0, total = 0;
-  bool is_complete = true, has_repeats;
+  bool is_complete, has_repeats;
 
  private:
-  // Says whether the value is new. Callers add 0.0 to it, which turns -0.0 into 0.0.
-  bool add(double value, Index count, bool is_in_class) {
+  // Returns the value's place. The count is the caller's, so that it can stay in a register.
+  Index add(double value, Index& n_values) {
+    value += 0.0;  // turns -0.0 into 0.0
     std::uint64_t bits;
     std::memcpy(&bits, &value, sizeof bits);
     Index slot = ((bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15) >> (64 - kSlotBits);
-    while (slots_[slot] && values_[slots_[slot] - 1].value != value) slot = (slot + 1) % kSlots;
-    const bool is_new = !slots_[slot];
-    if (is_new) {
-      values_[size] = {value, 0, is_in_class};  // the class's rows come first
-      slots_[slot] = static_cast<std::uint8_t>(++size);
+    for (; slots_[slot] != Slot{}; slot = (slot + 1) % kSlots) {
+      if (const Index place = Index(slots_[slot]) - 1; values_[place].value == value) return place;
     }
-    values_[slots_[slot] - 1].count += count;
-    if (!count) values_[slots_[slot] - 1].is_in_class = true;
-    total += count;
-    return is_new;
+    values_[n_values] = {value, 0, false};
+    slots_[slot] = Slot(n_values + 1);
+    return n_values++;
   }
 
-  static constexpr int kSlotBits = 10, kSlots = 1 << kSlotBits;
-  std::uint8_t slots_[kSlots] = {};  // 1 + a place in values_
+  // 1 + a place in values_. A write to a plain byte might, to the compiler, change anything.
+  enum class Slot : std::uint8_t {};
+  static constexpr int kSlotBits = 11, kSlots = 1 << kSlotBits;
+  Slot slots_[kSlots] = {};
   Value values_[kMostValues + 5];
 };
 
@@ -86,7 +88,7 @@ double epsilon_of(Tally& tally) {
 bool has_decimals(Tally& tally, double scale, double epsilon) {
   double chance = 1;  // that arbitrary floats would pass
   for (const Value& each : tally) {
-    const double rounded = std::nearbyint(each.value * scale) / scale;
+    const double rounded = std::rint(each.value * scale) / scale;
     const double error = std::abs(each.value) * scale * epsilon;
     if (error >= 0.5) continue;  // too large to have these decimals or any others
     if (rounded != each.value && (epsilon < 1e-9 || static_cast<float>(rounded) != each.value)) {
@@ -121,12 +123,12 @@ double count_steps(Tally& tally, double epsilon) {
   for (const Value* at = tally.begin() + 1; at < tally.end(); ++at) {
     shortest = std::min(shortest, at->value - at[-1].value);
   }
-  const double steps = std::nearbyint((last - first) / shortest);
+  const double steps = std::rint((last - first) / shortest);
   const double error = 8 * epsilon * std::max(std::abs(first), std::abs(last)) / shortest;
   if (!(steps <= kMostSteps && error < 0.01)) return 0;
   for (const Value& each : tally) {
     const double place = (each.value - first) / (last - first) * steps;
-    if (std::abs(place - std::nearbyint(place)) > error) return 0;
+    if (std::abs(place - std::rint(place)) > error) return 0;
   }
   return steps;
 }
@@ -135,7 +137,7 @@ double count_steps(Tally& tally, double epsilon) {
 void keep_to(std::vector<double> values, double epsilon, Profile& profile) {
   if (values.size() < 2) return;
   const double gap = values.back() - values.front();
-  if (std::nearbyint(gap * profile.scale) + 1 == values.size()) return;  // no decimal is left out
+  if (std::rint(gap * profile.scale) + 1 == values.size()) return;  // no decimal is left out
   // The step is a little too long, so that the limit at `high` gives that value exactly.
   if (values.size() == 2 && gap > 1e-30 && gap < 1e30) {
     profile.scale = (1 - 4 * epsilon) / gap;
@@ -170,7 +172,7 @@ Profile profile_of(const Evidence& evidence, Index column, double low, double hi
   const auto is_less = [](const Value& a, const Value& b) { return a.value < b.value; };
   const auto [least, greatest] = std::minmax_element(tally.begin(), tally.end(), is_less);
   const double span = greatest->value - least->value;
-  if (tally.size <= kFewValues && std::nearbyint(span * profile.scale) + 1 == tally.size) {
+  if (tally.size <= kFewValues && std::rint(span * profile.scale) + 1 == tally.size) {
     profile.n_values = tally.size;
     profile.greatest = greatest->value;
     profile.is_dense = true;
@@ -193,7 +195,7 @@ Profile profile_of(const Evidence& evidence, Index column, double low, double hi
   } else if (steps && tally.size >= 5 && std::isfinite(low) && span > 1e-30 && span < 1e30) {
     const double to_zero = low / span * steps;
     profile.scale = steps / span;
-    profile.origin = std::abs(to_zero - std::nearbyint(to_zero)) < 1e-4 && low <= 0 ? 0 : low;
+    profile.origin = std::abs(to_zero - std::rint(to_zero)) < 1e-4 && low <= 0 ? 0 : low;
     profile.precision = 8 * epsilon;
   }
   return profile;

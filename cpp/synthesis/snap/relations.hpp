@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "infra/threads.hpp"
 #include "synthesis/snap/evidence.hpp"
 
 namespace manifill {
@@ -20,7 +21,8 @@ struct OneHot {
   std::vector<Index> levels;  // for each row, the column that is set, or -1
 };
 
-std::vector<OneHot> one_hot_groups(const Evidence& evidence, const std::vector<Flag>& flags);
+std::vector<OneHot> one_hot_groups(const Evidence& evidence, const std::vector<Flag>& flags,
+                                   Team& team);
 
 // Runs of adjacent columns that make a vector of length 1 in every row. The columns that
 // `may_belong` to one can make any run, and the others only a run of all columns.

@@ -13,7 +13,6 @@ _SCRATCH = ("_chosen", "_clusters", "_profiles", "_flags", "_sklearn_version")
 _TAGS = {
     "Segments": "segments",
     "VotedSegments": "voted segments",
-    "Clipped": "clipped",
     "Copies": "copies",
     "BlurredCopies": "blurred copies",
 }
@@ -46,8 +45,12 @@ def migrate(kinds: set[str], attributes: dict[str, Any]) -> None:
 
 def _stream(old: Any) -> dict[str, Any]:
     same = {name: getattr(old, name) for name in ("codes", "n_new", "key")}
-    same["snapping"] = _snapping(old.limits)
-    return as_record("stream", model=_model(old.model), ends=old._ends, **same)
+    model, limits = old.model, old.limits
+    if type(model).__name__ == "Clipped":  # It kept whole numbers in range, as the limits now do.
+        low, high = np.maximum(limits[0], model.low), np.minimum(limits[1], model.high)
+        model, limits = model.model, np.array(np.broadcast_arrays(low, high, limits[2]))
+    same["snapping"] = _snapping(limits)
+    return as_record("stream", model=_model(model), ends=old._ends, **same)
 
 
 def _snapping(limits: Any) -> dict[str, Any] | None:
@@ -69,4 +72,4 @@ def _snapping(limits: Any) -> dict[str, Any] | None:
 def _model(old: Any) -> Any:
     if (tag := _TAGS.get(type(old).__name__)) is None:
         return manifold_model(old) | {"neighbors": vars(old).get("neighbors")}
-    return as_record(tag, **vars(old) | ({"model": _model(old.model)} if tag == "clipped" else {}))
+    return as_record(tag, **vars(old))

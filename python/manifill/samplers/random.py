@@ -20,7 +20,6 @@ from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model
 from manifill.samplers.machinery.plan import Plan
 from manifill.samplers.machinery.population import Minority, Population
-from manifill.samplers.machinery.ranges import within_whole_ranges
 from manifill.samplers.machinery.snapping import bounded_columns
 from manifill.tables import Roles
 from manifill.tables.columns import BLOCK_CELLS, blocks
@@ -43,6 +42,10 @@ class BlurredCopies(Copies):
     numbers: Floats
     spreads: Floats  # of the noise in each column
     bounds: Floats | None = None  # noise is cut off alike on both sides, which keeps the mean
+
+    @property
+    def overshoots(self) -> bool:
+        return True
 
     def draw(self, draw: Draw, out: Floats) -> None:
         largest = np.finfo(out.dtype).max
@@ -126,4 +129,4 @@ class RandomOverSampler(OverSampler):
         if self.snap and (is_bounded := bounded_columns(minority)).any():
             seen = minority.population.statistics
             model.bounds = np.where(is_bounded, [seen.low, seen.high], [[-np.inf], [np.inf]])
-        return within_whole_ranges(model, minority, snap=False)
+        return model

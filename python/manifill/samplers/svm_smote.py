@@ -17,7 +17,6 @@ from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.machinery.models import Model
 from manifill.samplers.machinery.points import all_points
 from manifill.samplers.machinery.population import Minority, Population
-from manifill.samplers.machinery.ranges import within_whole_ranges
 from manifill.samplers.machinery.shares import share_among
 from manifill.samplers.smote import SMOTE
 from manifill.svm import SVC
@@ -97,4 +96,4 @@ class SVMSMOTE(SMOTE):
         model = self._segments(minority, share_among(kinds, np.ones(len(kinds)), minority))
         model.reach = np.ones(len(model.partners))
         model.reach.reshape(len(minority), -1)[safe] = -self.out_step
-        return within_whole_ranges(model, minority, self.snap)
+        return model

@@ -39,7 +39,8 @@ class Statistics:
     @classmethod
     def of(cls, numbers: Any, n_jobs: int | None = None) -> "Statistics":
         if is_sparse(numbers):
-            return cls._of_sparse(numbers)
+            arrays = numbers.data, numbers.indices, numbers.indptr
+            return cls(*_core.sparse_moments(*arrays, numbers.shape[1]))
         return cls(*_core.column_moments(numbers, n_jobs))
 
     @classmethod
@@ -47,23 +48,6 @@ class Statistics:
         if len(parts) == 1:
             return parts[0]
         return cls(*_core.merge_moments([row for part in parts for row in vars(part).values()]))
-
-    @classmethod
-    def _of_sparse(cls, matrix: Any) -> "Statistics":
-        (n_rows, width), columns = matrix.shape, matrix.indices.astype(np.intp)
-        values = matrix.data.astype(np.float64)  # `at` is slow on an unpickled dtype
-        zeros = n_rows - np.bincount(columns, minlength=width)
-        low, high = np.where(zeros, 0, np.inf), np.where(zeros, 0, -np.inf)
-        np.minimum.at(low, columns, values)
-        np.maximum.at(high, columns, values)
-        unit = np.where(high > low, high / 2 - low / 2, 1.0)  # so that no square overflows
-        offsets, of_zero = (values / 2 - low[columns] / 2) / unit[columns], -low / 2 / unit
-        of_zero[zeros == 0] = 0
-        offset = (np.bincount(columns, offsets, width) + zeros * of_zero) / n_rows
-        squares = np.bincount(columns, (offsets - offset[columns]) ** 2, width)
-        deviation = 2 * np.sqrt((squares + zeros * (of_zero - offset) ** 2) / n_rows) * unit
-        mean = low + offset * unit + offset * unit
-        return cls(np.full(width, float(n_rows)), mean, deviation, low, high)
 
 
 def rescaled(numbers: Any, origin: Floats, scale: Floats) -> Any:

@@ -20,7 +20,7 @@ from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.models import Draw, Model
 from manifill.samplers.machinery.population import LocalPopulation, Minority
-from manifill.samplers.machinery.snapping import Findings, Snap, Snapping, Witness, learn
+from manifill.samplers.machinery.snapping import Findings, Snap, Snapping, Witness, learn, limits_of
 from manifill.tables import NO_ROWS, KeptTable, Labels, Table
 
 # Each use of randomness has a key of its own, derived from the class's. Fitting has 0.
@@ -125,7 +125,8 @@ class Fit:
     ) -> None:
         """`real` is the class, if the rows of `minority` only stand for those at its positions."""
         key = self.key_of(minority.number)
-        if snapping := self.snapping_of(real or minority, model.leaves_class, snap):
+        snapping = self.snapping_of(real or minority, model.leaves_class, snap, model.overshoots)
+        if snapping:
             parents = real.population.rows(minority.positions) if real else minority.rows
             snapping = snapping.for_rows(parents.numbers)
         stream = Stream(model, minority.rows.codes, snapping, minority.n_new, key)
@@ -134,13 +135,14 @@ class Fit:
             stream.ends = apportion(model.weights, turns, _core.derive(key, _TIES)).cumsum()
         self.streams[minority.number], self.members[minority.number] = stream, minority.positions
 
-    def snapping_of(self, minority: Witness, leaves_class: bool, snap: bool) -> Snapping | None:
-        if not snap:
-            return Snapping.of_dtypes(minority.population.columns)
-        snapping, findings = learn(minority, leaves_class)
+    def snapping_of(
+        self, minority: Witness, leaves_class: bool, snap: bool, overshoots: bool = False
+    ) -> Snapping | None:
+        limits = limits_of(minority.population, overshoots)
+        snapping, findings = learn(minority, leaves_class, limits) if snap else (None, None)
         if findings is not None:
             self.findings[minority.label] = findings
-        return snapping
+        return snapping or Snapping.of_limits(limits, minority.population.columns.sparse)
 
     def key_of(self, number: int) -> int:
         return _core.derive(self.key, number)

@@ -56,6 +56,11 @@ class Model(ABC):
         """Whether new values may lie outside the range of the class's own."""
         return True
 
+    @property
+    def overshoots(self) -> bool:
+        """Whether they may pass the range of all rows, without the user having asked for that."""
+        return False
+
     def write(self, draw: Draw, snap: Snap | None, targets: list[NDArray[Any]]) -> None:
         """As `NewRows.write`. Without `snap`, the targets have the dtype of the numbers."""
         first = targets[0]
@@ -123,6 +128,10 @@ class Segments(Model):
     @property
     def leaves_class(self) -> bool:
         return self.reach is not None or self.numbers.shape[0] > len(self.spans)
+
+    @property
+    def overshoots(self) -> bool:
+        return self.reach is not None and bool((self.reach < 0).any())
 
     def draw(self, draw: Draw, out: Floats) -> None:
         self.write(draw, None, [out])

@@ -19,7 +19,7 @@ from manifill import _core
 from manifill._checks import dense
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
-from manifill.tables import NO_ROWS, Columns, Rows, Statistics
+from manifill.tables import NO_ROWS, Rows, Statistics
 
 _FEWEST_ROWS = 30  # of the table; fewer are evidence of nothing
 _MOST_COLUMNS = 1 << 21  # rules take memory for each, even where a sparse table stores nothing
@@ -57,11 +57,12 @@ class Snapping:
     tied_values: Floats | None = None
 
     @classmethod
-    def of_dtypes(cls, columns: Columns) -> Self | None:
-        """Only the rules that the columns' dtypes demand."""
-        if (limits := columns.limits) is None or not limits.size:
+    def of_limits(cls, limits: Floats | None, is_sparse: bool) -> Self | None:
+        """Only the rules that the columns' dtypes demand, from limits as in `Columns`."""
+        if limits is None or not limits.size:
             return None
-        limits = limits[:, :1] if columns.sparse else limits  # a sparse table has one dtype
+        if is_sparse and not limits.strides[1]:  # one dtype's, repeated for what may be millions
+            limits = limits[:, :1]
         rules: dict[str, Any] = dict.fromkeys(
             ("values", "one_hot", "sums", "coefficients"), _NO_LISTS
         )
@@ -149,12 +150,30 @@ class Witness(Protocol):
         """Its own rows, all or just those of these ranks; and a sample of the others."""
 
 
-def learn(minority: Witness, leaves_class: bool) -> tuple[Snapping | None, Findings | None]:
-    """`leaves_class` says that new values may lie outside the range of the class's own."""
+def limits_of(population: Any, overshoots: bool) -> Floats | None:
+    """Those of the dtypes. If a model `overshoots`, integers keep to the range that they have.
+
+    Otherwise rounding would give a 0/1 flag the value 2, or a count the value -1.
+    """
+    limits: Floats | None = population.columns.limits
+    if limits is None or not overshoots:
+        return limits
+    seen, narrowed = population.statistics, limits.copy()
+    np.copyto(narrowed[:2], [seen.low, seen.high], where=(limits[2] != 0) & (seen.count > 0))
+    return narrowed
+
+
+def learn(
+    minority: Witness, leaves_class: bool, limits: Floats | None = None
+) -> tuple[Snapping | None, Findings | None]:
+    """The rules, if there are any beyond these `limits` of the dtypes.
+
+    `leaves_class` says that new values may lie outside the range of the class's own.
+    """
     population, columns = minority.population, minority.population.columns
     width = len(columns.numeric)
     if population.n_rows < _FEWEST_ROWS or not 0 < width <= _MOST_COLUMNS:
-        return Snapping.of_dtypes(columns), None
+        return None, None
     ranks = _sample(len(minority), width, *_OWN_ROWS)
     own, others = minority.evidence(ranks)
     ranks = ranks if len(own) > len(ranks) else np.arange(len(own))
@@ -169,11 +188,11 @@ def learn(minority: Witness, leaves_class: bool) -> tuple[Snapping | None, Findi
         np.where(is_constant, seen.low, [reach.low, reach.high]).astype(columns.dtype),
         is_constant,
         leaves_class,
-        columns.limits,
+        limits,
         population.n_jobs,
     )
     findings = Findings(kinds, relations, columns.numeric, columns.categorical)
-    return Snapping.of_dtypes(columns) if fields is None else Snapping(**fields), findings
+    return None if fields is None else Snapping(**fields), findings
 
 
 def bounded_columns(minority: Witness) -> Mask:

@@ -13,7 +13,7 @@ def column_of(y: Any) -> Any:
 
 
 def take(data: Any, positions: Indices) -> Any:
-    return sparse_like(data, sparse_rows(data)[positions])
+    return sparse_like(data, sparse_rows(sparse.csr_array(data)[positions]))
 
 
 def sparse_like(data: Any, matrix: Any) -> Any:

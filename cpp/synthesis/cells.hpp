@@ -14,24 +14,33 @@ struct Cells {
   using Of = Vector<T, lanes>;
 
   Index first;
+  Index n_repeated = 0;  // of the first lanes, which the run before had too
 
-  Of<double> operator()(const double* row) const {
-    Of<double> values;
+  template <class T>
+  Of<T> read(const T* row) const {
+    Of<T> values;
     std::memcpy(&values, row + first, sizeof values);
     return values;
   }
 
-  Of<double> operator()(const float* row) const { return widened(row + first); }
+  Of<double> operator()(const double* row) const { return read(row); }
+  Of<double> operator()(const float* row) const { return converted<double>(row + first); }
 
   template <class Values, class T>
   void write(Values values, T* row) const {
-    const Of<T> converted = __builtin_convertvector(values, Of<T>);
-    std::memcpy(row + first, &converted, sizeof converted);
+    const Of<T> cells = __builtin_convertvector(values, Of<T>);
+    std::memcpy(row + first, &cells, sizeof cells);
   }
 
   // On (0, 1).
   Of<double> uniform(Key key) const {
-    return widened(signed_bits(key)) * 0x1p-32 + (0.5 + 0x1p-33);
+    return converted<double>(signed_bits(key)) * 0x1p-32 + (0.5 + 0x1p-33);
+  }
+
+  // On [0, 1), in steps that a float holds.
+  template <class T>
+  Of<T> chances(Key key) const {
+    return converted<T>((Of<std::int32_t>)((Of<std::uint32_t>)signed_bits(key) >> 8)) * T(0x1p-24);
   }
 
   // On (-1, 1).
@@ -41,11 +50,11 @@ struct Cells {
 
  private:
   // Lane by lane, gcc 12 makes one instruction of this; given a vector, it converts two halves.
-  template <class Values>
-  static Of<double> widened(Values values) {
-    Of<double> wide{};
-    for (int lane = 0; lane < lanes; ++lane) wide[lane] = values[lane];
-    return wide;
+  template <class T, class Values>
+  static Of<T> converted(Values values) {
+    Of<T> cells{};
+    for (int lane = 0; lane < lanes; ++lane) cells[lane] = values[lane];
+    return cells;
   }
 
   Of<std::int32_t> signed_bits(Key key) const {
@@ -56,6 +65,18 @@ struct Cells {
     return (Of<std::int32_t>)cell_bits(key, steps + static_cast<std::uint32_t>(first));
   }
 };
+
+// Calls visit(cells) for runs that cover a row. The last overlaps the one before it.
+template <int lanes, class Visit>
+MANIFILL_INLINE void for_runs(Index width, const Visit& visit) {
+  if constexpr (lanes > 1) {
+    if (width < lanes) return for_runs<lanes / 2>(width, visit);
+  }
+  for (Index done = 0; done < width; done += lanes) {
+    const Index first = minimum(done, width - lanes);
+    visit(Cells<lanes>{first, done - first});
+  }
+}
 
 template <class Mask>
 inline bool any_lane(Mask mask) {
