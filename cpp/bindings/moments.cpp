@@ -15,11 +15,9 @@ Array<double> moments(const Array<T>& values, Jobs n_jobs) {
   return result;
 }
 
-Array<double> of_sparse(const Array<double>& values, const Array<Index>& columns,
-                        const Array<Index>& starts, Index width) {
-  const SparseRows<double> rows{starts.data(), columns.data(), values.data(), starts.size() - 1,
-                                width};
-  Array<double> result({kStatistics, width});
+Array<double> of_sparse(const Csr<double>& parts) {
+  const SparseRows<double> rows = sparse_rows(parts);
+  Array<double> result({kStatistics, rows.width});
   without_gil(1, [&, out = output_matrix(result)](Team&) {
     dispatch([&](auto set) { sparse_moments<set>(rows, out); });
   });
@@ -37,7 +35,7 @@ Array<double> merged(const Array<double>& values) {
 const Bindings moments_bindings([](py::module_& module) {
   module.def("column_moments", &moments<double>, "values"_a.noconvert(), "n_jobs"_a);
   module.def("column_moments", &moments<float>, "values"_a.noconvert(), "n_jobs"_a);
-  module.def("sparse_moments", &of_sparse, "values"_a, "columns"_a, "starts"_a, "width"_a);
+  module.def("sparse_moments", &of_sparse, "rows"_a);
   module.def("merge_moments", &merged, "blocks"_a);
 });
 

@@ -1,5 +1,6 @@
 #include "synthesis/interpolate_sparse.hpp"
 
+#include <mutex>
 #include <vector>
 
 #include "infra/simd/vector.hpp"
@@ -61,27 +62,38 @@ void interpolate_sparse(const SparseRows<T>& rows, const Steps& steps, const Sna
   const Index count = steps.seeds.size;
   if (count == 0) return;
   const Index task_rows = divide_up(kEntriesPerTask, 1 + out.starts[count] / count);
+  const Index n_tasks = divide_up(count, task_rows);
+  const auto rows_of = [&](Index task) {
+    return Range{0, count}.part(task * task_rows, task_rows);
+  };
   std::vector<Index> lengths(count);
-  // Each task packs its rows at the start of its own room; the gaps between tasks close afterwards.
-  team.for_each(divide_up(count, task_rows), [&](Index task, int) {
-    const Index first = task * task_rows, last = std::min(count, first + task_rows);
+  // Each task packs its rows at the start of its own room. The gaps between tasks close in order,
+  // while the rows are still in the cache and the other threads go on drawing.
+  std::vector<std::atomic<bool>> is_drawn(n_tasks);
+  std::mutex closing;
+  Index n_closed = 0, end = 0;
+  const auto close_gaps = [&] {
+    const std::unique_lock lock(closing, std::try_to_lock);
+    for (; lock && n_closed < n_tasks && is_drawn[n_closed]; ++n_closed) {
+      const auto [first, stop] = rows_of(n_closed);
+      const Index from = out.starts[first], to = end;
+      for (Index row = first; row < stop; end += lengths[row++]) out.starts[row] = end;
+      std::memmove(out.columns + to, out.columns + from, (end - to) * sizeof(Index));
+      std::memmove(out.values + to, out.values + from, (end - to) * sizeof(T));
+    }
+  };
+  team.for_each(n_tasks, [&](Index task, int) {
+    const auto [first, stop] = rows_of(task);
     std::vector<T> partners;
-    for (Index row = first, at = out.starts[first]; row < last; at += lengths[row++]) {
+    for (Index row = first, at = out.starts[first]; row < stop; at += lengths[row++]) {
       partners.resize(std::max<Index>(partners.size(), out.starts[row + 1] - out.starts[row]));
       lengths[row] = write_row<set>(rows, steps, row, snapping, out.columns + at, out.values + at,
                                     partners.data());
     }
+    is_drawn[task] = true;
+    close_gaps();
   });
-  Index end = 0;
-  for (Index first = 0; first < count; first += task_rows) {
-    const Index from = out.starts[first], to = end;
-    for (Index row = first; row < std::min(count, first + task_rows); end += lengths[row++]) {
-      out.starts[row] = end;
-    }
-    std::memmove(out.columns + to, out.columns + from, (end - to) * sizeof(Index));
-    std::memmove(out.values + to, out.values + from, (end - to) * sizeof(T));
-    team.poll();
-  }
+  while (n_closed < n_tasks) close_gaps();
   out.starts[count] = end;
 }
 

@@ -159,9 +159,9 @@ class BalancedBatches(torch.utils.data.IterableDataset[_Batch]):
         return n_rows - n_rows % self.batch_size if self.drop_last else n_rows
 
     def _batches(self, start: int, stop: int) -> Iterator[_Batch]:
-        # A call to the sampler has a fixed cost, which a block of many batches shares.
+        # Calling the sampler and waking threads have a fixed cost, which a block of batches shares.
         size = self.batch_size
-        step = size * max(1, BLOCK_CELLS // (size * self._X.shape[1]))
+        step = size * max(1, 4 * BLOCK_CELLS // (size * self._X.shape[1]))
         for first in range(start, stop, step):
             X, y = self._rows(first, min(stop, first + step))
             X = X.reshape(len(X), *self._row_shape)

@@ -323,3 +323,36 @@ def test_combined_samplers_pass_snap_on(make):
 def test_snap_must_be_true_or_false():
     with pytest.raises(TypeError, match="snap must be True or False, not 'no'"):
         SMOTE(snap="no").fit(*with_noise([np.arange(100)]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [1, 3, 9, 21, 37])
+@pytest.mark.parametrize("kinds", ["w", "t", "d", "wc", "tc", "wt", "ttttttttttttttttwdl"])
+def test_a_cell_is_rounded_alike_whatever_columns_stand_beside_it(
+    instruction_set, dtype, width, kinds
+):
+    """Dense rows get a formula that suits several columns, and sparse ones the general one."""
+    rng = np.random.default_rng(0)
+    makers = {
+        "w": lambda: rng.integers(-500, 500, 300),
+        "t": lambda: rng.choice(rng.normal(size=2), 300),
+        "d": lambda: rng.normal(size=300).round(2),
+        "l": lambda: rng.choice(CODES, 300),
+        "c": lambda: rng.normal(size=300),
+    }
+    X = np.column_stack([makers[kind]() for kind in (kinds * width)[:width]]).astype(dtype)
+    y = (np.arange(300) < 40).astype(int)
+    dense, stored = (new_rows(SMOTE(), rows, y, 300) for rows in (X, sparse.csr_array(X)))
+    np.testing.assert_array_equal(stored.toarray(), dense)
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_counts_keep_their_range_where_rows_step_beyond_their_seeds(dtype, container):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 1000, (600, 3))
+    y = (X[:, 0] > 850).astype(int)
+    plain = new_rows(manifill.SVMSMOTE(snap=False), X.astype(float), y)
+    new = new_rows(manifill.SVMSMOTE(snap=dtype is float), container(X.astype(dtype)), y)
+    assert plain.max() > X.max() + 1
+    assert X.min() <= new.min() < new.max() == X.max()

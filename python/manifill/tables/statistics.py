@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from manifill import _core
-from manifill._checks import is_sparse
+from manifill._checks import is_sparse, native_csr
 from manifill._types import Floats
 
 _KEPT_BITS, _STEPS_PER_DEVIATION = 24, 1024
@@ -39,8 +39,7 @@ class Statistics:
     @classmethod
     def of(cls, numbers: Any, n_jobs: int | None = None) -> "Statistics":
         if is_sparse(numbers):
-            arrays = numbers.data, numbers.indices, numbers.indptr
-            return cls(*_core.sparse_moments(*arrays, numbers.shape[1]))
+            return cls(*_core.sparse_moments(native_csr(numbers)))
         return cls(*_core.column_moments(numbers, n_jobs))
 
     @classmethod

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from scipy import sparse
+
 from manifill._checks import canonical_rows as sparse_rows
 from manifill._types import Indices
 
