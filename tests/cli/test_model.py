@@ -202,3 +202,14 @@ def test_the_guide_runs_in_the_shell():
     scored = pd.read_csv("scored.csv")
     assert 0.01 < scored["prediction"].mean() < 0.035
     assert Path("fraud.html").exists()
+
+
+@pytest.mark.parametrize("sign", ["%", " %"])
+def test_bare_numbers_are_not_taken_for_the_percentages_of_fitting(sign):
+    rows = labelled(200).assign(rate=[f"{at % 40}.5{sign}" for at in range(200)])
+    rows.to_csv("old.csv", index=False)
+    rows.assign(rate=0.125).to_csv("new.csv", index=False)
+    succeed("fit", "old.csv", "m", "--target", "label")
+    error = fail("predict", "m", "new.csv", "out.csv")
+    assert "'rate'" in error
+    assert "--categorical" not in error

@@ -208,3 +208,10 @@ def test_undersampling_keeps_the_rows_that_it_keeps_in_memory():
     mixed().write_parquet("in.parquet", row_group_size=40)
     both_ways("in.parquet", "out.parquet", "--sampler", "RandomUnderSampler", "--ignore", "id")
     assert pl.read_parquet("out.parquet").height == 30
+
+
+def test_too_many_rows_for_a_sheet_are_refused_before_any_is_written(monkeypatch):
+    monkeypatch.setattr(Writer, "old", None)
+    mixed().drop("tags").write_parquet("in.parquet")
+    options = "--target", "kind", "--sampler", "random", "--rows", "asks=2000000", *SMALL
+    assert "A sheet holds" in fail("resample", "in.parquet", "out.xlsx", *options)

@@ -200,6 +200,7 @@ def fit(source: Source, **options: Any) -> None:
 @_with_file_options
 def predict(model: Path, path: Path, out: Path, **options: Any) -> None:
     """Write a file's rows with a model's predictions and probabilities."""
+    prepare_arrow()
     from manifill.cli.model import predict
 
     with rereadable(path) as path:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from manifill import _names
 from manifill._checks import import_extra
@@ -16,7 +15,7 @@ from manifill.cli.file import Column
 from manifill.cli.inference import Speller
 from manifill.cli.reading import open_file
 from manifill.cli.source import Source
-from manifill.cli.spelling import as_words
+from manifill.cli.spelling import as_words, first_missing
 from manifill.cli.table import Table, read_table
 
 
@@ -49,8 +48,7 @@ def _ordered(times: Column | None, name: str) -> Any:
 
 
 def _complete(values: Column, name: str, option: str) -> Column:
-    is_missing = values.is_null(nan_is_null=pa.types.is_floating(values.type))
-    if (row := pc.index(is_missing, True).as_py()) >= 0:
+    if (row := first_missing(values)) >= 0:
         raise ValueError(f"{name!r} is empty in data row {row + 1:,}, but {option} needs a value.")
     return values
 

@@ -1,6 +1,5 @@
 """`manifill fit` and `manifill predict`: AutoClassifier on files."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -20,18 +19,17 @@ from manifill.cli.held_out import draft_of_report, read_for_folds
 from manifill.cli.model_file import Saved
 from manifill.cli.reading import open_file
 from manifill.cli.source import Source
-from manifill.cli.spelling import Spelling
+from manifill.cli.spelling import CellError, Spelling
 from manifill.cli.survey import Reading
 from manifill.cli.writing import check_fits, format_of, write_pieces
 from manifill.decisions.folds import Split, in_time_order
 from manifill.decisions.rules import parse_rule, read_rule
 from manifill.tables.metadata import read_groups
+from manifill.tables.numbers import EXACT_IN_FLOAT64
 
 _FOLDS_IN_TIME = 3
 _ROWS_AT_ONCE = 100_000  # A file that is read whole must still show its progress.
-_EXACT_IN_A_FLOAT = 2**53
 _TYPED = ("whole", "number", "date", "truth")
-_ADVICE_FOR_FITTING = r", or pass --categorical .*"
 
 
 @dataclass
@@ -82,7 +80,7 @@ def _loosened(reading: Reading, X: pa.Table) -> Reading:
 
 
 def _is_exact_as_floats(numbers: Any) -> bool:
-    return all(abs(end or 0) < _EXACT_IN_A_FLOAT for end in pc.min_max(numbers).as_py().values())
+    return all(abs(end or 0) < EXACT_IN_FLOAT64 for end in pc.min_max(numbers).as_py().values())
 
 
 def predict(model_path: Path, path: Path, out: Path, header: bool | None, **options: Any) -> None:
@@ -151,8 +149,8 @@ def _scored(
     for cells, first_row in chain([next(pieces, (file.schema.empty_table(), 1))], pieces):
         try:
             X = reading.X(cells, first_row)
-        except ValueError as error:
-            raise ValueError(re.sub(_ADVICE_FOR_FITTING, ".", str(error))) from error
+        except CellError as error:
+            raise ValueError(f"{error.args[0]}.") from error
         probabilities = model.predict_proba(X)
         predicted = model.classes_for(probabilities)
         counts.update(predicted.tolist())

@@ -14,10 +14,10 @@ from manifill.cli.dataset import Writer, drained, open_partitions
 from manifill.cli.file import File
 from manifill.cli.memory import memory_bytes
 from manifill.cli.request import Counts, Request
-from manifill.cli.samplers import set_strategy
+from manifill.cli.samplers import planned_sizes, set_strategy
 from manifill.cli.source import Source
-from manifill.cli.table import Table, check_classes, describe
-from manifill.cli.writing import format_of, write_pieces
+from manifill.cli.table import Table, check_target, describe
+from manifill.cli.writing import check_room, format_of, write_pieces
 from manifill.dask.fitting import check_sampler, fit
 from manifill.dask.memory import Budget
 from manifill.dask.population import PartitionedPopulation
@@ -56,13 +56,13 @@ def resample_partitions(
         summaries, tallies = zip(*compute(surveys, "Counting"), strict=True)
         labels, example = merged_labels(tallies), summaries[0].example
         before = dict(zip(labels.classes, labels.counts, strict=True))
-        check_classes(source, before)
+        check_target(source, before)
         describe(Table(layout, example.X, example.y, example.rest), sum(labels.counts))
         set_strategy(sampler, request.strategy, request.counts, labels.classes)
         population = PartitionedPopulation(parts, summaries, tallies, labels, sampler, budget)
         selections, stretches = fit(sampler, population)
-        planned = sampler.sampling_strategy_  # the rows to keep, or else to add
-        after = before | {at: n + (0 if selections else before[at]) for at, n in planned.items()}
+        after = planned_sizes(sampler, before)
+        check_room(file.schema, sum(after.values()), draft)
         habits = None if draft.suffix else file.habits
         as_text = habits is None and format_of(draft) == "text"
         writer = Writer(layout, folder, request, sum(after.values()), habits, as_text)

@@ -1,6 +1,5 @@
 """`manifill resample`: balance a file."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,15 +16,14 @@ from manifill.cli.file import Column, File
 from manifill.cli.memory import memory_bytes
 from manifill.cli.reading import open_file
 from manifill.cli.request import Counts, Request
-from manifill.cli.samplers import make_sampler, set_strategy
+from manifill.cli.samplers import make_sampler, planned_sizes, set_strategy
 from manifill.cli.source import Source
 from manifill.cli.table import Table, TooLargeError, class_counts, read_table
-from manifill.cli.writing import check_fits, format_of, write_pieces
+from manifill.cli.writing import check_fits, check_room, format_of, write_pieces
 from manifill.tables.containers import take
 
 _COPIES = 5  # the input, its floats, the new rows, and the buffers of reading and writing
 _CELLS_A_PIECE, _FEWEST_ROWS_A_PIECE = 1 << 20, 2000
-_MOST_CELLS_A_BYTE = 8  # in a well packed file
 _CLASSES_SHOWN = 50
 
 
@@ -71,9 +69,7 @@ def _resample_in_memory(
         run = _grow if hasattr(sampler, "sample") else _run_whole
         kept, after, groups = run(sampler, table, size)
     n_rows = sum(after.values())
-    check_fits(file.schema, n_rows, kind)
-    if n_rows * len(file.schema) // _MOST_CELLS_A_BYTE > shutil.disk_usage(draft.parent).free:
-        raise ValueError(f"{n_rows:,} rows would not fit on the disk.")
+    check_room(file.schema, n_rows, draft)
 
     def old_rows() -> Iterator[tuple[pa.Table, Indices]]:
         if kind != "text":
@@ -108,16 +104,8 @@ def _resample_in_memory(
 
 def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Iterable[_Group]]:
     """Fit now, and draw the rows of `fit_resample` as they are written."""
-    from manifill.samplers.machinery.base import fit_population  # once scikit-learn is loaded
-
-    population = sampler._read(table.X, table.y)
-    population.table.check()
-    plan, fit = fit_population(sampler, population)
-    population.drop_index()
-    fit.keep_rows(population)
-    fit.assign_to(sampler)
-    labels = population.labels
-    counts = [count + plan.added.get(number, 0) for number, count in enumerate(labels.counts)]
+    labels, fit = sampler._fit_for_sample(table.X, table.y, with_idle=False)
+    before = dict(zip(labels.classes, labels.counts, strict=True))
 
     def pieces(number: int) -> Iterator[tuple[pa.Table, Column, Indices]]:
         stream = fit.streams[number]
@@ -128,7 +116,7 @@ def _grow(sampler: Any, table: Table, size: int) -> tuple[Indices, Counts, Itera
             yield X, y, stream.seeds(start, stop, fit.n_jobs)
 
     groups = [(members, pieces(number)) for number, members in fit.members.items()]
-    return np.arange(len(table.y)), dict(zip(labels.classes, counts, strict=True)), groups
+    return np.arange(len(table.y)), planned_sizes(sampler, before), groups
 
 
 def _run_whole(sampler: Any, table: Table, _: int) -> tuple[Indices, Counts, Iterable[_Group]]:

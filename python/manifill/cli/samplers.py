@@ -67,3 +67,9 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return _CONSTANTS.get(text.lower(), text)
+
+
+def planned_sizes(sampler: Any, before: dict[Any, int]) -> dict[Any, int]:
+    """A fitted oversampler's strategy has the rows to add, and an under-sampler's those to keep."""
+    adds = hasattr(sampler, "sample")
+    return before | {at: n + before[at] * adds for at, n in sampler.sampling_strategy_.items()}

@@ -44,6 +44,20 @@ matches = pc.match_substring_regex
 replaced = pc.replace_substring_regex
 
 
+class CellError(ValueError):
+    """The advice about options holds only where the command is free to choose a column's role."""
+
+    def __str__(self) -> str:
+        problem, name = self.args
+        return f"{problem}, or pass --categorical {name!r} or --ignore {name!r}."
+
+
+def first_missing(values: Column) -> int:
+    """Its position, or -1."""
+    is_missing = values.is_null(nan_is_null=pa.types.is_floating(values.type))
+    return int(pc.index(is_missing, True).as_py())
+
+
 class Spelling(NamedTuple):
     """How one column is read. Cells that a file stores with a type of their own keep it."""
 
@@ -72,15 +86,12 @@ class Spelling(NamedTuple):
             "date": f"a date like the others ({self.date_format})",
             "truth": "true or false",
         }.get(self.kind, f"a number like the others, whose --decimal is {self.decimal or '.'!r}")
-        raise ValueError(
-            f"{culprit(name, text, pc.and_(values.is_null(), text.is_valid()), first_row)}, which "
-            f"is not {expected}. Correct or empty such cells, or pass --categorical {name!r} or "
-            f"--ignore {name!r}."
-        )
+        cell = culprit(name, text, pc.and_(values.is_null(), text.is_valid()), first_row)
+        raise CellError(f"{cell}, which is not {expected}. Correct or empty such cells", name)
 
     def plain_numbers(self, cells: Column) -> Column | None:
         """The usual column, read many times faster than by the patterns; None for any other."""
-        if self.kind not in ("whole", "number") or self.suffix == "%":
+        if self.kind not in ("whole", "number") or "%" in self.suffix:
             return None
         is_whole = self.kind == "whole"
         others = b"" if is_whole or self.decimal == "," else b".eE+"

@@ -12,7 +12,16 @@ from manifill.cli import console, header
 from manifill.cli.file import Column, File, is_number
 from manifill.cli.inference import Speller
 from manifill.cli.source import Source
-from manifill.cli.spelling import GAPS, Spelling, as_words, culprit, matches, replaced, without
+from manifill.cli.spelling import (
+    GAPS,
+    Spelling,
+    as_words,
+    culprit,
+    first_missing,
+    matches,
+    replaced,
+    without,
+)
 
 _ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__|__null_dask_index__")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|nr|key))|.*[a-z]I[Dd]")
@@ -48,8 +57,7 @@ class Reading:
         if self.labels.kind == "whole":
             column = replaced(column, r"\.0+\s*$", "")
         y = self.labels.read(column, self.target, first_row)
-        is_missing = y.is_null(nan_is_null=pa.types.is_floating(y.type))
-        if (row := pc.index(is_missing, True).as_py()) >= 0:
+        if (row := first_missing(y)) >= 0:
             raise ValueError(
                 f"The target {self.target!r} is empty in data row {first_row + row:,}. Give each "
                 "row a class, or remove it."
@@ -141,7 +149,7 @@ class Survey:
             return spelling
         if pc.all(matches(text, r"^[-+]?(0|[1-9][0-9]{0,17})(\.0+)?$")).as_py():
             spelling = Spelling("whole")
-        elif pc.all(matches(text, "(?i)^(true|false)$")).as_py():
+        elif Spelling("truth").parse(text).null_count == text.null_count < len(text):
             spelling = Spelling("truth")
         else:
             text = without(words, _NEVER_LABELS)

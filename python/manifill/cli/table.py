@@ -110,7 +110,7 @@ def read_table(source: Source, file: File | None = None, room: float | None = No
     file = file or open_file(source)
     with console.step(source.reading, file.n_rows) as advance:
         table = _read(file, source, room, advance)
-    check_classes(source, class_counts(table.y))
+    check_target(source, class_counts(table.y))
     describe(table, len(table.y))
     return table
 
@@ -182,7 +182,7 @@ def class_counts(y: Column) -> dict[Any, int]:
     return dict(sorted(zip(*(column.to_pylist() for column in counts.flatten()), strict=True)))
 
 
-def check_classes(source: Source, counts: dict[Any, int]) -> None:
+def check_target(source: Source, counts: dict[Any, int]) -> None:
     is_declared = _names.folded(source.target) in map(_names.folded, source.categorical)
     if len(counts) > _CLASSES_ALWAYS_BELIEVED and not is_declared and _are_no_classes(counts):
         raise ValueError(

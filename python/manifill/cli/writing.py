@@ -1,6 +1,7 @@
 """From pieces of a table to a file, in the format that its name asks for."""
 
 import io
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -24,6 +25,9 @@ _BYTES_A_JOB, _BYTES_A_JOB_AND_COLUMN = 1 << 20, 1 << 12
 
 def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+_MOST_CELLS_A_BYTE = 8  # in a well packed file
 
 
 def format_of(path: Path) -> Format:
@@ -53,6 +57,13 @@ def check_fits(schema: pa.Schema, n_rows: int, kind: Format) -> None:
             f"A sheet holds {sheets.MOST_ROWS:,} rows of {sheets.MOST_COLUMNS:,} columns, not "
             f"{n_rows:,} of {len(schema):,}. Write .csv or .parquet."
         )
+
+
+def check_room(schema: pa.Schema, n_rows: int, draft: Path) -> None:
+    """Once the number of rows is known, and before any is made. A folder holds Parquet."""
+    check_fits(schema, n_rows, format_of(draft) if draft.suffix else "parquet")
+    if n_rows * len(schema) // _MOST_CELLS_A_BYTE > shutil.disk_usage(draft.parent).free:
+        raise ValueError(f"{n_rows:,} rows would not fit on the disk.")
 
 
 def write_pieces(

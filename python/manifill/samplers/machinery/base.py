@@ -30,7 +30,7 @@ from manifill.samplers.machinery.population import (
     Population,
 )
 from manifill.samplers.machinery.tags import sampler_tags
-from manifill.tables import Roles, read_labelled
+from manifill.tables import Labels, Roles, read_labelled
 
 _Class = TypeVar("_Class")
 Fitter = Callable[[Minority], Model]
@@ -60,11 +60,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any) -> Self:
         """Set the fitted attributes. An oversampler is then ready for `sample`."""
-        population = self._read(X, y)
-        population.table.check()
-        fit = self._fit(population, self._plan(population))
-        fit.keep_rows(population)
-        fit.assign_to(self)
+        self._fit_for_sample(X, y, with_idle=True)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -89,6 +85,17 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc
                 raise AttributeError("sample_indices_ is set by fit_resample.")
             fitted["sample_indices_"] = fitted["_fitted"].sources()
         return np.asarray(fitted["sample_indices_"])
+
+    def _fit_for_sample(self, X: Any, y: Any, with_idle: bool) -> tuple[Labels, Fit]:
+        """Idle classes are those that the strategy covers, but that need no new rows."""
+        population = self._read(X, y)
+        population.table.check()
+        plan = self._plan(population)
+        fit = self._fit(population, plan, None if with_idle else plan.growing)
+        population.drop_index()
+        fit.keep_rows(population)
+        fit.assign_to(self)
+        return population.labels, fit
 
     def _check_parameters(self) -> None:
         """Raise for a bad parameter of the sampler's own, before any work."""
