@@ -4,10 +4,9 @@ import numpy as np
 import torch
 from imblearn.over_sampling import SMOTE
 
-from bench_smote import same_counts
 from inputs import KINDS, imbalanced
 from manifill import DAESampler, KDESampler, LocalManifoldSampler, PCASampler
-from races import Race, as_test
+from races import Race, as_test, same_counts
 
 SIZES = [(200_000, 20_000, 32), (50_000, 5_000, 784), (284_807, 492, 30)]
 SURVEY = [

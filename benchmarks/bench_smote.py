@@ -6,12 +6,7 @@ from sklearnex.neighbors import NearestNeighbors
 
 from inputs import KINDS, imbalanced
 from manifill import SMOTE
-from races import Race, as_test
-
-
-def same_counts(ours, theirs):
-    assert ours[0].shape == theirs[0].shape
-    assert np.array_equal(np.bincount(ours[1]), np.bincount(theirs[1]))
+from races import Race, as_test, same_counts
 
 
 def race(rows, minority, columns, kind="manifold", dtype=np.float64, k=5, **options):

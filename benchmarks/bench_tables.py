@@ -13,7 +13,7 @@ from sklearnex.neighbors import NearestNeighbors
 
 import manifill
 from inputs import imbalanced
-from races import Race, as_test
+from races import Race, as_test, same_counts
 
 SIZES = [(200_000, 20_000, 32), (50_000, 5_000, 784), (284_807, 492, 30)]
 TEXT_COLUMNS = [12, 13, 14, 15]
@@ -74,11 +74,6 @@ def through_numpy(sampler, X, y):
     if values.dtype == object:
         return pl.DataFrame(values.T.tolist(), frame.schema), pl.Series("y", labels)
     return pl.from_numpy(values, frame.columns, orient="row"), pl.Series("y", labels)
-
-
-def same_counts(ours, theirs):
-    assert np.shape(ours[0]) == np.shape(theirs[0])
-    np.testing.assert_equal(*(np.unique(out[1], return_counts=True) for out in (ours, theirs)))
 
 
 def race(table, size, survey=False):

@@ -13,10 +13,9 @@ from sklearn.decomposition import PCA
 from sklearn.naive_bayes import GaussianNB
 
 import manifill.dask
-from bench_smote import same_counts
 from inputs import imbalanced
 from manifill import SMOTE, AutoSampler, EmbeddingSampler, ResampledClassifier
-from races import Race, as_test
+from races import Race, as_test, same_counts
 
 THEIR_SMOTE = imblearn.over_sampling.SMOTE(random_state=0)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import pytest
 
 OURS = "manifill"
@@ -57,3 +58,8 @@ def as_test(races):
         TIMES[race.title][name] = min([seconds, *again])
 
     return test
+
+
+def same_counts(ours, theirs):
+    assert np.shape(ours[0]) == np.shape(theirs[0])
+    np.testing.assert_equal(*(np.unique(out[1], return_counts=True) for out in (ours, theirs)))

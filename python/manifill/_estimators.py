@@ -10,6 +10,8 @@ from sklearn.base import clone, is_regressor
 
 from manifill._types import Floats
 
+SEED_LIMIT = 2**31  # of the seeds that we draw for other libraries; LightGBM takes no larger one
+
 
 def has_scores(estimator: Any) -> bool:
     return hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import unique_labels
 from manifill._checks import check_choice, check_integer, check_number
 from manifill._types import Floats
 from manifill._warnings import ManifillWarning, warn
+from manifill.decisions.metrics import geometric_mean
 
 __all__ = [
     "classification_report_imbalanced",
@@ -177,8 +178,7 @@ def geometric_mean_score(
         found = sensitivity_score(
             y_true, y_pred, labels=labels, average=None, sample_weight=sample_weight
         )
-        with np.errstate(divide="ignore"):
-            return float(np.exp(np.log(np.where(found == 0, correction, found)).mean()))
+        return float(geometric_mean(np.where(found == 0, correction, found)))
     sensitivity, specificity, _ = sensitivity_specificity_support(
         y_true,
         y_pred,
@@ -229,7 +229,7 @@ def make_index_balanced_accuracy(
                 average="macro" if average == "multiclass" else average,
             )
             value = score(*args, **kwargs) ** (2 if squared else 1)
-            return (1 + alpha * (sensitivity - specificity)) * value
+            return _dominance_weight(alpha, sensitivity, specificity) * value
 
         return index
 
@@ -290,7 +290,7 @@ def classification_report_imbalanced(
         y_true, y_pred, warn_for=["specificity"], **by_class
     )
     geometric = np.sqrt(sensitivity * specificity)
-    index = (1 + alpha * (sensitivity - specificity)) * geometric**2
+    index = _dominance_weight(alpha, sensitivity, specificity) * geometric**2
     scores = np.array([precision, recall, specificity, f1, geometric, index])
     lines = list(zip(names, scores.T.tolist(), support.tolist(), strict=True))
     means, total = [_mean(score, support) for score in scores], support.sum().item()
@@ -344,6 +344,10 @@ def _shares(parts: Floats, wholes: Floats, name: str, warn_for: Collection[str])
 
 def _mean(scores: Floats, weights: Floats) -> float:
     return float(np.average(scores, weights=weights)) if weights.any() else 0.0
+
+
+def _dominance_weight(alpha: float, sensitivity: Any, specificity: Any) -> Any:
+    return 1 + alpha * (sensitivity - specificity)
 
 
 def _as_text(lines: list[Any], footer: Any, digits: int) -> str:

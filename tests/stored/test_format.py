@@ -6,9 +6,11 @@ import pickle
 import pytest
 
 import manifill
+from manifill import ensemble
 from manifill._stored import FORMAT
 from manifill.dimension import Conformance
 from manifill.evaluation import Comparison
+from support.samplers import classes
 from support.stored import answers, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::manifill.ManifillWarning")
@@ -42,3 +44,11 @@ def test_a_later_format_is_refused(monkeypatch):
     monkeypatch.undo()
     with pytest.raises(ValueError, match=f"format {FORMAT + 1}.*Upgrade manifill"):
         pickle.loads(written)
+
+
+@pytest.mark.parametrize("name", ensemble.__all__)
+def test_an_ensemble_has_a_format_number_and_answers_alike(name):
+    X, y = classes(60, 12)
+    model = getattr(ensemble, name)(n_estimators=3, random_state=0).fit(X, y)
+    assert model.__getstate__()["manifill.format"] == FORMAT
+    assert (pickle.loads(pickle.dumps(model)).predict_proba(X) == model.predict_proba(X)).all()

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from manifill import _core
 from manifill._blas import one_blas_thread
 from manifill._checks import check_jobs, resolve_key
-from manifill._estimators import keeping_fit_on_error
+from manifill._estimators import SEED_LIMIT, keeping_fit_on_error
 from manifill._progress import progress
 from manifill._stored import Stored, record
 from manifill._types import Floats, Indices, Seed
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 # Up to this size, folds run side by side. Beyond it they take turns on all threads, to save memory.
 _CELLS_OF_A_SMALL_TABLE = 5_000_000
-_SEED_LIMIT = 2**31
 
 
 class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -104,7 +103,7 @@ class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[mi
             problem = Problem.read(X, y, sample_weight, groups, self.cv, rng)
             problem.check(rule)
             validate_data(self, X, skip_check_array=True)
-            self._fitted, margins = self._fit_folds(problem, int(rng.integers(_SEED_LIMIT)))
+            self._fitted, margins = self._fit_folds(problem, int(rng.integers(SEED_LIMIT)))
             self._blend, thresholds, self._held_out = HeldOut.settle(problem, margins, rule, rng)
             self.classes_ = problem.classes
             self.threshold_ = as_attribute(thresholds)

@@ -25,6 +25,11 @@ def judged_classes(n_classes: int, rarest: int) -> list[int]:
     return [rarest] if n_classes == 2 else list(range(n_classes))
 
 
+def geometric_mean(recalls: Floats) -> Floats:
+    """Over the first axis. Roots come first, so that many classes cannot underflow."""
+    return np.asarray(np.multiply.reduce(recalls ** (1 / len(recalls))))
+
+
 def label_metrics(
     hits: Floats, predicted: Floats, actual: Floats, rarest: int
 ) -> dict[str, Floats]:
@@ -33,7 +38,7 @@ def label_metrics(
     judged = judged_classes(len(hits), rarest)
     return {
         "balanced_accuracy": np.add.reduce(recalls) / len(hits),
-        "g_mean": np.multiply.reduce(recalls) ** (1 / len(hits)),
+        "g_mean": geometric_mean(recalls),
         "f1": np.add.reduce(f1.take(judged, axis=0)) / len(judged),
         "recall": recalls[rarest],
     }

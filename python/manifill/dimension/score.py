@@ -130,11 +130,11 @@ def conformance_all(
     names = [check_choice(name, "method", METHODS) for name in methods]
     most = _DEFAULT_MAX_FACTORS if max_factors is None else max_factors
     most = check_integer(most, "max_factors")
-    seed = resolve_key(random_state)
+    key = resolve_key(random_state)
     sample, threads = read_sample(X), min(blas_threads(), cpu_limit())
     is_small = min(sample.table.n_rows, len(sample.columns)) < _SIZE_WORTH_THREADS
     with one_blas_thread() if is_small else nullcontext(), progress("Counting factors"):
-        study = _Study(sample, most, seed, threads)
+        study = _Study(sample, most, key, threads)
         return {name: _run(study, name) for name in names}
 
 

@@ -48,9 +48,9 @@ class _Bagging(members.Averaging):
             return _fit_member(template, training, members.seed_of(key, number), rows, columns)
 
         fitted = members.fit_all(self, fit, numbers, self._is_of_trees())
-        for at, name in enumerate(("estimators_", "estimators_features_", "_recipes")):
-            earlier = getattr(self, name) if numbers.start else []
-            setattr(self, name, earlier + [parts[at] for parts in fitted])
+        members.keep_fitted(
+            self, ("estimators_", "estimators_features_", "_recipes"), fitted, numbers
+        )
         self.estimator_, self.sampler_ = template, template[0]
         members.score_out_of_bag(self, training, self.estimators_features_)
         return self
@@ -191,10 +191,10 @@ def _fit_member(
     """`rows` and `columns` say how many to draw, and whether with replacement."""
     member, bag = members.seeded(template, seed), _bag(seed, len(training), *rows, [])
     features = _bag(seed + 1, training.X.shape[1], *columns, [])
-    counts = np.bincount(training.labels.codes[bag], minlength=len(training.members))
-    lacking = [training.members[number] for number in np.flatnonzero(counts == 0)]
+    counts = np.bincount(training.labels.codes[bag], minlength=len(training.rows_by_class))
+    lacking = [training.rows_by_class[number] for number in np.flatnonzero(counts == 0)]
     extra = [int(own[seed % len(own)]) for own in lacking]
-    bag = np.append(bag, extra) if extra else bag
+    bag = _bag(seed, len(training), *rows, extra) if extra else bag
     fitted = member
     if type(member[0]) is RandomUnderSampler:  # only the rows that it keeps need be copied
         bag, fitted = training.draw(member[0], bag), member[1]

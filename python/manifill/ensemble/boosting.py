@@ -62,8 +62,7 @@ def boost(
         is_wrong = member.predict(X, **unchecked) != y
         if not fitted and weights[is_wrong].sum() >= chance:
             # It may have learnt from classes of equal size, so judge it by classes of equal weight.
-            totals = np.bincount(codes, weights)
-            weights /= np.count_nonzero(totals) * np.where(totals > 0, totals, 1)[codes]
+            weights = members.balanced(weights, codes)
         error = weights[is_wrong].sum()
         if error >= chance:
             if fitted:

@@ -11,10 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_sample_weight
 
 from manifill._checks import resolve_key
+from manifill._stored import Stored
 from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.training import Training, under_sampler
-from manifill.pipeline import Pipeline, make_pipeline
 
 _OF_TREES = (
     *("criterion", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
@@ -24,7 +24,7 @@ _OF_TREES = (
 
 
 @dataclass(eq=False, repr=False)
-class BalancedRandomForestClassifier(RandomForestClassifier):  # type: ignore[misc]
+class BalancedRandomForestClassifier(Stored, RandomForestClassifier):  # type: ignore[misc]
     """A random forest whose trees each learn from as many rows of every class as the rarest has.
 
     Parameters
@@ -101,9 +101,7 @@ warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
             numbers,
             True,
         )
-        for at, name in enumerate(("estimators_", "samplers_", "_bootstraps")):
-            earlier = getattr(self, name) if numbers.start else []
-            setattr(self, name, earlier + [parts[at] for parts in grown])
+        members.keep_fitted(self, ("estimators_", "samplers_", "_bootstraps"), grown, numbers)
         self.estimator_, self.base_sampler_, self.n_outputs_ = self._tree(), under_sampler(self), 1
         members.score_out_of_bag(self, training, repeat(slice(None)))
         return self
@@ -112,9 +110,7 @@ warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
         """The trees' mean. They learnt from balanced rows, so it overstates a rare class."""
         return members.by_blocks(super().predict_proba, X)
 
-    @property
-    def pipelines_(self) -> list[Pipeline]:
-        return [make_pipeline(*pair) for pair in zip(self.samplers_, self.estimators_, strict=True)]
+    pipelines_ = property(members.pipelines_of)
 
     @property
     def estimators_samples_(self) -> list[Indices]:
@@ -140,9 +136,7 @@ warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
             # Rows of weight 0 stay, so that every tree knows every class.
             counts, bootstrap = np.bincount(chosen, minlength=len(rows)) * 1.0, rows[chosen]
         if self.class_weight == "balanced_subsample":
-            classes = training.labels.codes[rows]
-            totals = np.bincount(classes, counts)
-            counts *= totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)[classes]
+            counts = members.balanced(counts, training.labels.codes[rows])
         if self.min_samples_split == 2 and self.min_samples_leaf == 1:
             # No rule counts rows, so a repeated row can be one heavier row, which is quicker.
             firsts = np.flatnonzero(np.diff(rows, prepend=-1))

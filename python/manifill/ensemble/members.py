@@ -17,14 +17,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill import _core
 from manifill._checks import check_integer, check_jobs, check_number, column_names, is_sparse
-from manifill._estimators import final_step, keeping_fit_on_error, nested_parameters
+from manifill._estimators import SEED_LIMIT, final_step, keeping_fit_on_error, nested_parameters
 from manifill._progress import tracked
+from manifill._stored import Stored
 from manifill._types import Floats, Indices
 from manifill._warnings import ManifillWarning, warn
 from manifill.ensemble.training import Training, read_matrix
+from manifill.pipeline import Pipeline, make_pipeline
 from manifill.tables.containers import take
 
-_SEED_LIMIT = 2**31 - 1
 _ROWS_A_STEP = 50_000
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
@@ -39,7 +40,7 @@ def all_or_nothing(fit: _Fit) -> _Fit:
 
 
 def seed_of(key: int, number: int) -> int:
-    return _core.derive(key, number) % _SEED_LIMIT
+    return _core.derive(key, number) % SEED_LIMIT
 
 
 def seeded(template: Any, seed: int) -> Any:
@@ -104,6 +105,24 @@ def fit_all(ensemble: Any, fit: Callable[[int], Any], numbers: range, of_trees: 
     return list(tracked(fitted, "Fitting members", len(numbers)))
 
 
+def keep_fitted(ensemble: Any, names: tuple[str, ...], fitted: list[Any], numbers: range) -> None:
+    """Each member has a part for each attribute. They follow any that `warm_start` has kept."""
+    for at, name in enumerate(names):
+        earlier = getattr(ensemble, name) if numbers.start else []
+        setattr(ensemble, name, earlier + [parts[at] for parts in fitted])
+
+
+def balanced(weights: Floats, codes: Indices) -> Floats:
+    """Scaled so that all classes weigh the same, and together as much as before."""
+    totals = np.bincount(codes, weights)
+    factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    return np.asarray(weights * factors[codes])
+
+
+def pipelines_of(ensemble: Any) -> list[Pipeline]:
+    return list(map(make_pipeline, ensemble.samplers_, ensemble.estimators_))
+
+
 def probabilities_of(member: Any, X: Any, classes: Any) -> Floats:
     """A column for each of the ensemble's classes. A member without probabilities votes."""
     if not hasattr(member, "predict_proba"):
@@ -159,7 +178,7 @@ def _accuracy(true: Any, predicted: Any) -> Any:
     return np.mean(true == predicted)
 
 
-class Averaging(ClassifierMixin, BaseEnsemble):  # type: ignore[misc]
+class Averaging(Stored, ClassifierMixin, BaseEnsemble):  # type: ignore[misc]
     """An ensemble that predicts by the mean of its members' probabilities."""
 
     def predict_proba(self, X: Any) -> Floats:

@@ -6,15 +6,15 @@ from typing import Any, Self
 from sklearn.ensemble import AdaBoostClassifier
 
 from manifill._checks import check_choice
+from manifill._stored import Stored
 from manifill._types import Floats, Indices, Seed
 from manifill.ensemble import members
 from manifill.ensemble.boosting import boost, check_booster, weak_learner
 from manifill.ensemble.training import Training, under_sampler
-from manifill.pipeline import Pipeline, make_pipeline
 
 
 @dataclass(eq=False, repr=False)
-class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
+class RUSBoostClassifier(Stored, AdaBoostClassifier):  # type: ignore[misc]
     """AdaBoost in which each round learns from a random under-sample.
 
     Parameters
@@ -72,6 +72,4 @@ class RUSBoostClassifier(AdaBoostClassifier):  # type: ignore[misc]
         """The members' weighted votes."""
         return members.by_blocks(super().decision_function, X)
 
-    @property
-    def pipelines_(self) -> list[Pipeline]:
-        return [make_pipeline(*pair) for pair in zip(self.samplers_, self.estimators_, strict=True)]
+    pipelines_ = property(members.pipelines_of)

@@ -74,7 +74,7 @@ class SelfPacedEnsembleClassifier(members.Averaging):
             hardness, pace = denied / max(number, 1), np.tan(np.pi / 2 * number / count)
             drawn = [
                 own[_draw(hardness[own], sizes[at], n_bins, pace, rng)] if at in sizes else own
-                for at, own in enumerate(training.members)
+                for at, own in enumerate(training.rows_by_class)
             ]
             rows, member = (
                 np.concatenate(drawn),

@@ -40,7 +40,7 @@ class Training:
     X: Any
     y: Any
     labels: Labels
-    members: list[Indices]  # each class's rows
+    rows_by_class: list[Indices]
     weights: Floats | None
 
     @classmethod
@@ -50,11 +50,11 @@ class Training:
         check_single_output(y)
         labels.check_several()
         weights = read_weights(sample_weight, X, table.n_rows)
-        members = [labels.members(number) for number in range(len(labels.classes))]
+        by_class = [labels.members(number) for number in range(len(labels.classes))]
         training = cls(
-            read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, members, weights
+            read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, by_class, weights
         )
-        classes = training.y[[rows[0] for rows in members]]
+        classes = training.y[[rows[0] for rows in by_class]]
         is_continued = getattr(ensemble, "warm_start", False) and hasattr(ensemble, "estimators_")
         if is_continued and not np.array_equal(classes, ensemble.classes_):
             raise ValueError(f"warm_start needs the classes {ensemble.classes_}, not {classes}.")
@@ -74,16 +74,16 @@ class Training:
 
     def draw(self, sampler: RandomUnderSampler, bag: Indices | None = None) -> Indices:
         """The rows that a sampler keeps of the table, or of a bag from it. It is left fitted."""
-        labels, members, strategy = self.labels, self.members, sampler.sampling_strategy
+        labels, by_class, strategy = self.labels, self.rows_by_class, sampler.sampling_strategy
         if bag is not None:
             codes = labels.codes[bag]
-            members = [np.flatnonzero(codes == number) for number in range(len(members))]
+            by_class = [np.flatnonzero(codes == number) for number in range(len(by_class))]
         if bag is None or callable(strategy) or isinstance(strategy, Mapping):
-            sizes = {at: min(size, len(members[at])) for at, size in self.sizes(strategy).items()}
+            sizes = {at: min(size, len(by_class[at])) for at, size in self.sizes(strategy).items()}
         else:
-            sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, members)]))
-        counts, key = list(map(len, members)), resolve_key(sampler.random_state)
-        rows = positions_at(members, random_ranks(counts, sizes, sampler.replacement, key))
+            sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, by_class)]))
+        counts, key = list(map(len, by_class)), resolve_key(sampler.random_state)
+        rows = positions_at(by_class, random_ranks(counts, sizes, sampler.replacement, key))
         sampler.__dict__.update(
             sample_indices_=rows,
             sampling_strategy_={labels.classes[number]: sizes[number] for number in sizes},

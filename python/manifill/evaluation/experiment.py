@@ -7,7 +7,7 @@ import numpy as np
 
 from manifill import _progress
 from manifill._checks import check_integer, check_jobs, resolve_key
-from manifill._estimators import nested_parameters
+from manifill._estimators import SEED_LIMIT, nested_parameters
 from manifill._types import Seed
 from manifill._warnings import CostWarning, warn
 from manifill.decisions.metrics import METRICS, judged_classes
@@ -26,7 +26,7 @@ from manifill.evaluation.methods import (
     read_samplers,
 )
 from manifill.evaluation.outcomes import Outcome
-from manifill.evaluation.plan import SEED_LIMIT, Plan
+from manifill.evaluation.plan import Plan
 from manifill.evaluation.running import run_all
 from manifill.evaluation.setup import Setup
 from manifill.evaluation.splits import Splits, plan_splits

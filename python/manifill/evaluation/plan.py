@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manifill._estimators import SEED_LIMIT
 from manifill.decisions.folds import Split
 from manifill.evaluation.data import Data
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.setup import Setup
 from manifill.tables import Table
 
-SEED_LIMIT = 2**31
 _TEST_ROWS_PER_TRAINING_ROW = 5
 
 
