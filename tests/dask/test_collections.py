@@ -220,6 +220,17 @@ def test_auto_gives_a_large_class_to_a_sampler_that_can_split_it(large_classes):
     )
 
 
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_auto_makes_the_same_new_combinations_of_categories_as_in_memory(dtype):
+    rng = np.random.default_rng(0)
+    levels = np.minimum(rng.geometric(0.3, (400, 6)), np.arange(400)[:, None] // 30 + 2)
+    X = pd.DataFrame(levels).add_prefix("c").astype(str).mask(levels == 4).astype(dtype)
+    y = pd.Series(np.r_[np.zeros(100, int), rng.choice(3, 300, p=[0.7, 0.2, 0.1])])
+    auto = m.AutoSampler(random_state=1)
+    check(auto, (X, y), (split(X, [90, 250]), split(y, [200])))
+    assert len(auto.fit_resample(X, y)[0].drop_duplicates()) > len(X)
+
+
 @pytest.mark.parametrize("rows", [150, 250])
 def test_a_large_class_that_keeps_all_its_components(rows, large_classes):
     X = np.random.default_rng(0).random((2 * rows + 20, 110))

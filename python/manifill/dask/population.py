@@ -15,7 +15,7 @@ from manifill.dask.survey import Reader, Summary, Tally, rows_of
 from manifill.dask.tasks import Lazy, compute, compute_merged, lazy, shared
 from manifill.neighbors.index import Found
 from manifill.samplers.machinery.fit import Stream
-from manifill.samplers.machinery.population import Distance, Population, positions_at
+from manifill.samplers.machinery.population import Distance, Population, count_levels, positions_at
 from manifill.samplers.machinery.snapping import sampled_positions
 from manifill.tables import Encoding, Labels, Rows, Statistics, Table, containers
 from manifill.tables.labels import read_labels
@@ -150,6 +150,12 @@ class PartitionedPopulation(Population):
             selections.append(Selection(lazy(_selected, part, shared(own)), length))
         return selections
 
+    def level_counts(self) -> list[Indices]:
+        known = self.reader.knowing(self._table), self._table.codes.max(axis=0), self.labels.classes
+        question = shared(known)
+        found = compute([lazy(_level_counts, part, question) for part in self.parts])
+        return [np.sum(counts, axis=0) for counts in zip(*found, strict=True)]
+
     def _is_held_of(self, number: int) -> Mask:
         return rows_of(self._held, {self.labels.classes[number]})
 
@@ -176,6 +182,13 @@ def _selected(part: Part, ranks: dict[Any, Indices]) -> Indices:
 
 def _statistics(part: Part, reader: Reader) -> Statistics:
     return reader(part).statistics
+
+
+def _level_counts(part: Part, question: tuple[Reader, Any, list[Any]]) -> list[Indices]:
+    reader, highest, classes = question
+    labels = read_labels(part.y, len(part))
+    numbers = np.array([classes.index(label) for label in labels.classes])[labels.codes]
+    return count_levels(reader(part).codes, highest, numbers, len(classes))
 
 
 def _search(part: Part, question: tuple[Rows, Reader, Distance], span: range, k: int) -> Found:

@@ -134,9 +134,10 @@ class AutoSampler(OverSampler):
     def _by_size(self, population: Population, plan: dict[Any, int]) -> Choice:
         labels, local = population.labels, LocalManifoldSampler(lean=_LEAN)
         if not len(population.columns.numeric):
-            if isinstance(population, LocalPopulation) and not labels.multilabel:
-                return SMOTEN(), "All columns are categories."
-            return local, "All columns are categories, and SMOTEN cannot run here: rows are copied."
+            if labels.multilabel:
+                return local, "All columns are categories, and SMOTEN needs one label for each row."
+            # A vote of more rows would wipe the rarer levels out, and trees would suffer.
+            return SMOTEN(k_neighbors=1), "All columns are categories."
         grown = [label for label in plan if plan[label]] or list(plan)
         count_of = dict(zip(labels.classes, labels.counts, strict=True))
         fewest = min(count_of[label] for label in grown)

@@ -5,7 +5,7 @@ Numbers are interpolated as by SMOTE. Each category is the commonest among the s
 
 import math
 from dataclasses import field
-from functools import partial
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from manifill.samplers.machinery.models import Model, VotedSegments
 from manifill.samplers.machinery.plan import Plan
 from manifill.samplers.machinery.population import Distance, LocalPopulation, Minority, Population
 from manifill.samplers.smote import SMOTE
-from manifill.tables import Labels, Roles, Rows
+from manifill.tables import Roles, Rows
 
 _BYTES_PER_CELL = 16  # its code, a working copy, and a donor for a new row
 
@@ -140,11 +140,10 @@ class SMOTEN(SMOTE):
             warn(f"{job}, so it needs as much memory as for dense X.", CostWarning)
         return super()._read(X, y)
 
-    @progress("Fitting")
     def _class_fitter(self, population: Population, fit: Fit) -> Fitter:
-        codes = population.rows(np.arange(population.n_rows)).codes
-        shares = [_class_shares(column + 1, population.labels) for column in codes.T]
-        return partial(self._vote_among_nearest, shares)
+        # Levels are counted at first use, as on Dask they get their codes when a class is gathered.
+        shares = cache(lambda: _class_shares(population))
+        return lambda minority: self._vote_among_nearest(shares(), minority)
 
     def _vote_among_nearest(self, shares: list[Floats], minority: Minority) -> Model:
         k, finder = neighbor_count(self.k_neighbors, "k_neighbors")
@@ -156,11 +155,11 @@ class SMOTEN(SMOTE):
         return VotedSegments.to_neighbors(minority.rows.numbers, voters)
 
 
-def _class_shares(levels: Any, labels: Labels) -> Floats:
-    """For each level of a column, the share of its rows that each class has."""
-    n_classes = len(labels.classes)
-    cells = levels.astype(np.int64) * n_classes + labels.codes
-    counts = np.bincount(cells, minlength=(int(levels.max()) + 1) * n_classes)
-    counts = counts.reshape(-1, n_classes)
-    shares: Floats = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return shares[:, 1:] if n_classes == 2 else shares  # of two, either tells the other
+@progress("Fitting")
+def _class_shares(population: Population) -> list[Floats]:
+    """For each level of each column, the share of its rows that each class has."""
+    first = int(len(population.labels.classes) == 2)  # of two, either tells the other
+    return [
+        counts[:, first:] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        for counts in population.level_counts()
+    ]

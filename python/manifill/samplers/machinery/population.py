@@ -98,6 +98,10 @@ class Population(ABC):
     def select(self, ranks: dict[int, Indices]) -> Any:
         """As a plan's `kept`: the rows of these ranks in their classes, and all other classes."""
 
+    @abstractmethod
+    def level_counts(self) -> list[Indices]:
+        """As `count_levels`, over all rows, for at least the levels of the gathered classes."""
+
     def others(self, number: int) -> Rows:
         """A copy of the rows in snapping's sample that are not of a class."""
         positions = sampled_positions(self)
@@ -154,6 +158,10 @@ class LocalPopulation(Population):
     def select(self, ranks: dict[int, Indices]) -> Indices:
         return positions_at(list(map(self.members, range(len(self.labels.classes)))), ranks)
 
+    def level_counts(self) -> list[Indices]:
+        codes, labels = self.table.codes, self.labels
+        return count_levels(codes, codes.max(axis=0), labels.codes, len(labels.classes))
+
     def index(self, distance: Distance) -> Index:
         """Of all rows. Classes that measure alike share it."""
         measure = distance.standard is None, replace(distance, standard=None)
@@ -184,6 +192,16 @@ def positions_at(members: Sequence[Indices], ranks: dict[int, Indices]) -> Indic
     """Ascending. A class that `ranks` leaves out gives all its members."""
     chosen = [rows[ranks.get(number, slice(None))] for number, rows in enumerate(members)]
     return np.sort(np.concatenate(chosen))
+
+
+def count_levels(codes: Any, highest: Any, classes: Any, n_classes: int) -> list[Indices]:
+    """For each column: its rows by level, from -1 for a gap to `highest`, and by class."""
+    counts = []
+    for column, size in zip(codes.T, highest.astype(np.int64) + 2, strict=True):
+        cells = (column.astype(np.int64) + 1) * n_classes + classes
+        flat = np.bincount(cells, minlength=size * n_classes)
+        counts.append(flat[: size * n_classes].reshape(size, n_classes))
+    return counts
 
 
 @dataclass
