@@ -1,4 +1,4 @@
-#include "bindings/bindings.hpp"
+#include "bindings/snapping.hpp"
 #include "synthesis/manifold/draw.hpp"
 #include "synthesis/manifold/fitting.hpp"
 
@@ -6,39 +6,6 @@ namespace manifill {
 namespace {
 
 using Doubles = Array<double>;
-
-const double* by_column(const Doubles& values, Index columns) {
-  require(values.size() == columns, "Expected a value for each column.");
-  return values.data();
-}
-
-// Views of a Python dataclass's fields, by name, which last as long as this does. Seeds and lists
-// are trusted to be in range: they come from our own streams and searches.
-class Fields {
- public:
-  Fields(py::object owner, Index columns) : owner_(std::move(owner)), columns_(columns) {}
-
-  template <class T>
-  T get(const char* name) {
-    const T value = owner_.attr(name).cast<T>();
-    if constexpr (std::is_base_of_v<py::object, T>) held_.append(value);
-    return value;
-  }
-
-  const double* columns(const char* name) { return by_column(get<Doubles>(name), columns_); }
-  Matrix<const Index> lists(const char* name) { return matrix(get<Array<Index>>(name)); }
-
-  Matrix<const double> rows(const char* name) {
-    const Matrix<const double> view = matrix(get<Doubles>(name));
-    require(view.rows > 0 && view.columns == columns_, "Expected rows as wide as out.");
-    return view;
-  }
-
- private:
-  py::object owner_;
-  Index columns_;
-  py::list held_;
-};
 
 DiagonalGaussians diagonal_gaussians(Fields& model) {
   return {model.rows("centres"), model.columns("deviations")};
@@ -60,7 +27,8 @@ LocalModel local_model(Fields& model) {
 }
 
 template <auto read_model, class T>
-void draw_model(const py::object& fitted, const py::object& asked, Array<T>& target) {
+void draw_model(const py::object& fitted, const py::object& asked, const std::optional<Snap>& snap,
+                Array<T>& target) {
   const Matrix<T> out = output_matrix(target);
   Fields fields(fitted, out.columns), unit(fitted.attr("units"), out.columns), request(asked, 0);
   const auto model = read_model(fields);
@@ -74,11 +42,11 @@ void draw_model(const py::object& fitted, const py::object& asked, Array<T>& tar
                             unit.columns("low"),          unit.columns("high"),
                             unit.columns("standard_low"), unit.columns("standard_high"),
                             unit.columns("approach"),     transform};
-  const Draw draw{span(request.get<Array<Index>>("seeds")), request.get<Key>("key"),
-                  request.get<Index>("start")};
+  const Draw draw{request.indices("seeds"), request.get<Key>("key"), request.get<Index>("start")};
   require(out.rows == draw.seeds.size, "out must have a row for each seed.");
+  const HeldSnapping<T> snapping(snap, out.rows, out.columns, false);
   without_gil(request.get<Jobs>("n_jobs"), [&](Team& team) {
-    dispatch([&](auto set) { draw_rows<set>(model, draw, units, out, team); });
+    dispatch([&](auto set) { draw_rows<set>(model, draw, units, snapping.get(), out, team); });
   });
 }
 
@@ -86,7 +54,8 @@ template <class T>
 Doubles standardised(const Array<T>& values, const Doubles& origins, const Doubles& scales,
                      Jobs n_jobs, double largest) {
   const Matrix<const T> rows = matrix(values);
-  const double *origin = by_column(origins, rows.columns), *scale = by_column(scales, rows.columns);
+  const double *origin = Fields::by_column(origins, rows.columns),
+               *scale = Fields::by_column(scales, rows.columns);
   Doubles result({rows.rows, rows.columns});
   without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
     dispatch([&](auto set) { standardise<set>(rows, origin, scale, largest, out, team); });
@@ -126,7 +95,7 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
 template <class T>
 void add_manifold_draws(py::module_& module) {
   const auto bind_draw = [&](const char* name, auto function) {
-    module.def(name, function, "model"_a, "draw"_a, "out"_a.noconvert());
+    module.def(name, function, "model"_a, "draw"_a, "snap"_a, "out"_a.noconvert());
   };
   bind_draw("draw_diagonal_gaussians", &draw_model<diagonal_gaussians, T>);
   bind_draw("draw_gaussians", &draw_model<gaussians, T>);

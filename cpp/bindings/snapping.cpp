@@ -26,7 +26,7 @@ py::tuple joined(const Items& items, const Select& list_of) {
 
 // `of_dtypes` has the first three limits, as far as the columns' dtypes set them.
 template <class T>
-Array<T> limits_of(const Rules& rules, const Reach& reach,
+Array<T> limits_of(const Rules& rules, const ColumnRanges& ranges,
                    const std::optional<py::array_t<T>>& of_dtypes) {
   constexpr T kAny[] = {-std::numeric_limits<T>::infinity(), std::numeric_limits<T>::infinity(), 0};
   Array<T> result({Index{kLimits}, static_cast<Index>(rules.profiles.size())});
@@ -36,7 +36,7 @@ Array<T> limits_of(const Rules& rules, const Reach& reach,
     for (const int which : {kLow, kHigh, kScale})
       limit(which) = of_dtypes ? *of_dtypes->data(which, at) : kAny[which];
     const Profile& profile = rules.profiles[at];
-    if (rules.is_bounded[at]) limit(kLow) = reach.low[at], limit(kHigh) = reach.high[at];
+    if (rules.is_bounded[at]) limit(kLow) = ranges.low[at], limit(kHigh) = ranges.high[at];
     if (profile.has_rule()) limit(kScale) = rules.kinds[at] == kConstant ? 0 : profile.scale;
     limit(kOrigin) = profile.origin;
     limit(kPrecision) = profile.precision;
@@ -46,7 +46,7 @@ Array<T> limits_of(const Rules& rules, const Reach& reach,
 
 // The fields of a Snapping record.
 template <class T>
-py::dict fields_of(const Rules& rules, const Reach& reach,
+py::dict fields_of(const Rules& rules, const ColumnRanges& ranges,
                    const std::optional<py::array_t<T>>& of_dtypes) {
   Columns listed, runs;
   for (std::size_t at = 0; at < rules.profiles.size(); ++at) {
@@ -54,7 +54,7 @@ py::dict fields_of(const Rules& rules, const Reach& reach,
   }
   for (const Range run : rules.unit_runs) runs.insert(runs.end(), {run.start, run.stop});
   return py::dict(
-      "limits"_a = limits_of(rules, reach, of_dtypes), "listed"_a = array_of(listed),
+      "limits"_a = limits_of(rules, ranges, of_dtypes), "listed"_a = array_of(listed),
       "values"_a = joined<T>(listed, [&](Index at) -> auto& { return rules.profiles[at].listed; }),
       "one_hot"_a = joined<Index>(rules.one_hot, [](auto& group) -> auto& { return group; }),
       "defaults"_a = array_of(rules.defaults), "unit_runs"_a = array_of(runs),
@@ -93,16 +93,16 @@ Learnt learn(const std::optional<Dense>& dense, const std::optional<Sparse>& spa
     evidence.rows = std::get<1>(*sparse).data();
     evidence.starts = std::get<2>(*sparse).data();
   }
-  const std::vector<double> ranges(ends.data(), ends.data() + ends.size());
-  const Reach reach{ranges.data(), ranges.data() + width, is_constant.data(), leaves_class};
+  const std::vector<double> limits(ends.data(), ends.data() + ends.size());
+  const ColumnRanges ranges{limits.data(), limits.data() + width, is_constant.data(), leaves_class};
   const Rules rules = without_gil(
-      n_jobs, [&](Team& team) { return learn_rules(evidence, categories, reach, team); });
+      n_jobs, [&](Team& team) { return learn_rules(evidence, categories, ranges, team); });
   const auto is_ruled = [&](auto kind) {
     return kind != kAnything && (kind != kConstant || leaves_class);
   };
   std::optional<py::dict> fields;
   if (!rules.relations.empty() || std::any_of(rules.kinds.begin(), rules.kinds.end(), is_ruled)) {
-    fields = fields_of(rules, reach, of_dtypes);
+    fields = fields_of(rules, ranges, of_dtypes);
   }
   return {fields, array_of(rules.kinds), rules.relations};
 }

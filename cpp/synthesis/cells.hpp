@@ -8,6 +8,18 @@
 namespace manifill {
 namespace {
 
+// A cell's chance is so many steps from 0 toward 1, which a float holds exactly.
+constexpr float kChanceStep = 0x1p-24f;
+
+template <class Column>
+inline Column chance_steps(Key row_key, Column column) {
+  return cell_bits(row_key, column) >> 8;
+}
+
+inline float chance_at(Key row_key, Index column) {
+  return static_cast<std::int32_t>(chance_steps<std::uint32_t>(row_key, column)) * kChanceStep;
+}
+
 template <int lanes>
 struct Cells {
   template <class T>
@@ -37,10 +49,9 @@ struct Cells {
     return converted<double>(signed_bits(key)) * 0x1p-32 + (0.5 + 0x1p-33);
   }
 
-  // On [0, 1), in steps that a float holds.
   template <class T>
   Of<T> chances(Key key) const {
-    return converted<T>((Of<std::int32_t>)((Of<std::uint32_t>)signed_bits(key) >> 8)) * T(0x1p-24);
+    return converted<T>((Of<std::int32_t>)chance_steps(key, columns())) * T{kChanceStep};
   }
 
   // On (-1, 1).
@@ -58,11 +69,15 @@ struct Cells {
   }
 
   Of<std::int32_t> signed_bits(Key key) const {
+    return (Of<std::int32_t>)cell_bits(key, columns());
+  }
+
+  Of<std::uint32_t> columns() const {
     static constexpr std::uint32_t kSteps[] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                8, 9, 10, 11, 12, 13, 14, 15};
     Of<std::uint32_t> steps;
     std::memcpy(&steps, kSteps, sizeof steps);
-    return (Of<std::int32_t>)cell_bits(key, steps + static_cast<std::uint32_t>(first));
+    return steps + static_cast<std::uint32_t>(first);
   }
 };
 

@@ -6,6 +6,7 @@ import numpy
 from numpy.typing import ArrayLike, NDArray
 
 _Floats: typing.TypeAlias = NDArray[numpy.floating[typing.Any]]
+_Snap: typing.TypeAlias = tuple[typing.Any, ArrayLike | None, int]
 _Csr: typing.TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, int]
 _SvmRows: typing.TypeAlias = _Floats | _Csr | tuple[_Floats]  # the last holds a kernel's values
 
@@ -93,9 +94,11 @@ def deal_slots(
 ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 def derive(key: int, counter: int) -> int: ...
 def distinct(values: numpy.ndarray) -> tuple[NDArray[numpy.int32], NDArray[numpy.int64]]: ...
-def draw_diagonal_gaussians(model: object, draw: object, out: _Floats) -> None: ...
-def draw_gaussians(model: object, draw: object, out: _Floats) -> None: ...
-def draw_local(model: object, draw: object, out: _Floats) -> None: ...
+def draw_diagonal_gaussians(
+    model: object, draw: object, snap: _Snap | None, out: _Floats
+) -> None: ...
+def draw_gaussians(model: object, draw: object, snap: _Snap | None, out: _Floats) -> None: ...
+def draw_local(model: object, draw: object, snap: _Snap | None, out: _Floats) -> None: ...
 def interpolate(
     rows: _Floats,
     seeds: ArrayLike,
@@ -104,7 +107,7 @@ def interpolate(
     reach: ArrayLike | None,
     key: int,
     start: int,
-    snap: tuple[typing.Any, ArrayLike | None, int] | None,
+    snap: _Snap | None,
     targets: collections.abc.Sequence[numpy.ndarray],
     n_jobs: int | None,
 ) -> None: ...
@@ -116,7 +119,7 @@ def interpolate_sparse(
     reach: ArrayLike | None,
     key: int,
     start: int,
-    snap: tuple[typing.Any, ArrayLike | None, int] | None,
+    snap: _Snap | None,
     n_jobs: int | None,
 ) -> tuple[NDArray[typing.Any], NDArray[numpy.int64], NDArray[numpy.int64]]: ...
 def kernel_matrix(
@@ -146,7 +149,7 @@ def shuffled_cycles(
 ) -> NDArray[numpy.int64]: ...
 def snap_rows(
     values: _Floats,
-    snap: tuple[typing.Any, ArrayLike | None, int],
+    snap: _Snap,
     start: int,
     n_jobs: int | None,
 ) -> None: ...

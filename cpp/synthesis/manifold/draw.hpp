@@ -9,6 +9,7 @@
 #include "infra/random.hpp"
 #include "infra/simd/dispatch.hpp"
 #include "infra/threads.hpp"
+#include "synthesis/snap/apply.hpp"
 
 namespace manifill {
 
@@ -48,8 +49,10 @@ struct LocalModel {
   double longest_step, own_noise;
 };
 
+// The rows are snapped on the way, if asked.
 template <InstructionSet, class Model, class T>
-void draw_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out, Team& team);
+void draw_rows(const Model& model, Draw draw, StandardUnits units, const Snapping<T>* snapping,
+               Matrix<T> out, Team& team);
 
 // Standard normal numbers: those that the Gaussian models use for the same key and row numbers.
 template <InstructionSet>

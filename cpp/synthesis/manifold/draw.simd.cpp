@@ -3,6 +3,7 @@
 #include <new>
 
 #include "synthesis/manifold/models.hpp"
+#include "synthesis/snap/rounding.hpp"
 
 namespace manifill {
 namespace {
@@ -74,17 +75,18 @@ inline void for_batches(Draw draw, Index start, Index stop, Index batch_rows, co
   Key keys[kMostBatchRows];
   for (Index first = start; first < stop; first += batch_rows) {
     const Index count = minimum(batch_rows, stop - first);
-    for (Index row = 0; row < count; ++row) keys[row] = derive(draw.key, draw.start + first + row);
+    fill_keys(draw.key, draw.start + first, count, keys);
     visit(first, Span<const Key>{keys, count});
   }
 }
 
 template <class Model, class T>
-void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out, Range part,
-                Index batch_rows) {
+void write_rows(const Model& model, Draw draw, StandardUnits units, const Snapping<T>* snapping,
+                Matrix<T> out, Range part, Index batch_rows) {
   Formula<Model> formula(model, batch_rows);
   using Row = decltype(formula.row(0, 0, 0));
   const Buffer<Row> rows(batch_rows);
+  Index unsnapped = part.start;
   for_batches(draw, part.start, part.stop, batch_rows, [&](Index first, Span<const Key> keys) {
     formula.begin_batch(keys);
     for (Index row = 0; row < keys.size; ++row) {
@@ -99,19 +101,25 @@ void write_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> ou
                              target);
       });
     }
+    const Index stop = first + keys.size;
+    if (snapping && stop >= minimum(part.stop, unsnapped + rows_at_once(out.columns))) {
+      snap_rows<kCompiledSet>(out.slice(unsnapped, stop), *snapping, draw.start, unsnapped);
+      unsnapped = stop;
+    }
   });
 }
 
 }  // namespace
 
 template <InstructionSet, class Model, class T>
-void draw_rows(const Model& model, Draw draw, StandardUnits units, Matrix<T> out, Team& team) {
+void draw_rows(const Model& model, Draw draw, StandardUnits units, const Snapping<T>* snapping,
+               Matrix<T> out, Team& team) {
   const auto write = [&](const auto& ready, Index batch_rows, Index multiply_adds_per_cell) {
     constexpr Index kMultiplyAddsPerWrite = 8;
     const Index cost = (3 + multiply_adds_per_cell / kMultiplyAddsPerWrite) * out.columns + 32;
     team.for_ranges(divide_up(out.rows, batch_rows), batch_rows * cost, [&](Index from, Index to) {
       const Range part{from * batch_rows, minimum(out.rows, to * batch_rows)};
-      write_rows(ready, draw, units, out, part, batch_rows);
+      write_rows(ready, draw, units, snapping, out, part, batch_rows);
     });
   };
   if constexpr (std::is_same_v<Model, Gaussians>) {
@@ -137,8 +145,9 @@ void fill_normal(Key key, Index start, Matrix<double> out, Team& team) {
   });
 }
 
-#define MANIFILL_DRAW(Model, T) \
-  template void draw_rows<kCompiledSet>(const Model&, Draw, StandardUnits, Matrix<T>, Team&)
+#define MANIFILL_DRAW(Model, T)                                                                \
+  template void draw_rows<kCompiledSet>(const Model&, Draw, StandardUnits, const Snapping<T>*, \
+                                        Matrix<T>, Team&)
 MANIFILL_DRAW(DiagonalGaussians, float);
 MANIFILL_DRAW(DiagonalGaussians, double);
 MANIFILL_DRAW(Gaussians, float);

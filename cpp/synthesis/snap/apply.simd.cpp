@@ -116,17 +116,14 @@ void choose_flags(Matrix<const T> rows, Index group, const float* chances,
   }
 }
 
-template <class T>
-MANIFILL_INLINE void set_flag(T& cell, bool is_set, Index column, Matrix<const T> limits) {
-  if (cell == cell) cell = limits.row(is_set ? kHigh : kLow)[column];
-}
-
-// In rows whose flags are all unset.
+// In rows whose flags are all unset, or missing.
 template <class T>
 void set_flags(Matrix<T> rows, Span<const Index> columns, const T* chosen, Matrix<const T> limits) {
+  const T* ends[] = {limits.row(kHigh), limits.row(kLow)};
   for (Index row = 0; row < rows.rows; ++row) {
-    const Index at = static_cast<Index>(chosen[row]), column = columns[at - (at == columns.size)];
-    set_flag(rows.row(row)[column], at < columns.size, column, limits);
+    const Index at = static_cast<Index>(chosen[row]), is_none = at == columns.size;
+    const Index column = columns[at - is_none];
+    rows.row(row)[column] = maximum(ends[is_none][column], rows.row(row)[column]);
   }
 }
 
@@ -150,14 +147,14 @@ void set_one_in_each(Span<T> values, const Index* columns, Key row_key,
     const T chosen = choose_flag(cell, {&members[from], to - from}, chance,
                                  snapping.defaults[group], snapping.limits, totals.data());
     for (Index at = 0; at < to - from; ++at) {
-      set_flag(cell(at), at == chosen, members[from + at], snapping.limits);
+      cell(at) = snapping.limits.row(at == chosen ? kHigh : kLow)[members[from + at]];
     }
   }
 }
 
 // The relations between columns are written once, for these two kinds of row.
 template <class T>
-struct DenseRow {
+struct AllCells {
   T* values;
 
   Index column(Index place) const { return place; }
@@ -165,7 +162,7 @@ struct DenseRow {
 };
 
 template <class T>
-struct SparseRow {
+struct StoredCells {
   T* values;
   Span<const Index> columns;
 
@@ -182,7 +179,7 @@ void scale_to_unit_length(Row row, const Snapping<T>& snapping) {
     const Index first = row.place(ends[0]), stop = row.place(ends[1]);
     double sums[8] = {};  // by column, so that zeros do not change the order of adding
     Index at = first;
-    if constexpr (std::is_same_v<Row, DenseRow<T>>) {
+    if constexpr (std::is_same_v<Row, AllCells<T>>) {
       for (; at + 8 <= stop; at += 8) {
         for (int lane = 0; lane < 8; ++lane) {
           sums[lane] += double{row.values[at + lane]} * row.values[at + lane];
@@ -261,7 +258,7 @@ void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Ind
   for (Index top = 0; top < all_rows.rows; top += height) {
     const Matrix<T> rows = all_rows.slice(top, std::min(all_rows.rows, top + height));
     const auto for_rows = [&](const auto& visit) {
-      for (Index row = 0; row < rows.rows; ++row) visit(DenseRow<T>{rows.row(row)}, row);
+      for (Index row = 0; row < rows.rows; ++row) visit(AllCells<T>{rows.row(row)}, row);
     };
     fill_keys(snapping.key, start + first + top, rows.rows, keys);
     for (Index group = 0; group < n_groups; ++group) {
@@ -292,7 +289,7 @@ void snap_rows(Matrix<T> all_rows, const Snapping<T>& snapping, Index start, Ind
 template <InstructionSet, class T>
 void snap_cells(Span<T> values, const Index* columns, const Snapping<T>& snapping, Index start,
                 Index number) {
-  const SparseRow<T> row{values.data, {columns, values.size}};
+  const StoredCells<T> row{values.data, {columns, values.size}};
   const Key row_key = derive(snapping.key, start + number);
   if (snapping.one_hot.size()) set_one_in_each(values, columns, row_key, snapping);
   scale_to_unit_length(row, snapping);

@@ -15,10 +15,10 @@ constexpr Index kRowsToRelate = 1024;
 
 class Learner {
  public:
-  Learner(const Evidence& evidence, Matrix<const std::int32_t> codes, const Reach& reach)
+  Learner(const Evidence& evidence, Matrix<const std::int32_t> codes, const ColumnRanges& ranges)
       : evidence_(evidence),
         codes_(codes),
-        reach_(reach),
+        ranges_(ranges),
         width_(evidence.width),
         is_free_(width_),
         parent_of_(width_, kUntied) {}
@@ -27,18 +27,18 @@ class Learner {
     rules.profiles.resize(width_);
     team.for_ranges(width_, evidence_.cells_per_column(), [&](Index from, Index to) {
       for (Index at = from; at < to; ++at) {
-        rules.profiles[at] = profile_of(evidence_, at, reach_.low[at], reach_.high[at]);
+        rules.profiles[at] = profile_of(evidence_, at, ranges_.low[at], ranges_.high[at]);
       }
     });
     for (Index at = 0; at < width_; ++at) {
       const Profile& profile = rules.profiles[at];
       int kind = profile.scale > 0 && profile.decimals < 0 ? kSteps : profile.decimals;
-      kind = reach_.is_constant[at] ? kConstant : profile.n_values ? kFew : kind;
+      kind = ranges_.is_constant[at] ? kConstant : profile.n_values ? kFew : kind;
       rules.kinds.push_back(kind);
       // Interpolation within the class keeps constants by itself, and rounding keeps to the range.
       const bool is_plain = kind == kConstant || (profile.decimals >= 0 && profile.is_dense);
       const bool has_range = kind < kAnything || kind == 0;
-      rules.is_bounded.push_back(reach_.leaves_class ? has_range : kind < kAnything && !is_plain);
+      rules.is_bounded.push_back(ranges_.leaves_class ? has_range : kind < kAnything && !is_plain);
       is_free_[at] = varies(at);
     }
   }
@@ -47,9 +47,9 @@ class Learner {
     std::vector<bool> may_belong(width_);
     for (Index at = 0; at < width_; ++at) {
       const Profile& profile = rules.profiles[at];
-      const bool is_whole = profile.decimals == 0 && (varies(at) || reach_.low[at] != 0);
+      const bool is_whole = profile.decimals == 0 && (varies(at) || ranges_.low[at] != 0);
       may_belong[at] =
-          -1 <= reach_.low[at] && reach_.high[at] <= 1 && !is_whole && !profile.is_flag();
+          -1 <= ranges_.low[at] && ranges_.high[at] <= 1 && !is_whole && !profile.is_flag();
     }
     for (const Range run : unit_runs(evidence_, may_belong)) {
       const auto first = rules.profiles.begin() + run.start, stop = first + run.size();
@@ -98,7 +98,7 @@ class Learner {
     if (chosen.size() > kMostRelated) chosen = ruled;
     // Interpolation keeps every sum by itself, as long as nothing is rounded.
     const bool seeks_sums = chosen.size() > 1 && chosen.size() <= 2 * kMostRelated &&
-                            (reach_.leaves_class || !ruled.empty());
+                            (ranges_.leaves_class || !ruled.empty());
     chosen.resize(std::min(chosen.size(), 2 * kMostRelated));
     const Index n_chosen = chosen.size(),
                 n_keys = codes_.columns + std::min(groups_.size(), kMostRelated);
@@ -148,7 +148,7 @@ class Learner {
  private:
   static constexpr Index kUntied = -1;
 
-  bool varies(Index column) const { return reach_.low[column] < reach_.high[column]; }
+  bool varies(Index column) const { return ranges_.low[column] < ranges_.high[column]; }
 
   // Some rows of the chosen columns, then of the categories and the one-hot groups' levels.
   std::vector<double> side_by_side(const Columns& chosen, Index n_keys) const {
@@ -206,7 +206,7 @@ class Learner {
       }
       // The first part takes up what the total's range cuts off, so it should have the most room.
       const auto room = [&](Index at) {
-        return is_derived[at] || parent_of_[at] != kUntied ? 0 : reach_.high[at] - reach_.low[at];
+        return is_derived[at] || parent_of_[at] != kUntied ? 0 : ranges_.high[at] - ranges_.low[at];
       };
       const auto part = std::max_element(sum.columns.begin() + 1, sum.columns.end(),
                                          [&](Index a, Index b) { return room(a) < room(b); });
@@ -221,7 +221,7 @@ class Learner {
   // Noise may leave no flag of a group above 0. The commonest level then stands in.
   Index default_of(const OneHot& group, const Columns& drawn) const {
     if (!group.is_complete) return kMayBeUnset;
-    if (!reach_.leaves_class) return kAlwaysDrawn;
+    if (!ranges_.leaves_class) return kAlwaysDrawn;
     std::vector<Index> counts(group.columns.back() + 2);
     for (Index row = 0; row < evidence_.n_in_class; ++row) ++counts[group.levels[row] + 1];
     return *std::max_element(drawn.begin(), drawn.end(),
@@ -230,7 +230,7 @@ class Learner {
 
   const Evidence& evidence_;
   Matrix<const std::int32_t> codes_;
-  const Reach& reach_;
+  const ColumnRanges& ranges_;
   Index width_;
   std::vector<bool> is_free_;  // whether a column may yet be found tied, or in a sum
   std::vector<Index> parent_of_;
@@ -239,9 +239,9 @@ class Learner {
 
 }  // namespace
 
-Rules learn_rules(const Evidence& evidence, Matrix<const std::int32_t> codes, const Reach& reach,
-                  Team& team) {
-  Learner learner(evidence, codes, reach);
+Rules learn_rules(const Evidence& evidence, Matrix<const std::int32_t> codes,
+                  const ColumnRanges& ranges, Team& team) {
+  Learner learner(evidence, codes, ranges);
   learner.profile_columns(team);
   learner.find_unit_runs();
   learner.find_one_hot_groups(team);

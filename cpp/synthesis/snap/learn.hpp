@@ -10,7 +10,7 @@
 namespace manifill {
 
 // What is known from all rows, by column.
-struct Reach {
+struct ColumnRanges {
   const double *low, *high;  // real values, between which the new ones will lie
   const bool* is_constant;   // in the class
   bool leaves_class;         // whether new values may lie outside the range of the class's own
@@ -21,7 +21,7 @@ enum Kind : std::int8_t { kAnything = -1, kConstant = -2, kFew = -3, kSteps = -4
 
 struct Rules {
   std::vector<Profile> profiles;
-  std::vector<bool> is_bounded;  // by its reach
+  std::vector<bool> is_bounded;  // by its range
 
   // As in Snapping.
   std::vector<Columns> one_hot;
@@ -36,7 +36,7 @@ struct Rules {
 };
 
 // `codes` are the categories of the same rows, where -1 is a gap.
-Rules learn_rules(const Evidence& evidence, Matrix<const std::int32_t> codes, const Reach& reach,
-                  Team& team);
+Rules learn_rules(const Evidence& evidence, Matrix<const std::int32_t> codes,
+                  const ColumnRanges& ranges, Team& team);
 
 }  // namespace manifill

@@ -22,12 +22,6 @@ inline void fill_keys(Key key, Index first, Index count, Key* keys) {
   for (Index row = 0; row < count; ++row) keys[row] = derive(key, first + row);
 }
 
-// As Cells::chances, for one cell.
-inline float chance_at(Key row_key, Index column) {
-  const std::uint32_t bits = cell_bits(row_key, static_cast<std::uint32_t>(column));
-  return static_cast<std::int32_t>(bits >> 8) * 0x1p-24f;
-}
-
 inline float floor_of(float value) { return __builtin_floorf(value); }
 inline double floor_of(double value) { return __builtin_floor(value); }
 

@@ -15,13 +15,12 @@ from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.manifold import (
-    ManifoldModel,
     ManifoldSampler,
+    NativeModel,
     check_spread,
     given_or,
     kept_share,
 )
-from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
 
@@ -32,14 +31,13 @@ def silverman_bandwidth(n_rows: int, n_columns: int) -> float:
 
 @record("diagonal gaussians")
 @dataclass
-class DiagonalGaussians(ManifoldModel):
+class DiagonalGaussians(NativeModel):
     """A new row is `centres[seed] + deviations * z`."""
 
     centres: Floats
     deviations: Floats
 
-    def draw_complete(self, draw: Draw, out: Floats) -> None:
-        _core.draw_diagonal_gaussians(self, draw, out)
+    loop = _core.draw_diagonal_gaussians
 
 
 @parameters

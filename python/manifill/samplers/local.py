@@ -29,12 +29,11 @@ from manifill._stored import record
 from manifill._types import Floats, Indices
 from manifill.samplers.machinery.base import parameters
 from manifill.samplers.machinery.manifold import (
-    ManifoldModel,
     ManifoldSampler,
+    NativeModel,
     check_spread,
     given_or,
 )
-from manifill.samplers.machinery.models import Draw
 from manifill.samplers.machinery.neighborhood_rows import Surroundings
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
@@ -52,7 +51,7 @@ _MARGIN_NEIGHBORS = 3
 
 @record("local model")
 @dataclass(kw_only=True)
-class LocalModel(ManifoldModel):
+class LocalModel(NativeModel):
     """The terms of the formula above."""
 
     rows: Floats  # the class's, then those that it borrows
@@ -66,8 +65,7 @@ class LocalModel(ManifoldModel):
     limit: Floats  # by column, so that another class's peak is not copied in
     lean: Floats  # by column
 
-    def draw_complete(self, draw: Draw, out: Floats) -> None:
-        _core.draw_local(self, draw, out)
+    loop = _core.draw_local
 
 
 @parameters

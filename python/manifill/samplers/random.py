@@ -127,6 +127,5 @@ class RandomOverSampler(OverSampler):
         model = BlurredCopies(numbers, shrinkage * bandwidth * minority.statistics.deviation)
         model.neighbors = np.empty((len(numbers), 0), np.int64)  # categories are the seed's
         if self.snap and (is_bounded := bounded_columns(minority)).any():
-            seen = minority.population.statistics
-            model.bounds = np.where(is_bounded, [seen.low, seen.high], [[-np.inf], [np.inf]])
+            model.bounds = minority.population.statistics.bounds(is_bounded)
         return model

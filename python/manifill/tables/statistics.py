@@ -8,7 +8,7 @@ import numpy as np
 
 from manifill import _core
 from manifill._checks import is_sparse, native_csr
-from manifill._types import Floats
+from manifill._types import Floats, Mask
 
 _KEPT_BITS, _STEPS_PER_DEVIATION = 24, 1024
 
@@ -27,6 +27,10 @@ class Statistics:
     def scale(self) -> Floats:
         """The deviation, or 1 for a constant column."""
         return np.where(self.deviation > 0, self.deviation, 1.0)
+
+    def bounds(self, is_bounded: Mask) -> Floats:
+        """A row of low ones and a row of high ones, which are infinite in the other columns."""
+        return np.where(is_bounded, [self.low, self.high], [[-np.inf], [np.inf]])
 
     def rounded(self) -> "Statistics":
         """Without the last bits, by which the order of summing would decide tied distances."""

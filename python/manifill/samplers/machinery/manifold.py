@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from manifill._types import Floats, Mask
 from manifill.samplers.machinery.base import OverSampler, parameters
 from manifill.samplers.machinery.models import Draw, Model, Segments
 from manifill.samplers.machinery.population import Minority
-from manifill.samplers.machinery.snapping import Witness, bounded_columns
+from manifill.samplers.machinery.snapping import Snap, Witness, bounded_columns
 from manifill.samplers.machinery.units import StandardUnits
 
 
@@ -32,6 +33,21 @@ class ManifoldModel(Model):
         self.draw_complete(draw, out)
         if self.missing is not None:
             out[self.missing[draw.seeds]] = np.nan
+
+
+class NativeModel(ManifoldModel):
+    """One that cpp/synthesis/manifold draws, where rows can be snapped while they are in cache."""
+
+    loop: ClassVar[Callable[[Any, Draw, Snap | None, Floats], None]]
+
+    def draw_complete(self, draw: Draw, out: Floats) -> None:
+        type(self).loop(self, draw, None, out)
+
+    def draw_snapped(self, draw: Draw, snap: Snap | None, out: Floats) -> None:
+        if self.missing is None:
+            type(self).loop(self, draw, snap, out)
+        else:  # Snapping must see the gaps.
+            super().draw_snapped(draw, snap, out)
 
 
 @parameters

@@ -12,7 +12,7 @@ from manifill._checks import copy_rows, native_csr
 from manifill._stored import record
 from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.snapping import Snap
-from manifill.tables.columns import blocks, buffered_blocks
+from manifill.tables.columns import buffered_blocks
 
 
 @dataclass
@@ -66,16 +66,14 @@ class Model(ABC):
         first = targets[0]
         dtype = first.dtype if snap is None else snap.snapping.limits.dtype
         if len(targets) == 1 and first.dtype == dtype and first.flags.c_contiguous:
-            # Each block is snapped while it is still in the cache.
-            for block in blocks(*first.shape) if snap else [slice(0, len(first))]:
-                self._draw_snapped(draw[block], snap and snap.part(block), first[block])
+            self.draw_snapped(draw, snap, first)
             return
         width = sum(target.shape[1] for target in targets)
         for block, numbers in buffered_blocks(len(first), width, dtype):
-            self._draw_snapped(draw[block], snap and snap.part(block), numbers)
+            self.draw_snapped(draw[block], snap and snap.part(block), numbers)
             copy_rows([numbers], [target[block] for target in targets], draw.n_jobs)
 
-    def _draw_snapped(self, draw: Draw, snap: Snap | None, out: Floats) -> None:
+    def draw_snapped(self, draw: Draw, snap: Snap | None, out: Floats) -> None:
         self.draw(draw, out)
         if snap is not None:
             _core.snap_rows(out, snap, draw.start, draw.n_jobs)

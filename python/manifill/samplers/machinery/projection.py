@@ -12,8 +12,7 @@ from manifill._checks import check_memory
 from manifill._stored import record
 from manifill._types import Floats
 from manifill.samplers.machinery.components import Scatter, has_few_rows
-from manifill.samplers.machinery.manifold import ManifoldModel
-from manifill.samplers.machinery.models import Draw
+from manifill.samplers.machinery.manifold import NativeModel
 from manifill.samplers.machinery.units import StandardUnits
 
 _SQUARES_IN_EIGH = 4
@@ -24,14 +23,13 @@ Total: TypeAlias = Callable[[Callable[[Floats], Floats], Callable[..., Floats]],
 
 @record("gaussians")
 @dataclass
-class Gaussians(ManifoldModel):
+class Gaussians(NativeModel):
     """A new row is `centres[seed] + z @ factor`, where z is standard normal."""
 
     centres: Floats
     factor: Floats
 
-    def draw_complete(self, draw: Draw, out: Floats) -> None:
-        _core.draw_gaussians(self, draw, out)
+    loop = _core.draw_gaussians
 
 
 @dataclass

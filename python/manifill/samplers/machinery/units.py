@@ -37,8 +37,7 @@ class StandardUnits:
         if (is_too_wide := table.high / 2 - table.low / 2 > _LARGEST_FLOAT / 2).any():
             name = columns.names[columns.numeric[int(is_too_wide.argmax())]]
             raise ValueError(f"Column {name!r} spans more than the largest float. Rescale it.")
-        scale, has_bounds = table.scale, bounded & (own.count > 0)
-        low, high = np.where(has_bounds, [table.low, table.high], [[-np.inf], [np.inf]])
+        scale, (low, high) = table.scale, table.bounds(bounded & (own.count > 0))
         # Noise lands on a bound only where the class's values do, as zeros in counts or flags.
         sample = minority.numbers(
             np.arange(0, len(minority), 1 + len(minority) // _ROWS_TO_JUDGE_BY)
