@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "infra/views.hpp"
 
@@ -24,8 +25,8 @@ struct Evidence {
   // About what a column costs to read, for Team::for_ranges.
   Index cells_per_column() const { return 4 * (starts ? starts[width] / width + 10 : n_rows); }
 
-  // Calls visit(row, value) down a column, until row `stop` or until it returns false. Zeros may
-  // be left out.
+  // Calls visit(row, value) down a column, until row `stop` or until it returns false. Zeros are
+  // left out.
   template <class Visit>
   void for_cells(Index column, Index stop, const Visit& visit) const {
     const auto goes_on = [&](Index row, double value) {
@@ -41,9 +42,20 @@ struct Evidence {
         for (Index at = starts[column]; at < starts[column + 1] && rows[at] < stop; ++at) {
           if (!goes_on(rows[at], cells[at])) return;
         }
-      } else {
-        for (Index row = 0, end = std::min(stop, n_rows); row < end; ++row) {
-          if (!goes_on(row, static_cast<const Cells*>(values)[row][column])) return;
+        return;
+      }
+      // A few cells are fetched at once, and their zeros dropped, without a branch to mispredict.
+      constexpr Index kAtOnce = 64;
+      std::pair<Index, double> found[kAtOnce];
+      for (Index row = 0, end = std::min(stop, n_rows); row < end;) {
+        Index count = 0;
+        for (const Index pause = std::min(end, row + kAtOnce); row < pause; ++row) {
+          const double value = static_cast<const Cells*>(values)[row][column];
+          found[count] = {row, value};
+          count += value != 0;
+        }
+        for (Index at = 0; at < count; ++at) {
+          if (!goes_on(found[at].first, found[at].second)) return;
         }
       }
     };

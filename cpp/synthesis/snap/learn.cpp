@@ -156,7 +156,7 @@ class Learner {
     const Index count = divide_up(evidence_.n_rows, step), width = n_chosen + n_keys;
     std::vector<double> cells(count * width), column(evidence_.n_rows);
     for (Index at = 0; at < n_chosen; ++at) {
-      if (evidence_.starts) std::fill(column.begin(), column.end(), 0);
+      std::fill(column.begin(), column.end(), 0);
       evidence_.for_cells(chosen[at], evidence_.n_rows,
                           [&](Index row, double value) { column[row] = value; });
       for (Index row = 0; row < count; ++row) cells[row * width + at] = column[row * step];

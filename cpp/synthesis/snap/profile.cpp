@@ -23,14 +23,14 @@ struct Value {
 class Tally {
  public:
   Tally(const Evidence& evidence, Index column, double low, double high) {
-    // Only cells other than 0 decide when to stop, as a sparse column shows no others.
+    // The first value is 0, which the evidence leaves out.
     Index n_values = 0, n_own = 1, n_seen = 0, gaps = 0;
     add(0, n_values);
     evidence.for_cells(column, evidence.n_rows, [&](Index row, double value) {
       if (value != value) return ++gaps, true;
       const Index place = add(value, n_values), distinct = n_values - 1;
       ++values_[place].count;
-      n_seen += place != 0;
+      ++n_seen;
       n_own = row < evidence.n_in_class ? n_values : n_own;  // the class's rows come first
       return distinct < kMostUnrepeated || (distinct <= kMostValues && distinct < n_seen);
     });

@@ -284,8 +284,8 @@ class Minority:
             if (sizes != sizes[0]).any():
                 return False
             parts = [part.reshape(len(self), sizes[0]) for part in (numbers.data, numbers.indices)]
-        elif numbers.size and abs(numbers.item(0) - numbers.item(-1, 0)) > 0:
-            return False  # the usual case, seen from two cells
+        elif (numbers[0] < numbers[-1]).any() or (numbers[0] > numbers[-1]).any():
+            return False  # the usual case, seen from two rows
         else:
             parts = [numbers]
         return all(
