@@ -10,9 +10,9 @@ namespace {
 
 // A tile's sums take 12 of AVX2's 16 registers, or 24 of AVX-512's 32; operands take the rest.
 constexpr int kStripQueries = 6;
-constexpr int kTileVectors = kVectorBytes == 64 ? 4 : 2;
-constexpr int kTileRows = kTileVectors * kLanes<Score>;
-constexpr int kBlockRows = 512;
+constexpr int kPanelVectors = kVectorBytes == 64 ? 4 : 2;
+constexpr int kPanelRows = kPanelVectors * kLanes<Score>;
+constexpr int kScreenedRows = 512;
 
 // Some quantised rows, with a panel (see panel.hpp) for each tile. Numbers without gaps are
 // negated, so that their dot products are added to the squares.
@@ -23,8 +23,8 @@ class Block {
       : quantiser_(quantiser),
         depth_(quantiser.stride()),
         runs_(divide_up(quantiser.words(), quantiser.run_words())),
-        values_(round_up(most_rows, kTileRows) * depth_),
-        starts_(Q::kIsBytes ? round_up(most_rows, kTileRows) / lanes * runs_ : 0),
+        values_(round_up(most_rows, kPanelRows) * depth_),
+        starts_(Q::kIsBytes ? round_up(most_rows, kPanelRows) / lanes * runs_ : 0),
         scratch_(4 * depth_) {}
 
   // source(position, scratch space for a row) gives each row's words and its QuantisedRow.
@@ -33,7 +33,7 @@ class Block {
     rows_ = rows;
     Index negated = depth_;
     if constexpr (!Q::kIsBytes) negated = quantiser_.has_gaps() ? 0 : quantiser_.first_code_word();
-    for (Index start = 0, depth = depth_; start < round_up(rows, kTileRows); start += 4) {
+    for (Index start = 0, depth = depth_; start < round_up(rows, kPanelRows); start += 4) {
       const Word* four[4];
       for (Index position = start; position < start + 4; ++position) {
         // The last row fills the last tile.
@@ -43,7 +43,7 @@ class Block {
         squares_[position] = facts.square;
         floors_[position] = facts.clipped || position >= rows ? kNoScore : kLowestScore;
       }
-      Word* const target = &values_[start / kTileRows * kTileRows * depth + start % kTileRows];
+      Word* const target = &values_[start / kPanelRows * kPanelRows * depth + start % kPanelRows];
       for (Index word = 0; word < depth; word += 4) transpose(four, word, word < negated, target);
     }
     if constexpr (Q::kIsBytes) find_starts();
@@ -57,7 +57,7 @@ class Block {
     return maximum(scores, load(floors_ + position));
   }
 
-  // Fills kStripQueries rows of `scores`, kBlockRows apart, up to the end of the last tile.
+  // Fills kStripQueries rows of `scores`, kScreenedRows apart, up to the end of the last tile.
   __attribute__((noinline)) void score(const Word* queries, const QuantisedRow* facts,
                                        Score* scores) const {
     const Index rows = rows_, depth = depth_, words = quantiser_.words();
@@ -70,7 +70,7 @@ class Block {
     };
     bool by_products = true;
     if constexpr (!Q::kIsBytes) by_products = words > 0 && !quantiser_.has_gaps();
-    for (Index start = 0; by_products && start < rows; start += kTileRows) {
+    for (Index start = 0; by_products && start < rows; start += kPanelRows) {
       const Tile tile = tile_at(start);
       if (!Q::kIsBytes && words <= step) {
         score_run<Run::only>(tile, 0, words, starts);
@@ -83,7 +83,7 @@ class Block {
     }
     if constexpr (!Q::kIsBytes) {
       if (by_products && quantiser_.code_words() == 0) return;
-      for (Index start = 0; start < rows; start += kTileRows)
+      for (Index start = 0; start < rows; start += kPanelRows)
         score_mixed(tile_at(start), by_products);
     }
   }
@@ -108,20 +108,20 @@ class Block {
     const Index codes = quantiser_.first_code_word();
     for (int at = 0; at < kStripQueries; ++at) {
       const Word* query = tile.queries + at * tile.stride;
-      Score* const target = tile.scores + at * kBlockRows;
-      Integers scores[kTileVectors];
-      for (int part = 0; part < kTileVectors; ++part)
+      Score* const target = tile.scores + at * kScreenedRows;
+      Integers scores[kPanelVectors];
+      for (int part = 0; part < kPanelVectors; ++part)
         scores[part] = has_numbers_scored ? load(target + part * lanes) : Integers{};
       for (Index word = 0; !has_numbers_scored && word < words; word += step) {
-        Integers run[kTileVectors] = {};
-        add_squared_differences<true>(query + word, tile.rows + word * kTileRows,
+        Integers run[kPanelVectors] = {};
+        add_squared_differences<true>(query + word, tile.rows + word * kPanelRows,
                                       std::min(step, words - word), run);
-        for (int part = 0; part < kTileVectors; ++part)
+        for (int part = 0; part < kPanelVectors; ++part)
           scores[part] += run[part] >> (tile.shift + 1);
       }
-      add_mismatches(query + codes, tile.rows + codes * kTileRows, quantiser_.code_words(),
+      add_mismatches(query + codes, tile.rows + codes * kPanelRows, quantiser_.code_words(),
                      quantiser_.code_weight(), scores);
-      for (int part = 0; part < kTileVectors; ++part) store(target + part * lanes, scores[part]);
+      for (int part = 0; part < kPanelVectors; ++part) store(target + part * lanes, scores[part]);
     }
   }
 
@@ -143,19 +143,19 @@ class Block {
       values[3] = Four{b[2], d[2], b[3], d[3]};
     }
     for (int at = 0; at < 4; ++at)
-      std::memcpy(target + (word + at) * kTileRows, &values[at], sizeof(Four));
+      std::memcpy(target + (word + at) * kPanelRows, &values[at], sizeof(Four));
   }
 
   // Queries keep the offset of their bytes, so a run's sums start from minus what it will add.
   void find_starts() {
     Sums* next = starts_.data();
-    for (Index start = 0; start < rows_; start += kTileRows) {
+    for (Index start = 0; start < rows_; start += kPanelRows) {
       for (Index first = 0; first < quantiser_.words(); first += quantiser_.run_words()) {
         const Index stop = std::min(first + quantiser_.run_words(), quantiser_.words());
-        for (int part = 0; part < kTileVectors; ++part) {
+        for (int part = 0; part < kPanelVectors; ++part) {
           Sums sums{};
           for (Index word = first; word < stop; ++word) {
-            const Word* rows = &values_[start * depth_ + word * kTileRows + part * lanes];
+            const Word* rows = &values_[start * depth_ + word * kPanelRows + part * lanes];
             sums = add_byte_products(sums, broadcast(kByteOffset * 0x01010101), load(rows));
           }
           *next++ = -sums;
@@ -170,7 +170,7 @@ class Block {
     const auto squares = [&](int query, int part) {
       return load(tile.squares + part * lanes) + tile.facts[query].square;
     };
-    Sums dots[kStripQueries][kTileVectors];
+    Sums dots[kStripQueries][kPanelVectors];
     for_tile([&](int query, int part) {
       if constexpr (Q::kIsBytes) {
         dots[query][part] = starts[part];
@@ -178,11 +178,11 @@ class Block {
         dots[query][part] = run == Run::only ? squares(query, part) : Integers{};
       }
     });
-    if (Q::kIsBytes) starts += kTileVectors;
+    if (Q::kIsBytes) starts += kPanelVectors;
     do {
       for_tile([&](int query, int part) {
         const Integers left = broadcast(tile.queries[query * tile.stride + word]);
-        const Integers right = load(tile.rows + word * kTileRows + part * lanes);
+        const Integers right = load(tile.rows + word * kPanelRows + part * lanes);
         if constexpr (Q::kIsBytes) {
           dots[query][part] = add_byte_products(dots[query][part], left, right);
         } else {
@@ -193,7 +193,7 @@ class Block {
     // Or gcc would keep a second copy of the scores on the stack from run to run.
     asm volatile("" ::: "memory");
     for_tile([&](int query, int part) {
-      Score* target = tile.scores + query * kBlockRows + part * lanes;
+      Score* target = tile.scores + query * kScreenedRows + part * lanes;
       const Integers before = run == Run::first ? squares(query, part) : load(target);
       if constexpr (Q::kIsBytes) {
         store(target, before + lane_totals(dots[query][part]));
@@ -208,11 +208,11 @@ class Block {
   template <class Body>
   __attribute__((always_inline)) static void for_tile(const Body& body) {
 #pragma GCC unroll 24
-    for (int at = 0; at < kStripQueries * kTileVectors; ++at)
-      body(at / kTileVectors, at % kTileVectors);
+    for (int at = 0; at < kStripQueries * kPanelVectors; ++at)
+      body(at / kPanelVectors, at % kPanelVectors);
   }
 
-  alignas(64) Score squares_[kBlockRows], floors_[kBlockRows];
+  alignas(64) Score squares_[kScreenedRows], floors_[kScreenedRows];
   const Q& quantiser_;
   const Index depth_, runs_;  // The words stored for each row, and their runs.
   Index rows_ = 0;

@@ -58,6 +58,9 @@ class StoredEngine {
 
   // Leaves those queries that another engine would answer sooner, in rival_time each.
   virtual RowList search(const Problem&, RowList asked, double rival_time, Team&) const = 0;
+
+  // Groups of rows that lie close together, if it knows any: a line for each, filled up with -1.
+  virtual Matrix<const std::int32_t> groups() const { return {}; }
 };
 
 enum class Axes { columns, principal_directions };
@@ -65,11 +68,14 @@ enum class Axes { columns, principal_directions };
 // A tree takes a row's first so many numbers and codes as its axes. On few, it is fast whatever the
 // data.
 constexpr Index kMostNumberAxes = 64, kMostCodeAxes = 32, kFewAxes = 8;
+// It can keep the flags of rows of up to kMostFlagColumns as bits, in words that are an axis each.
+constexpr Index kMostFlagColumns = 512, kWordFlags = 16;
 
 // Skips most pairs of dense rows. Gives nothing if the principal directions keep too little of the
-// rows' variance.
+// rows' variance. `flags` are columns that seem to have two values, if the axes are columns.
 template <InstructionSet>
-std::shared_ptr<StoredEngine> build_tree(const Rows&, double mismatch, Axes, Team&);
+std::shared_ptr<StoredEngine> build_tree(const Rows&, double mismatch, Axes, const RowList& flags,
+                                         Team&);
 
 // Scores every pair of sparse rows, by way of the columns that both store.
 template <InstructionSet>

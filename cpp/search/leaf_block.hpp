@@ -17,11 +17,13 @@ class LeafBlock {
  public:
   struct Quantised {
     Word numbers[kMostNumberAxes / 2], codes[kMostCodeAxes / 4];
+    const float* flag_words;
     bool has_gaps;
   };
 
   static Index words_per_leaf(Space space) {
-    return (divide_up(space.numbers, 2) + divide_up(space.codes, 4)) * kLeafPoints;
+    return (divide_up(space.numbers, 2) + divide_up(space.codes, 4) + space.flag_words) *
+           kLeafPoints;
   }
 
   LeafBlock() = default;
@@ -33,6 +35,8 @@ class LeafBlock {
         codes_(points.space.codes),
         number_words_(divide_up(numbers_, 2)),
         code_words_(divide_up(codes_, 4)),
+        flag_words_(points.space.flag_words),
+        flags_(points.space.flags),
         words_(words),
         centre_(centre) {
     // At this size, no score of a whole row overflows.
@@ -43,7 +47,9 @@ class LeafBlock {
       if (rows[place] < 0) place -= place % kLeafPoints;
       return DenseRow{points[rows[place]], true};
     };
-    const Scaling scaling(sample, numbers_, numbers_, bound_, std::max(mismatch, 0x1p-60f));
+    const float few_flags = flags_ ? 4 * flags_->usual_step() : 0;
+    const Scaling scaling(sample, numbers_, numbers_, bound_,
+                          std::max({mismatch, few_flags, 0x1p-60f}));
     std::copy(scaling.centre().begin(), scaling.centre().end(), centre);
     scale_ = static_cast<float>(scaling.scale());
     code_weight_ = static_cast<Score>(0.9999f * (mismatch * scale_) * (mismatch * scale_));
@@ -56,6 +62,8 @@ class LeafBlock {
         *target = point.numbers[word];
       for (Index word = 0; word < code_words_; ++word, target += kLeafPoints)
         *target = point.codes[word];
+      for (Index word = 0; word < flag_words_; ++word, target += kLeafPoints)
+        *target = point.flag_words ? static_cast<Word>(point.flag_words[word]) : 0;
       has_gaps_ |= point.has_gaps;
     }
   }
@@ -73,22 +81,28 @@ class LeafBlock {
       const Floats bytes = load_first(point + numbers_ + axis, codes_ - axis);
       store_low_bytes(quantised.codes + axis / 4, __builtin_convertvector(bytes, Integers));
     }
+    quantised.flag_words = point + numbers_ + codes_;
     return quantised;
   }
 
   bool is_plain(const Quantised& query) const {
-    return !has_gaps_ && !query.has_gaps && codes_ == 0;
+    return !has_gaps_ && !query.has_gaps && codes_ == 0 && !flags_;
   }
 
   // The squared distances to a leaf's points. Those to its spare places mean nothing.
   template <bool is_plain>
   MANIFILL_INLINE void score(const Quantised& query, Index leaf, Score* scores) const {
-    const Word* panel = words_ + leaf * (number_words_ + code_words_) * kLeafPoints;
+    const Word* panel = words_ + leaf * (number_words_ + code_words_ + flag_words_) * kLeafPoints;
     Integers sums[kLeafPoints / lanes] = {};
-    add_squared_differences<!is_plain>(query.numbers, panel, number_words_, sums);
+    if (!is_plain && (has_gaps_ || query.has_gaps)) {
+      add_squared_differences<true>(query.numbers, panel, number_words_, sums);
+    } else {
+      add_squared_differences<false>(query.numbers, panel, number_words_, sums);
+    }
     if (!is_plain) {
       add_mismatches(query.codes, panel + number_words_ * kLeafPoints, code_words_, code_weight_,
                      sums);
+      if (flags_) add_flags(query, panel + (number_words_ + code_words_) * kLeafPoints, sums);
     }
     for (int at = 0; at < kLeafPoints; at += lanes) store(scores + at, sums[at / lanes]);
   }
@@ -102,7 +116,23 @@ class LeafBlock {
  private:
   static constexpr int lanes = kLanes<float>;
 
-  Index numbers_, codes_, number_words_, code_words_;
+  MANIFILL_INLINE void add_flags(const Quantised& query, const Word* panel, Integers* sums) const {
+    Floats squares[kLeafPoints / lanes] = {};
+    for (Index word = 0; word < flag_words_; ++word) {
+      const auto bits = static_cast<Word>(query.flag_words[word]);
+      for (Floats& square : squares) {
+        square += flags_->squares(word, load(panel) ^ bits);
+        panel += lanes;
+      }
+    }
+    // The numbers and codes leave half of a score's range.
+    for (const Floats square : squares)
+      *sums++ +=
+          __builtin_convertvector(minimum(square * scale_ * scale_, broadcast(1e9f)), Integers);
+  }
+
+  Index numbers_, codes_, number_words_, code_words_, flag_words_;
+  const FlagBits* flags_;
   const Word* words_;
   const float* centre_;
   float bound_, scale_, pair_error_;

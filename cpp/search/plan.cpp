@@ -29,31 +29,57 @@ bool is_discrete(const Rows& rows) {
   return 2 * equal > kPairs * columns;
 }
 
+// The columns that show at most two values and no gap, unless they are too few to save time.
+RowList find_flags(const Rows& rows) {
+  constexpr Index kSampleRows = 128;
+  RowList flags(rows.columns <= kMostFlagColumns ? rows.columns : 0);
+  std::iota(flags.begin(), flags.end(), 0);
+  rows.row(0).read([&](auto first) {
+    std::vector<double> seconds(first, first + flags.size());
+    const Index draws = rows.has_gaps ? rows.count : kSampleRows;
+    for (Index draw = 0; draw < draws && flags.size() >= kFewAxes; ++draw) {
+      const auto row =
+          first + (rows.has_gaps ? draw : sampled_position(draw, rows.count)) * rows.columns;
+      const auto is_third = [&](Index at) {
+        if (seconds[at] == first[at]) seconds[at] = row[at];
+        return (row[at] != first[at]) & (row[at] != seconds[at]);
+      };
+      flags.erase(std::remove_if(flags.begin(), flags.end(), is_third), flags.end());
+    }
+  });
+  return flags.size() >= kFewAxes ? flags : RowList{};
+}
+
 // Builds the best tree that takes less than `budget`, if a walk can beat rival_time.
 void consider_tree(const Problem& problem, double budget, double rival_time, Prepared& prepared,
                    Team& team) {
   const Rows& rows = problem.rows();
-  const auto build = [&](Axes axes) {
-    prepared.engine = dispatch(
-        [&](auto set) { return build_tree<set>(rows, problem.distance.mismatch, axes, team); });
+  const auto build = [&](Axes axes, const RowList& flags) {
+    prepared.engine = dispatch([&](auto set) {
+      return build_tree<set>(rows, problem.distance.mismatch, axes, flags, team);
+    });
   };
   const double axes = std::min<double>(cost::width(rows), kFewAxes);
   const double step =
       cost::kOpenNode(axes / cost::lanes()) + cost::kMeasureAnywhere(rows.columns) / 4;
   if (prepared.engine || rival_time < kFewestStepsPerAxis * axes * step) return;
+  if (budget < rows.count * cost::kBuildTree(axes)) return;
+  const RowList flags = find_flags(rows);
+  const Index numbers = rows.columns - flags.size();
   // A projection leaves out the columns in which the rows have gaps, and no others.
   const bool may_project =
-      rows.has_gaps ? rows.columns > 2 * kFewAxes : rows.columns > kFewAxes && !problem.has_gaps();
-  if (may_project && !prepared.has_no_principal_directions &&
+      rows.has_gaps || !flags.empty() ? numbers > 2 * kFewAxes : rows.columns > kFewAxes;
+  if (may_project && (rows.has_gaps || !problem.has_gaps()) &&
+      !prepared.has_no_principal_directions &&
       budget > cost::kFindDirections(rows.columns) +
                    rows.count * (cost::kProject(rows.columns) + cost::kBuildTree(axes))) {
-    build(Axes::principal_directions);
+    build(Axes::principal_directions, {});
     prepared.has_no_principal_directions = !prepared.engine;
   }
-  const double share = rows.columns > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 1;
-  if (!prepared.engine && (rows.columns <= kMostNumberAxes || rival_time == HUGE_VAL) &&
+  const double share = numbers > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 1;
+  if (!prepared.engine && (numbers <= kMostNumberAxes || rival_time == HUGE_VAL) &&
       budget * share > rows.count * cost::kBuildTree(cost::width(rows))) {
-    build(Axes::columns);
+    build(Axes::columns, flags);
   }
 }
 
@@ -67,7 +93,8 @@ void build_inverted(const Problem& problem, Prepared& prepared, Team& team) {
 
 void prepare(const Problem& problem, Prepared& prepared, Team& team) {
   if (problem.rows().is_sparse()) return build_inverted(problem, prepared, team);
-  consider_tree(problem, HUGE_VAL, cost::direct(problem, 1), prepared, team);
+  consider_tree(problem, HUGE_VAL, problem.is_rough ? HUGE_VAL : cost::direct(problem, 1), prepared,
+                team);
 }
 
 std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& prepared,

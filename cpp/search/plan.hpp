@@ -17,7 +17,7 @@ struct Prepared {
   double time_without_tree = 0;  // what a tree could have saved so far
 };
 
-// Builds now whatever a long series of small searches would come to build.
+// Builds now whatever a long series of small searches, or rough ones, would come to build.
 void prepare(const Problem&, Prepared&, Team&);
 
 // Returns how many queries each engine answered. Tests and benchmarks may name the one to start

@@ -88,7 +88,7 @@ class Screen {
  private:
   static constexpr int lanes = kLanes<Score>;
   static constexpr Index kWordRows = Candidates<Q>::kWordLimits;
-  using StripHits = Hits<std::uint64_t, kStripQueries * kBlockRows>;
+  using StripHits = Hits<std::uint64_t, kStripQueries * kScreenedRows>;
 
   struct Workspace {
     Workspace(Index rows, const Q& quantiser) : block(rows, quantiser) {}
@@ -96,12 +96,12 @@ class Screen {
     Block<Q> block;
     Index first_row = 0;
     int thread = 0;
-    alignas(64) Score scores[kStripQueries * kBlockRows] = {};
+    alignas(64) Score scores[kStripQueries * kScreenedRows] = {};
   };
 
   // A block should stay in the second-level cache.
   Index choose_block_rows() const {
-    const Index most = std::clamp<Index>((1 << 16) / quantiser_.stride(), 192, kBlockRows);
+    const Index most = std::clamp<Index>((1 << 16) / quantiser_.stride(), 192, kScreenedRows);
     return round_up(std::min(most, symmetric_ ? divide_up(queries_, groups_) : rows_), kWordRows);
   }
 
@@ -117,7 +117,7 @@ class Screen {
   // few groups, threads share out the blocks.
   Index count_groups() const {
     const Index most = std::clamp<Index>((1 << 20) / quantiser_.stride(), 64, 4096);
-    const Index fewest = rows_ > 8 * kBlockRows ? std::min<Index>(most, 256) : 32;
+    const Index fewest = rows_ > 8 * kScreenedRows ? std::min<Index>(most, 256) : 32;
     const Index groups = round_up(divide_up(queries_, most), threaded_ ? team_.size() : 1);
     return std::min(groups, divide_up(queries_, fewest));
   }
@@ -239,7 +239,7 @@ class Screen {
     StripHits hits;
     for (Index query = queries.start; query < std::min(queries.stop, queries.start + kStripQueries);
          ++query) {
-      const Index first_cell = (query - queries.start) * kBlockRows;
+      const Index first_cell = (query - queries.start) * kScreenedRows;
       // Rows in order of time or size may come nearer block after block.
       if (candidates_.limits()[query] == kNoLimit ||
           mark_hits<both_ways>(query, first_cell, work, hits)) {
@@ -258,18 +258,18 @@ class Screen {
     const Index rows = work.block.rows(), wanted = problem_.k_with_own();
     if (!facts_[query].clipped) {
       const auto read = [&](Index at) { return work.block.hide_clipped(load(scores + at), at); };
-      return candidates_.note_kth_score(query, bound_kth_score<kBlockRows>(read, rows, wanted));
+      return candidates_.note_kth_score(query, bound_kth_score<kScreenedRows>(read, rows, wanted));
     }
     // Its scores give no upper bound, but the distances to the rows that score best do.
     const auto read = [&](Index at) { return hide_from(load(scores + at), rows - at); };
-    const Score kth = bound_kth_score<kBlockRows>(read, rows, wanted);
+    const Score kth = bound_kth_score<kScreenedRows>(read, rows, wanted);
     if (kth == kNoScore) return;
-    Index best[kBlockRows], count = 0;
+    Index best[kScreenedRows], count = 0;
     for (Index at = 0; at < rows && count < wanted; at += lanes) {
       for (unsigned bits = lane_bits(read(at) <= kth); bits && count < wanted; bits &= bits - 1)
         best[count++] = among_[work.first_row + at + __builtin_ctz(bits)];
     }
-    double distances[kBlockRows];
+    double distances[kScreenedRows];
     problem_.distance.measure(asked_[query], {best, count}, distances);
     candidates_.note_radius(query, *std::max_element(distances, distances + count));
   }
@@ -297,8 +297,8 @@ class Screen {
   template <bool both_ways>
   void follow_hits(Index first_query, const Workspace& work, StripHits& hits) {
     while (hits.any()) {
-      const unsigned cell = hits.take_first(), position = cell % kBlockRows;
-      const Index query = first_query + cell / kBlockRows, place = work.first_row + position;
+      const unsigned cell = hits.take_first(), position = cell % kScreenedRows;
+      const Index query = first_query + cell / kScreenedRows, place = work.first_row + position;
       const Index row = both_ways ? place : among_[place];
       if (!both_ways && row == problem_.own_row(asked_[query])) continue;
       const Score score = work.scores[cell];

@@ -157,6 +157,7 @@ RowList screen_on_bytes(const Problem& problem, RowList asked, bool without_tria
     if (!without_trial && (asked.size() < kFewestQueries || affordable < 2.5 * k)) return asked;
     // Longer shortlists would take much more memory than the rows and the answers.
     const double most = 3 * k + 16 + columns / 8;
+    // A type that depends on `set` keeps the baseline from compiling byte products, which it lacks.
     const std::enable_if_t<set != InstructionSet::baseline, ByteQuantiser> quantiser(
         rows_and_queries(problem, asked), columns);
     const double contenders =

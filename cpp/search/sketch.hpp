@@ -68,7 +68,7 @@ class Projection {
       }
       orthonormalise();
       for (Index row = 0; row < kSampleRows; row += kProductRows) {
-        project(&sample[row * stride_], &scores[row * kMostDirections]);
+        project(&sample[row * stride_], stride_, &scores[row * kMostDirections]);
       }
     }
     choose_axes(sample, scores);
@@ -83,10 +83,9 @@ class Projection {
     return load(&gaps_[column]) == 0 ? values : Floats{};
   }
 
-  // Takes kProductRows rows, each padded to whole vectors, and gives kMostDirections values for
-  // each.
-  void project(const float* scaled, float* scores) const {
-    multiply_rows(scaled, stride_, 1, columns_, directions_.data(), scores);
+  // Takes kProductRows rows, and gives kMostDirections values for each.
+  void project(const float* scaled, Index stride, float* scores) const {
+    multiply_rows(scaled, stride, 1, columns_, directions_.data(), scores);
   }
 
  private:
@@ -157,7 +156,7 @@ class Projection {
 };
 
 // A point has some numbers, which are a row's first columns or its projection, and then a byte for
-// each of the row's first codes.
+// each of the row's first codes. Flags are taken out of the numbers, and come last.
 //
 // The scaling gives u(x), with |u(x) - u(y)| <= s |x - y|. The point is P' u(x), for a d-by-m
 // matrix of norm g. In float32 each coordinate is off by at most (d + 4) 2^-23 g |u(x)|, so the
@@ -168,12 +167,18 @@ class Projection {
 // rules out nothing.
 class Sketch {
  public:
-  Sketch(const Rows& rows, double mismatch, Axes axes)
-      : columns_(axes == Axes::columns ? std::min(rows.columns, kMostNumberAxes) : rows.columns),
+  Sketch(const Rows& rows, double mismatch, Axes axes, const RowList& flags)
+      : columns_(axes == Axes::columns && flags.empty() ? std::min(rows.columns, kMostNumberAxes)
+                                                        : rows.columns),
         scaling_([&](Index draw) { return rows.row(sampled_position(draw, rows.count)); }, columns_,
                  columns_, 1, rows.codes.columns > 0 ? mismatch / 1024 : 0),
         space_{columns_, std::min(rows.codes.columns, kMostCodeAxes),
                static_cast<float>(std::min(mismatch * scaling_.scale(), 1024.0))} {
+    if (!flags.empty()) {
+      flags_ = std::make_unique<FlagBits>(rows, flags, scaling_);
+      space_ = {flags_->other_columns(), space_.codes, space_.mismatch, flags_->words(),
+                flags_.get()};
+    }
     if (axes == Axes::columns) return;
     projection_ = std::make_unique<Projection>(rows, scaling_);
     space_.numbers = projection_->axes();
@@ -185,35 +190,63 @@ class Sketch {
 
   // The point of a row within r of a query is within slope r + slack of the query's point.
   double slope() const { return kNorm * scaling_.scale() * (1 + error_); }
-  double slack(const float* point) const { return kNorm * error_ * 2.01 * point[space_.axes()]; }
+  double slack(const float* point) const { return point[space_.axes()]; }
 
-  // Each point is followed by |u(x)|, for `slack`.
-  Points draw(const Rows& rows, Team& team) const {
-    Points points(rows.count, space_);
-    team.for_ranges(rows.count, 2 * columns_ + 16, [&](Index start, Index stop) {
-      const Index stride = round_up(columns_, kLanes<float>);
-      std::vector<float> scaled(kProductRows * stride);
-      float projected[kProductRows * kMostDirections];
-      for (; start < stop; start += kProductRows) {
-        const Index count = std::min<Index>(kProductRows, stop - start);
-        for (Index at = 0; at < count; ++at)
-          points[start + at][space_.axes()] =
-              scale_row(rows.row(start + at), scaled.data() + at * stride);
-        if (projection_) projection_->project(scaled.data(), projected);
-        for (Index at = 0; at < count; ++at) {
-          const float* numbers =
-              projection_ ? projected + at * kMostDirections : scaled.data() + at * stride;
-          const Code* codes = rows.codes.row(start + at);
-          std::transform(codes, codes + space_.codes,
-                         std::copy_n(numbers, space_.numbers, points[start + at]), byte_of);
-        }
-      }
-    });
+  // The rows come first, as they set the flags' steps.
+  Points draw_rows(const Rows& rows, Team& team) {
+    std::vector<std::vector<float>> steps;
+    if (flags_) steps.assign(team.size(), flags_->steps());
+    Points points = draw(rows, flags_ ? steps.data() : nullptr, team);
+    if (flags_) flags_->settle(steps);
     return points;
+  }
+
+  Points draw_queries(const Rows& queries, Team& team) const {
+    return draw(queries, nullptr, team);
   }
 
  private:
   static constexpr double kNorm = 1 + 0x1p-16;  // g: P is orthonormal but for its rounding
+
+  // Each point is followed by its slack. `steps` are for each thread to lower.
+  Points draw(const Rows& rows, std::vector<float>* steps, Team& team) const {
+    Points points(rows.count, space_);
+    // Threads that first touch the same large page would wait for each other.
+    const Index most = (1 << 20) / (2 * columns_ + 16) + 1, stride = round_up(columns_, kWordFlags);
+    const Index step = std::clamp(rows.count / (8 * team.size()), divide_up(most, 16), most);
+    team.for_each(divide_up(rows.count, step), [&](Index task, int thread) {
+      const Range some = Range{0, rows.count}.part(task * step, step);
+      std::vector<float> scaled(kProductRows * stride), lowered;
+      if (steps) lowered = steps[thread];
+      float projected[kProductRows * kMostDirections];
+      for (Index start = some.start; start < some.stop; start += kProductRows) {
+        const Index count = some.part(start, kProductRows).size();
+        for (Index at = 0; at < count; ++at) {
+          points[start + at][space_.axes()] = static_cast<float>(
+              kNorm * error_ * 2.01 * scale_row(rows.row(start + at), scaled.data() + at * stride));
+        }
+        if (projection_) projection_->project(scaled.data(), stride, projected);
+        for (Index at = 0; at < count; ++at) {
+          float* const point = points[start + at];
+          const float* numbers =
+              projection_ ? projected + at * kMostDirections : scaled.data() + at * stride;
+          if (flags_) {
+            point[space_.axes()] +=
+                1.001f * flags_->pack(numbers, point, point + space_.first_flag_word(),
+                                      steps ? lowered.data() : nullptr);
+          } else {
+            for (Index axis = 0; axis < space_.numbers; axis += kLanes<float>)
+              store_first(point + axis, load(numbers + axis), space_.numbers - axis);
+          }
+          const Code* codes = rows.codes.row(start + at);
+          std::transform(codes, codes + space_.codes, point + space_.numbers,
+                         [](Code code) { return std::min<float>(byte_of(code), kNoCode - 4); });
+        }
+      }
+      if (steps) steps[thread] = lowered;
+    });
+    return points;
+  }
 
   // Returns its length, which underflow must not shorten.
   float scale_row(DenseRow row, float* scaled) const {
@@ -231,6 +264,7 @@ class Sketch {
   Scaling scaling_;
   Space space_;
   std::unique_ptr<Projection> projection_;
+  std::unique_ptr<FlagBits> flags_;
   double error_ = 0x1p-23;  // t
 };
 

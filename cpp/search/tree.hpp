@@ -1,7 +1,8 @@
 // A tree of boxes over points, wide enough that a node or a leaf is whole vectors.
 //
 // On an axis of numbers a box is an interval, which is endless if any point inside has a gap there.
-// On an axis of codes it is the set of levels that occur.
+// On an axis of codes it is the set of levels that occur. On a word of flags it is the bits that
+// are set in any point, and those that are clear in any.
 #pragma once
 
 #include "search/hits.hpp"
@@ -80,9 +81,11 @@ class Tree {
 
   // Calls walk.meet(point) for each point within walk.reach of the query, and for a few beyond. The
   // reach falls when the walk measures them, which it may put off until it is told to. walk.limit
-  // is the score of the square_above it, or negative to end the search.
+  // is the score of the square_above it, or negative to end the search. Only these `places`
+  // of the order are searched, which must be whole leaves.
   template <class Walk>
-  void search(const float* point, Walk& walk) const {
+  void search(const float* point, Range places, Walk& walk) const {
+    if (places.size() == 0) return;
     Query query;
     query.numbers = point;
     for (Index code = 0; code < space_.codes; ++code) {
@@ -90,8 +93,16 @@ class Tree {
       query.level_places[code] = (2 * (space_.numbers + code) + level / 32) * kChildren;
       query.level_bits[code] = static_cast<std::int32_t>(1u << level % 32);
     }
-    search_node(query, levels_.size() - 1, 0, walk);
+    Index level = 0;
+    Range nodes = holders(leaf_starts_, places);
+    do nodes = holders(levels_[level].first_children, query.wanted[level] = nodes);
+    while (nodes.size() > 1 && ++level);
+    search_node(query, level, nodes.start, walk);
     walk.measure();
+  }
+
+  Matrix<const std::int32_t> leaves() const {
+    return {rows_.data(), Index(leaf_starts_.size()) - 1, kLeafPoints};
   }
 
  private:
@@ -99,7 +110,8 @@ class Tree {
   using BlockHits = Hits<std::uint32_t, kBlockPoints>;
 
   // For each node and axis, two values for each child: all the first ones, then all the second.
-  // They are an interval's ends, or the two halves of a set of 64 levels.
+  // They are an interval's ends, the two halves of a set of 64 levels, or a word's set and clear
+  // bits.
   union Side {
     float end;
     std::int32_t levels;
@@ -117,6 +129,7 @@ class Tree {
     const float* numbers;
     // For each code: where a node's sets have its level, and as which bit.
     std::int32_t level_places[kMostCodeAxes], level_bits[kMostCodeAxes];
+    Range wanted[32];  // for each level: the children that are searched
   };
 
   // Some leaves of one block, and their points' scores.
@@ -129,6 +142,15 @@ class Tree {
                                       [=](int) { return broadcast(limit); });
     }
   };
+
+  // The leaves or nodes, which begin at `starts`, that hold some of these points or children.
+  template <class T>
+  static Range holders(const std::vector<T>& starts, Range held) {
+    if (held.size() == starts.back()) return {0, Index(starts.size()) - 1};
+    const auto first = std::upper_bound(starts.begin(), starts.end(), held.start) - 1;
+    return {first - starts.begin(),
+            std::lower_bound(first, starts.end(), held.stop) - starts.begin()};
+  }
 
   // Follows the shallowest cuts until few enough children are left. Small neighbours share a node.
   static void find_nodes(const std::vector<int>& cuts, Range range, std::vector<Index>& starts) {
@@ -168,6 +190,8 @@ class Tree {
     for (Index leaf = leaves.start; leaf < leaves.stop; ++leaf) {
       const Span<std::int32_t> rows{&rows_[leaf * kLeafPoints], leaf_size(leaf)};
       std::fill_n(rows.data, kLeafPoints, -1);
+      const Range next = Range{0, points.count}.part(leaf_starts_[leaf + 1], kLeafPoints);
+      for (Index place = next.start; place < next.stop; ++place) points.prefetch(order[place]);
       for (Index at = 0; at < rows.size; ++at) rows[at] = order[leaf_starts_[leaf] + at];
       fill_box(points, rows, sides(0, node, 0) + (leaf - leaves.start));
     }
@@ -193,7 +217,11 @@ class Tree {
     }
     for (Index axis = space_.numbers; axis < space_.axes(); ++axis) {
       std::uint64_t levels = 0;
-      for (const std::int32_t row : rows) levels |= std::uint64_t{1} << level_of(points[row][axis]);
+      for (const std::int32_t row : rows) {
+        const std::uint64_t value = static_cast<Word>(points[row][axis]);
+        levels |= axis < space_.first_flag_word() ? std::uint64_t{1} << level_of(points[row][axis])
+                                                  : value | ~value << 32;
+      }
       box[axis * 2 * kChildren].levels = static_cast<std::int32_t>(levels);
       box[(axis * 2 + 1) * kChildren].levels = static_cast<std::int32_t>(levels >> 32);
     }
@@ -225,7 +253,7 @@ class Tree {
   Index leaf_size(Index leaf) const { return leaf_starts_[leaf + 1] - leaf_starts_[leaf]; }
 
   MANIFILL_INLINE ChildSquares find_squares(const Query& query, const Side* sides,
-                                            Index children) const {
+                                            Range children) const {
     constexpr int parts = ChildSquares::parts;
     // Two sums for each child, as one would wait for itself.
     Floats sums[2][parts] = {};
@@ -255,7 +283,15 @@ class Tree {
         }
         total += __builtin_convertvector(absent, Floats) * (space_.mismatch * space_.mismatch);
       }
-      store(squares.scores + part * lanes, hide_from((Integers)total, children - part * lanes));
+      for (Index word = 0, axis = space_.first_flag_word(); word < space_.flag_words; ++word) {
+        const Word* set = &sides[(axis + word) * 2 * kChildren + part * lanes].levels;
+        const auto bits = static_cast<Word>(query.numbers[axis + word]);
+        total +=
+            space_.flags->squares(word, (bits & ~load(set)) | (~bits & ~load(set + kChildren)));
+      }
+      const Integers scores = hide_from((Integers)total, children.stop - part * lanes);
+      store(squares.scores + part * lanes,
+            lane_numbers() < Score(children.start - part * lanes) ? broadcast(kNoScore) : scores);
     }
     return squares;
   }
@@ -264,7 +300,9 @@ class Tree {
   void search_node(const Query& query, Index level, Index node, Walk& walk) const {
     walk.open_node();
     const Range children = levels_[level].children(node);
-    const ChildSquares squares = find_squares(query, sides(level, node, 0), children.size());
+    const Range wanted{query.wanted[level].start - children.start,
+                       std::min(query.wanted[level].stop, children.stop) - children.start};
+    const ChildSquares squares = find_squares(query, sides(level, node, 0), wanted);
     if (level > 0) {
       return squares.visit_within(walk.limit, [&](Index child) {
         search_node(query, level - 1, children.start + child, walk);
@@ -274,7 +312,7 @@ class Tree {
     if (walk.is_fresh()) {
       // A first sweep takes the nearest leaves: enough to hold most neighbours.
       const Index leaves =
-          1 + std::min(space_.numbers, kFewAxes) * (walk.wanted + 16) / kLeafPoints;
+          1 + std::min(space_.width() - space_.codes, kFewAxes) * (walk.wanted + 16) / kLeafPoints;
       const Score last =
           leaves < kChildren ? kth_score(squares.scores, kChildren, leaves) : kNoLimit;
       opened = squares.within(std::min(last, walk.limit));

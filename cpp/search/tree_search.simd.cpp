@@ -14,6 +14,7 @@ namespace {
 struct SharedByWalks {
   const Problem& problem;
   const Sketch& sketch;
+  const std::vector<Buckets>& buckets;
   const Points& queries;
   std::vector<char> is_among;  // empty if all rows are
   float node_time, leaf_time, row_time;
@@ -27,20 +28,26 @@ class Walk {
         shared_(shared),
         nearest_(nearest),
         batch_(shared.problem.distance, query, nearest),
+        codes_(shared.problem.queries().codes.row(query)),
         own_row_(shared.problem.own_row(query)),
         slope_(shared.sketch.slope() * share_of_distance_scored(shared.problem.queries(), query)),
         slack_(shared.sketch.slack(shared.queries[query])),
-        budget_(budget) {
+        budget_(budget) {}
+
+  void enter_tree(std::size_t number) {
+    tree_ = number;
+    is_fresh_ = true;
     note_measured(0);
   }
 
   double time() const { return time_; }
-  bool is_fresh() const { return !nearest_.is_full(); }
+  bool is_fresh() const { return is_fresh_ || !nearest_.is_full(); }
 
   void open_node() { spend(shared_.node_time); }
   void open_leaves(int count) { spend(shared_.node_time / 2 + count * shared_.leaf_time); }
 
   void leave_block() {
+    is_fresh_ = false;
     if (!shared_.problem.is_rough) return;
     measure();
     if (!is_fresh()) limit = -1;
@@ -50,6 +57,10 @@ class Walk {
   MANIFILL_INLINE bool meet(Index row) {
     if (!shared_.is_among.empty() && !shared_.is_among[row]) return false;
     shared_.problem.rows().prefetch(row);
+    for (std::size_t earlier = 0; earlier < tree_; ++earlier) {
+      const Buckets& met = shared_.buckets[earlier];
+      if (met.of(codes_) == met.of(shared_.problem.rows().codes.row(row))) return false;
+    }
     const Index measured = batch_.add(row, row != own_row_);
     if (measured > 0) note_measured(measured);
     return measured > 0;
@@ -79,24 +90,36 @@ class Walk {
   const SharedByWalks& shared_;
   Nearest& nearest_;
   RowBatch batch_;
+  const Code* codes_;
   const Index own_row_;
   const double slope_, slack_, budget_;
   double time_ = 0;
+  std::size_t tree_ = 0;
+  bool is_fresh_ = true;
 };
 
 class TreeEngine : public StoredEngine {
  public:
   TreeEngine(const Rows& rows, Sketch sketch, Team& team)
       : sketch_(std::move(sketch)),
-        points_(sketch_.draw(rows, team)),
-        order_(points_, rows.has_gaps, team),
-        tree_(points_, order_, team) {}
+        points_(sketch_.draw_rows(rows, team)),
+        buckets_(sort_by_rare_levels(rows)) {
+    std::uint32_t uncut_codes = 0;
+    for (std::size_t number = 0; number <= buckets_.size(); ++number) {
+      const Buckets* apart = number < buckets_.size() ? &buckets_[number] : nullptr;
+      trees_.emplace_back(points_, order_.emplace(points_, rows.has_gaps, team, uncut_codes, apart),
+                          team);
+      if (apart) uncut_codes |= 1u << apart->column;
+    }
+  }
 
-  // It is given all of the queries.
+  Matrix<const std::int32_t> groups() const override { return trees_[0].leaves(); }
+
+  // `asked` must be all of the queries, from 0 on.
   RowList search(const Problem& problem, RowList asked, double rival_time,
                  Team& team) const override {
     std::optional<Points> drawn;
-    if (!problem.is_self) drawn = sketch_.draw(problem.queries(), team);
+    if (!problem.is_self) drawn = sketch_.draw_queries(problem.queries(), team);
     const SharedByWalks shared = share(problem, drawn ? *drawn : points_);
     NearestLists lists(team.size(), problem.k());
     std::vector<char> answered(asked.size());
@@ -114,9 +137,10 @@ class TreeEngine : public StoredEngine {
     std::vector<char> is_among(problem.among.is_all() ? 0 : points_.count);
     for (Index at = 0; !is_among.empty() && at < problem.among.size; ++at)
       is_among[problem.among[at]] = true;
-    const double vectors = points_.space.axes() / cost::lanes();
+    const double vectors = points_.space.width() / cost::lanes();
     return {problem,
             sketch_,
+            buckets_,
             queries,
             std::move(is_among),
             static_cast<float>(cost::kOpenNode(vectors)),
@@ -129,7 +153,21 @@ class TreeEngine : public StoredEngine {
                 int thread) const {
     Nearest& nearest = lists.start(thread, shared.problem.radius(query));
     Walk walk(shared, query, budget, nearest);
-    tree_.search(shared.queries[query], walk);
+    const float* point = shared.queries[query];
+    float changed[kMostNumberAxes + kMostCodeAxes + kMostFlagWords];
+    if (!buckets_.empty()) {
+      std::copy_n(point, points_.space.axes(), changed);
+      point = changed;
+    }
+    for (std::size_t number = 0; number < buckets_.size(); ++number) {
+      const Buckets& buckets = buckets_[number];
+      walk.enter_tree(number);
+      trees_[number].search(
+          point, buckets.places(buckets.of(shared.problem.queries().codes.row(query))), walk);
+      changed[points_.space.numbers + buckets.column] = kNoCode;
+    }
+    walk.enter_tree(buckets_.size());
+    trees_.back().search(point, {0, points_.count}, walk);
     if (walk.time() <= budget) nearest.write(shared.problem.found, query);
     return walk.time();
   }
@@ -159,7 +197,7 @@ class TreeEngine : public StoredEngine {
     const Index queries = shared.queries.count;
     // Queries in spatial order find their leaves and rows in the cache, as any do in a small table.
     std::optional<KdOrder> query_order;
-    const KdOrder* order = problem.is_self ? &order_ : nullptr;
+    const KdOrder* order = problem.is_self ? &*order_ : nullptr;
     if (!order && queries > kLeafPoints &&
         points_.count * problem.rows().row_bytes() > kCachedBytes &&
         time > 3 * cost::kBuildTree(points_.space.axes()))
@@ -183,30 +221,32 @@ class TreeEngine : public StoredEngine {
   MANIFILL_INLINE static void prefetch(const SharedByWalks& shared, Index query) {
     const Neighbors found = shared.problem.found;
     shared.problem.queries().prefetch(query);
-    __builtin_prefetch(shared.queries[query]);
-    __builtin_prefetch(shared.queries[query + 1] - 1);
+    shared.queries.prefetch(query);
     __builtin_prefetch(found.distances.row(query));
     __builtin_prefetch(found.distances.row(query + 1) - 1);
     __builtin_prefetch(found.indices.row(query));
     __builtin_prefetch(found.indices.row(query + 1) - 1);
   }
 
-  const Sketch sketch_;
+  Sketch sketch_;
   const Points points_;
-  const KdOrder order_;
-  const Tree tree_;
+  const std::vector<Buckets> buckets_;
+  std::vector<Tree> trees_;       // one for each of those, and a last one
+  std::optional<KdOrder> order_;  // of the last
 };
 
 }  // namespace
 
 template <InstructionSet>
-std::shared_ptr<StoredEngine> build_tree(const Rows& rows, double mismatch, Axes axes, Team& team) {
+std::shared_ptr<StoredEngine> build_tree(const Rows& rows, double mismatch, Axes axes,
+                                         const RowList& flags, Team& team) {
   constexpr double kLeastShareOfVariance = 0.8;
-  Sketch sketch(rows, mismatch, axes);
+  Sketch sketch(rows, mismatch, axes, flags);
   if (!(sketch.share_of_variance() > kLeastShareOfVariance)) return nullptr;
   return std::make_shared<TreeEngine>(rows, std::move(sketch), team);
 }
 
-template std::shared_ptr<StoredEngine> build_tree<kCompiledSet>(const Rows&, double, Axes, Team&);
+template std::shared_ptr<StoredEngine> build_tree<kCompiledSet>(const Rows&, double, Axes,
+                                                                const RowList&, Team&);
 
 }  // namespace manifill

@@ -1,4 +1,4 @@
-// Numbers the distinct values of a column by hashing, which is many times faster than sorting.
+// Numbers the distinct values of a column.
 #pragma once
 
 #include <vector>

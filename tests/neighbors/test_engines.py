@@ -109,6 +109,36 @@ def test_a_forced_engine_answers_a_large_table(
     assert assert_exact(engine, rows, 5, queries, checked=15)[engine] > 270
 
 
+@pytest.mark.parametrize(("numbers", "flags"), [(0, 9), (3, 39), (20, 130), (70, 20)])
+def test_flags_are_kept_as_bits_whatever_else_their_columns_prove_to_hold(
+    instruction_set, numbers, flags
+):
+    rng = np.random.default_rng(0)
+    shares, steps = rng.choice([0, 0.002, 0.1, 0.5], flags), rng.choice([-3, 0.01, 1, 40], flags)
+    X = np.c_[
+        0.3 * make("noise", 3200, 70)[:, :numbers], 7 + steps * (rng.random((3200, flags)) < shares)
+    ]
+    X = np.ascontiguousarray(X[:, rng.permutation(numbers + flags)])
+    X[1::1500] += 0.4  # third values, which a sample is unlikely to show
+    rows, (queries, codes) = with_codes(X[:3000], [3]), with_codes(X[3000:], [3])
+    assert assert_exact("tree", rows, 5) == {"tree": 3000}
+    between = (queries + queries[::-1]) / 2
+    for asked in (queries, between, with_gaps(queries, 0.1)):
+        assert assert_exact("tree", rows, 5, (asked, codes)) == {"tree": 200}
+
+
+@pytest.mark.parametrize(
+    ("columns", "levels", "gaps"),
+    [(0, [40, 100, 300, 5000], 0), (3, [2000], 0.05), (2, [3, 10**9, 64], 0), (30, [100], 0)],
+)
+def test_codes_of_many_levels(instruction_set, columns, levels, gaps):
+    rows = table("tree", "noise", 5000, columns, levels, gaps)
+    queries = table("tree", "noise", 100, columns, levels, gaps, seed=1)
+    for k in (2, 60):
+        assert_exact("tree", rows, k, checked=10)
+        assert_exact("tree", rows, k, queries, among=np.arange(0, 5000, 3), checked=10)
+
+
 def test_a_direct_search_of_many_rows(instruction_set):
     rows, queries = (table("direct", "decimals", n, 3, [2], seed=n) for n in (40_001, 19))
     assert_exact("direct", rows, 20, queries, checked=5)

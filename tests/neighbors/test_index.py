@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_distances, nan_euclidean_distances
 
-from manifill import SMOTE
+from manifill import SMOTE, _core
 from manifill.neighbors.index import Index, Request
 from support.brute_force import brute_force
 from support.search_inputs import make, with_codes, with_gaps
@@ -51,7 +51,7 @@ def test_smote_makes_the_same_rows_beside_a_gap_in_another_class():
 def test_some_own_rows_among_some_within_a_distance(container, kind, share):
     rng, X = np.random.default_rng(0), make(kind, 3000, 6)
     index = Index(container(X))
-    index.prepare(3)
+    index.prepare()
     among = share and np.flatnonzero(rng.random(3000) < share)
     positions, radii = rng.integers(3000, size=40), rng.choice([0, 0.1, 0.5, np.inf], 40)
     for k in (3, 7):
@@ -62,6 +62,28 @@ def test_some_own_rows_among_some_within_a_distance(container, kind, share):
     found = index.search(Request(4, index.take(positions), positions, radii), among)
     expected = brute_force(X, 4, X[positions], own=positions, among=among, within=radii)
     np.testing.assert_equal(found, expected)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("n_distinct", [2, 40, 700])
+def test_repeated_rows_and_queries_are_searched_once(monkeypatch, container, n_distinct):
+    rng, searched, search = np.random.default_rng(0), [], _core.SearchRows.search
+
+    def spy(*arguments):
+        found = search(*arguments)
+        searched.append(len(found[0]))
+        return found
+
+    monkeypatch.setattr(_core.SearchRows, "search", spy)
+    # With whole numbers and gaps, distinct rows tie, even at distance 0.
+    pool = with_gaps(make("noise", n_distinct, 5).round(), 0.1 * (container is np.asarray))
+    X, queries = (pool[rng.integers(n_distinct, size=n)] for n in (1000, 600))
+    index, own = Index(container(X)), rng.integers(-1, 1000, 600)
+    for k in (1, 4, 30):
+        np.testing.assert_equal(index.query_own(k), brute_force(X, k, X, own=np.arange(1000)))
+        found = index.search(Request(k, Index(container(queries)), own, np.full(600, 1.0)))
+        np.testing.assert_equal(found, brute_force(X, k, queries, own=own, within=np.ones(600)))
+    assert max(searched) <= min(n_distinct, 550)
 
 
 def test_no_queries_and_no_rows_to_search():
@@ -140,7 +162,7 @@ def test_a_tree_without_gaps_takes_queries_with_gaps():
     for columns in (4, 30):
         X = make("manifold", 8000, columns)
         index, queries = Index(X), with_gaps(make("manifold", 20, columns, seed=1), 0.1)
-        index.prepare(3)
+        index.prepare()
         np.testing.assert_equal(index.query(queries, 3), brute_force(X, 3, queries))
 
 

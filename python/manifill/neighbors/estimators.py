@@ -24,12 +24,13 @@ class _Neighbors(Stored, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index a copy of X, which is dense or sparse, and finite. y is ignored."""
-        k, n_jobs = check_integer(self.n_neighbors, "n_neighbors"), check_jobs(self.n_jobs)
+        check_integer(self.n_neighbors, "n_neighbors")
+        n_jobs = check_jobs(self.n_jobs)
         rows = read_rows(X, "X", n_jobs)
         if self.metric == "euclidean" and not is_sparse(rows):
             rows = rows.copy()  # The others are copies already, or are about to be.
         index = Index(rows, metric=self.metric, n_jobs=n_jobs, has_gaps=False)
-        index.prepare(k + 1)
+        index.prepare()
         validate_data(self, X, skip_check_array=True)
         self._index = index
         self.n_samples_fit_, self.n_features_in_ = rows.shape

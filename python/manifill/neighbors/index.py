@@ -14,7 +14,9 @@ METRICS = ("euclidean", "cosine")
 # The output, and the lists that a search keeps while it runs.
 _BYTES_PER_NEIGHBOR = 32
 # Among fewer rows, measuring every copy of a row costs less than finding them.
-_FEWEST_ROWS_TO_THIN = 256
+_FEWEST_ROWS_WITH_REPEATS = 256
+# Repeats are worth finding if the average row has so many other copies, and each is a query.
+_FEWEST_COPIES = 0.25
 
 Codes = NDArray[np.int32]
 Found = tuple[Floats, Indices]
@@ -26,6 +28,15 @@ class Request(NamedTuple):
     own: Indices | None = None  # for each query, a row that it leaves out, or -1
     radii: Floats | None = None  # for each query, how far away its neighbours may be
     is_rough: bool = False  # any k rows within the radius will do, if they are soon found
+
+
+class Repeats(NamedTuple):
+    """As cpp/search/repeats.hpp has them."""
+
+    distinct: "Index"
+    firsts: Indices
+    places: Indices
+    next_copies: Indices
 
 
 @record("index")
@@ -40,10 +51,10 @@ class Index:
     k neighbours, its list ends in infinite distances and positions of -1.
     """
 
-    __slots__ = ("__dict__", "_copies", "_native", "_thinned")  # made on demand, and not stored
+    __slots__ = ("__dict__", "_copies", "_native", "_repeats")  # made on demand, and not stored
     _copies: float
     _native: _core.SearchRows
-    _thinned: tuple[int, "Index", Indices, Indices]
+    _repeats: Repeats
 
     def __init__(
         self,
@@ -77,28 +88,59 @@ class Index:
         self, k: int, positions: Indices | None = None, *, among: Indices | None = None
     ) -> Found:
         """The same for the index's own rows, or some of them. None is in its own list."""
+        return self._in_metric(self.search_own(Request(k), positions, among))
+
+    def search_own(
+        self, request: Request, positions: Indices | None, among: Indices | None = None
+    ) -> Found:
         if among is None and (positions is None or 3 * len(positions) > len(self)):
             # A search for all rows shares much of its work, and needs no copy of the queries.
-            found = self.search(Request(k))
-            return self._in_metric(found if positions is None else _taken(found, positions))
+            found = self.search(request)
+            return found if positions is None else _taken(found, positions)
         own = np.arange(len(self)) if positions is None else positions
-        return self._in_metric(self.search(Request(k, self.take(own), own), among))
+        return self.search(request._replace(queries=self.take(own), own=own), among)
 
-    def prepare(self, k: int) -> None:
+    def clearances(self, k: int, others: "Index") -> tuple[Floats, Mask]:
+        """For each row, in little time: a distance within which none of the `others` lies, and
+        whether k rows are known to. If so, that holds for those k too.
+
+        cpp/search/shelter.hpp has the reasoning.
+        """
+        if is_sparse(self.numbers):
+            return np.full(len(self), -1.0), np.zeros(len(self), bool)
+        if repeats := self._find_repeats(len(self)):
+            clearances, is_sheltered = repeats.distinct.clearances(k, others)
+            return clearances[repeats.places], is_sheltered[repeats.places]
+        groups, radii, offsets, centres, reaches = self.native.find_shelters(
+            k, others.native, self.n_jobs
+        )
+        to_others = others.search(Request(1, self.take(centres), radii=reaches))[0][:, 0]
+        clearances = (0.999999 * np.minimum(to_others, reaches))[groups]
+        clearances -= offsets
+        return clearances, radii < clearances
+
+    def prepare(self) -> None:
         """Build now what many small searches would come to need."""
-        index = self._thin(k)[0] if self._repeats_matter(k, len(self)) else self
-        index.native.prepare(self.n_jobs)
+        repeats = self._find_repeats(len(self))
+        (repeats.distinct if repeats else self).native.prepare(self.n_jobs)
 
     def take(self, positions: Indices) -> "Index":
         """Some of the rows, in the same order of distances. It gives Euclidean ones."""
-        numbers = self.numbers
-        return Index(
-            numbers[positions] if is_sparse(numbers) else numbers.take(positions, axis=0),
+        if is_sparse(self.numbers):
+            numbers = self.numbers[positions]
+        else:
+            numbers = np.empty((len(positions), self.numbers.shape[1]), self.numbers.dtype)
+            _core.copy_rows([self.numbers], [numbers], positions, self.n_jobs)
+        taken = Index(
+            numbers,
             self.codes.take(positions, axis=0),
             mismatch=self.mismatch,
             n_jobs=self.n_jobs,
             has_gaps=None if self.has_gaps else self.has_gaps,
         )
+        if getattr(self, "_copies", None) == 0:
+            taken._copies = 0
+        return taken
 
     def search(self, request: Request, among: Indices | None = None) -> Found:
         """By Euclidean distance between `numbers`, whatever the metric."""
@@ -107,20 +149,34 @@ class Index:
         check_memory(count * k * _BYTES_PER_NEIGHBOR, f"k={k} for {count} rows")
         if count == 0 or (among is not None and len(among) == 0):
             return np.full((count, k), np.inf), np.full((count, k), -1)
+        repeats = self._find_repeats(count)
         # Among most of the rows, passing over the others costs less than building anew.
-        if among is not None and (2 * len(among) < len(self) or self._repeats_matter(k, count)):
+        if among is not None and (2 * len(among) < len(self) or repeats):
             if own is not None:
                 places = among.searchsorted(own)
                 own = np.where(among.take(places, mode="clip") == own, places, -1)
             return _renumbered(self.take(among).search(request._replace(own=own)), among)
-        if not self._repeats_matter(k, count):
-            asked = None if queries is None else queries.native
-            return self.native.search(asked, k, own, among, radii, is_rough, None, self.n_jobs)[:2]
-        thinned, kept, stand_ins = self._thin(k)
-        if queries is None:
-            return _taken(_renumbered(thinned.search(request), kept), stand_ins)
-        own = None if own is None else np.where(own < 0, -1, stand_ins[own])
-        return _renumbered(thinned.search(request._replace(own=own)), kept)
+        if queries is None and repeats:
+            return self._search_distinct(repeats, request)
+        is_small = len(self) < _FEWEST_ROWS_WITH_REPEATS
+        asked = None if queries is None or is_small else queries._find_repeats(count)
+        if asked and radii is not None and (radii != radii[asked.firsts][asked.places]).any():
+            asked = None
+        if not repeats and not asked:
+            native = None if queries is None else queries.native
+            return self.native.search(native, k, own, among, radii, is_rough, None, self.n_jobs)[:2]
+        if asked:
+            queries, radii = asked.distinct, None if radii is None else radii[asked.firsts]
+        request = Request(k + (own is not None), queries, None, radii, is_rough)
+        found = (repeats.distinct if repeats else self).search(request, among)
+        return _core.restore_repeats(
+            *(_renumbered(found, repeats.firsts) if repeats else found),
+            k,
+            asked.places if asked else None,
+            repeats.next_copies if repeats else None,
+            own,
+            self.n_jobs,
+        )
 
     @property
     def native(self) -> _core.SearchRows:
@@ -137,22 +193,32 @@ class Index:
         # Between rows of length 1, the cosine distance is half of the squared Euclidean one.
         return (found[0] ** 2 / 2, found[1]) if self.metric == "cosine" else found
 
-    def _repeats_matter(self, k: int, n_queries: int) -> bool:
-        """Without thinning, each query would measure every copy of its nearest row."""
+    def _find_repeats(self, n_queries: int) -> Repeats | None:
+        """None unless it pays. A query would measure every copy of its nearest row."""
         if not hasattr(self, "_copies"):
-            self._copies = self.native.typical_copies() if len(self) > _FEWEST_ROWS_TO_THIN else 0
-        is_affordable = hasattr(self, "_thinned") or self._copies * n_queries > 2 * len(self)
-        return self._copies > 2 * k + 16 and is_affordable
+            is_large = len(self) >= _FEWEST_ROWS_WITH_REPEATS
+            self._copies = self.native.typical_copies() if is_large else 0
+        if not hasattr(self, "_repeats"):
+            are_most_asked = 2 * n_queries > len(self) and self._copies > _FEWEST_COPIES
+            if not are_most_asked and self._copies * n_queries < 2 * len(self):
+                return None
+            firsts, places, next_copies = self.native.find_repeats(self.n_jobs)
+            distinct = self.take(firsts)
+            distinct._copies = 0
+            self._repeats = Repeats(distinct, firsts, places, next_copies)
+        return self._repeats
 
-    def _thin(self, k: int) -> tuple["Index", Indices, Indices]:
-        """Each distinct row's first k + 1 copies, and what cpp/search/repeats.hpp says of them."""
-        thinned = getattr(self, "_thinned", None)
-        if thinned is None or thinned[0] < k:
-            kept, stand_ins = self.native.thin(k + 1, self.n_jobs)
-            thinned = k, self.take(kept), kept, stand_ins
-            thinned[1]._copies = 0
-            self._thinned = thinned
-        return thinned[1:]
+    def _search_distinct(self, repeats: Repeats, request: Request) -> Found:
+        """For all rows, by way of the distinct ones' search among themselves."""
+        distinct, firsts, places, next_copies = repeats
+        own = np.arange(len(self))
+        if request.radii is not None:
+            return self.search(request._replace(queries=self, own=own))
+        # A row with k other copies has only ties to look for.
+        radii = np.where(np.bincount(places) > request.k, 0, np.inf)
+        distances, found = _renumbered(distinct.search(request._replace(radii=radii)), firsts)
+        lists = np.column_stack([np.zeros(len(firsts)), distances]), np.c_[firsts, found]
+        return _core.restore_repeats(*lists, request.k, places, next_copies, own, self.n_jobs)
 
 
 def _taken(found: Found, queries: Indices) -> Found:

@@ -2,9 +2,10 @@
 
 Any k rows of its own class that are nearer than every row of another class can stand in for a row's
 true neighbours, which must then be of that class too. So a large class is indexed apart from the
-others. A rough search finds k of its own for each row, and only within their radius are the others
-searched. Rows that meet one look for any k of their own that are nearer still, and only those that
-find none need an exact search.
+others. Most of its rows are far from those, which is shown for whole groups at once. A rough search
+finds k of its own for each of the rest, and only within their radius are the others searched. Rows
+that meet one look for any k of their own that are nearer still, and only those that find none need
+an exact search.
 
 If the others are rare, rows look among a sample first, and then among twice as many. With m
 others, even pure noise then costs a row about k * m * log(n / m) distances, in place of n.
@@ -15,93 +16,112 @@ from collections.abc import Iterator
 import numpy as np
 
 from manifill._checks import is_sparse
-from manifill._types import Floats, Indices
+from manifill._types import Floats, Indices, Mask
 from manifill.neighbors.index import Index, Request
 
 # A class is large if so many of its rows are asked about, and such a share of all rows.
 _FEWEST_LARGE, _LARGE_SHARE = 2000, 1 / 3
 # It does not pay if, in a trial, more than this share of rows have mixed neighbours. Nor does it in
 # a small table, unless the other classes are rare.
-_TRIAL_ROWS, _MOST_MIXED = 128, 0.2
+_TRIAL_ROWS, _TRIAL_STEP, _MOST_MIXED = 128, 31, 0.2
 _SMALL_TABLE, _RARE_SHARE = 100_000, 1 / 4
 # Samples are worth drawing while so many times as many rows remain, and such a share is pending.
 _SAMPLE_FACTOR, _PENDING_SHARE = 4, 0.01
 
 
 def voting_lists(
-    index: Index, classes: Indices, k: int, rows: Indices, among: Indices | None = None
-) -> Indices:
-    """For each of some ascending rows, k others whose classes are those of its k nearest, in order.
+    index: Index, classes: Indices, k: int, is_asked: Mask, among: Indices | None = None
+) -> tuple[Indices, Indices]:
+    """Some of the asked rows, and for each, k others whose classes are those of its k nearest.
 
-    `among` includes `rows`. Removing other rows from it leaves a list valid.
+    `among` includes the asked rows. Removing other rows from it leaves a list valid. A row without
+    a list has only its own class around it, for as long as no row of which that holds is removed.
     """
-    left = np.arange(len(index)) if among is None else among
-    asked_classes, left_classes = classes[rows], classes[left]
-    is_large = np.bincount(asked_classes) > max(_FEWEST_LARGE, _LARGE_SHARE * len(left), k)
-    if not is_large.any() or not _pays(index, classes, k, rows[is_large[asked_classes]], left):
-        return index.query_own(k, rows, among=among)[1]
-    lists = np.empty((len(index), k), np.int64)
+    left_classes = classes if among is None else classes[among]
+    fewest = max(_FEWEST_LARGE, _LARGE_SHARE * len(left_classes), k)
+    large = np.flatnonzero(np.bincount(classes[is_asked]) > fewest)
+    is_rest = is_asked & np.logical_and.reduce([classes != number for number in large])
+    if not len(large) or not _pays(index, classes, k, np.flatnonzero(is_asked ^ is_rest), among):
+        large, is_rest = large[:0], is_asked
+    listed, lists = [np.flatnonzero(is_rest)], []
     parts: list[Index] = []
-    for number in np.flatnonzero(is_large):
-        inside, outside = left[left_classes == number], left[left_classes != number]
-        if among is None and len(outside) < _RARE_SHARE * len(left):
-            # It needs no copy of its own: a row that is nearer than all the others is of its class.
-            lists = _lists_of_class(index, left, index.take(outside), outside, k)
+    for number in large:
+        is_inside = left_classes == number
+        inside, outside = np.flatnonzero(is_inside), np.flatnonzero(~is_inside)
+        if among is not None:
+            inside, outside = among[inside], among[outside]
+        if not len(outside):
             continue
-        if parts and len(inside) == len(parts[1]):  # the second of two classes
+        is_wanted = is_asked[inside]
+        if among is None and len(outside) < _RARE_SHARE * len(index):
+            # It needs no copy of its own: a row that is nearer than all the others is of its class.
+            inside, is_wanted = np.arange(len(index)), is_asked & is_inside
+            parts = [index, index.take(outside)]
+        elif parts and len(inside) == len(parts[1]):  # the second of two classes
             parts.reverse()
         else:
             parts = [index.take(inside), index.take(outside)]
-        lists[inside] = _lists_of_class(parts[0], inside, parts[1], outside, k)
-    rest = rows[~is_large[asked_classes]]
-    lists[rest] = index.query_own(k, rest, among=among)[1]
-    return lists.take(rows, axis=0)
+        clearances, is_sheltered = parts[0].clearances(k, parts[1])
+        asked = np.flatnonzero(is_wanted & ~is_sheltered)
+        listed.append(inside[asked])
+        lists.append(_lists_of_class(parts, inside, outside, k, asked, clearances[asked]))
+    lists.insert(0, index.query_own(k, listed[0], among=among)[1])
+    return np.concatenate(listed), np.vstack(lists)
 
 
-def _pays(index: Index, classes: Indices, k: int, rows: Indices, left: Indices) -> bool:
-    if len(left) < _SMALL_TABLE and np.bincount(classes[left]).max() < (1 - _RARE_SHARE) * len(
-        left
-    ):
+def _pays(index: Index, classes: Indices, k: int, rows: Indices, among: Indices | None) -> bool:
+    left = classes if among is None else classes[among]
+    if len(left) < _SMALL_TABLE and np.bincount(left).max() < (1 - _RARE_SHARE) * len(left):
         return False
-    tried = rows[:: max(1, len(rows) // _TRIAL_ROWS)]
-    found = index.query_own(k, tried, among=None if len(left) == len(index) else left)[1]
-    return bool((classes[found] != classes[tried, None]).any(axis=1).mean() <= _MOST_MIXED)
+    tried = rows[:: max(1, len(rows) // _TRIAL_ROWS)].copy()
+    sample = np.arange(0, len(left), _TRIAL_STEP)
+    # Classes that are apart in a sample are so among all rows too.
+    for some in (sample if among is None else among[sample], among):
+        found = index.query_own(k, tried, among=some)[1]
+        if (classes[found] != classes[tried, None]).any(axis=1).mean() <= _MOST_MIXED:
+            return True
+    return False
 
 
 def _lists_of_class(
-    own: Index, inside: Indices, others: Index, outside: Indices, k: int
+    parts: list[Index],
+    inside: Indices,
+    outside: Indices,
+    k: int,
+    asked: Indices,
+    clearances: Floats,
 ) -> Indices:
-    """`inside` and `outside` are the positions of the rows of `own` and of `others`.
+    """The parts hold the rows `inside` the class, if not all rows, and those `outside` it.
 
-    If `own` has the others too, their lists mean nothing.
+    `asked` are places in the first.
     """
-    has_others = len(outside) > 0 and outside[0] in inside
+    own, others = parts
     if is_sparse(own.numbers):  # which have no rough search
-        distances, lists = np.full((len(own), k), np.inf), np.zeros((len(own), k), np.int64)
+        radii, lists = np.full(len(asked), np.inf), np.zeros((len(asked), k), np.int64)
     else:
-        distances, lists = own.search(Request(k, is_rough=True))
-    if not len(others):
-        return inside.take(own.search(Request(k))[1] if is_sparse(own.numbers) else lists)
-    radii = distances[:, -1].copy()
-    to_other, nearest_other = others.search(Request(1, own, radii=radii))
-    if has_others:
-        nearest_other[outside] = -1
-    pending = np.flatnonzero(nearest_other[:, 0] >= 0)
-    samples = _samples(radii, len(others))
+        distances, lists = own.search_own(Request(k, is_rough=True), asked)
+        radii = distances[:, -1].copy()
+    pending = np.flatnonzero(radii >= clearances)
+    found = others.search(Request(1, own.take(asked[pending]), radii=radii[pending]))
+    to_other = np.empty(len(asked))
+    to_other[pending] = found[0][:, 0]
+    pending = pending[found[1][:, 0] >= 0]
+    samples = _samples(asked, radii, len(others))
     while True:
         sample = next(samples, None) if len(pending) > _PENDING_SHARE * len(own) else None
-        request = Request(k, own.take(pending), pending, to_other[pending, 0], is_rough=True)
+        places = asked[pending]
+        request = Request(k, own.take(places), places, to_other[pending], is_rough=True)
         distances, lists[pending] = own.search(request, sample)
-        pending = pending[distances[:, -1] >= to_other[pending, 0]]
+        pending = pending[distances[:, -1] >= to_other[pending]]
         if sample is None:
             break
-    lists, asked = inside.take(lists), own.take(pending)
-    if has_others:
-        lists[pending] = own.search(Request(k, asked, pending, radii[pending]))[1]
+    lists, places, radii = inside.take(lists), asked[pending], radii[pending]
+    queries = own.take(places)
+    if outside[0] in inside:
+        lists[pending] = own.search(Request(k, queries, places, radii))[1]
         return lists
-    to_others, theirs = others.search(Request(k, asked, radii=radii[pending]))
-    within = np.minimum(radii[pending], to_others[:, -1])
-    to_own, ours = own.search(Request(k, asked, pending, within))
+    to_others, theirs = others.search(Request(k, queries, radii=radii))
+    to_own, ours = own.search(Request(k, queries, places, np.minimum(radii, to_others[:, -1])))
     # A list's empty places get a position that comes after all others.
     last = max(inside[-1], outside[-1]) + 1
     both = np.hstack([np.append(inside, last)[ours], np.append(outside, last)[theirs]])
@@ -110,10 +130,10 @@ def _lists_of_class(
     return lists
 
 
-def _samples(radii: Floats, n_others: int) -> Iterator[Indices]:
-    """Ever more rows of a class."""
+def _samples(rows: Indices, radii: Floats, n_others: int) -> Iterator[Indices]:
+    """Ever more of some rows of a class."""
     if _SAMPLE_FACTOR * n_others < len(radii):
-        likely = radii.argsort()  # Rows in dense places are the likeliest to be neighbours.
+        likely = rows[radii.argsort()]  # Rows in dense places are the likeliest to be neighbours.
         while _SAMPLE_FACTOR * n_others < len(radii):
             n_others *= 2
             yield np.sort(likely[:n_others])

@@ -42,8 +42,9 @@ class _Editing(Cleaner):
         for n_voters in tracked(rounds, "Editing", None):
             n_rounds += 1
             classes = classes_to_clean(self.sampling_strategy, replace(labels, counts=[*counts]))
-            suspects = np.flatnonzero(np.isin(labels.codes, classes) & voters.is_left)
-            votes, own = voters.votes(suspects)[:, :n_voters], labels.codes[suspects]
+            is_cleaned = np.isin(np.arange(len(counts)), classes)
+            suspects, votes = voters.votes(is_cleaned.take(labels.codes))
+            votes, own = votes[:, :n_voters], labels.codes[suspects]
             verdicts = votes.T if self.kind_sel == "all" else commonest(votes)[None]
             outvoted = suspects[np.logical_or.reduce([verdict != own for verdict in verdicts])]
             voters.remove(outvoted)

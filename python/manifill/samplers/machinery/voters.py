@@ -15,24 +15,34 @@ class Voters:
         self._index, self._classes, self._k = index, classes, k
         self.is_left: Mask = np.ones(len(classes), bool)
         self._is_known: Mask = np.zeros(len(classes), bool)
-        self._lists = np.zeros((len(classes), min(k, len(classes) - 1)), np.int64)
+        self._listed = np.empty(0, np.int64)
+        self._lists = np.empty((0, min(k, len(classes) - 1)), np.int64)
 
-    def votes(self, rows: Indices) -> Indices:
-        """The classes of each row's k nearest among those left, nearest first."""
-        left = np.flatnonzero(self.is_left)
-        k = min(self._k, len(left) - 1)
-        unknown = rows[~self._is_known[rows]]
-        if len(unknown):
-            among = None if len(left) == len(self.is_left) else left
+    def votes(self, is_asked: Mask) -> tuple[Indices, Indices]:
+        """Some asked rows, and the classes of their k nearest among those left, nearest first.
+
+        The other asked rows have only their own class around them.
+        """
+        is_asked, k = is_asked & self.is_left, min(self._k, int(self.is_left.sum()) - 1)
+        is_unknown = is_asked & ~self._is_known
+        if is_unknown.any():
+            among = None if self.is_left.all() else np.flatnonzero(self.is_left)
             if isinstance(self._index, Index):
-                found = voting_lists(self._index, self._classes, k, unknown, among)
+                rows, lists = voting_lists(self._index, self._classes, k, is_unknown, among)
             else:  # a user's neighbours object
-                found = self._index.query_own(k, unknown, among=among)[1]
-            self._lists[unknown, :k] = found
-        self._is_known[rows] = True
-        return self._classes.take(self._lists.take(rows, axis=0)[:, :k])
+                rows = np.flatnonzero(is_unknown)
+                lists = self._index.query_own(k, rows, among=among)[1]
+            self._is_known |= is_unknown
+            self._listed = np.concatenate([self._listed, rows])
+            self._lists = np.vstack([self._lists[:, :k], lists])
+        wanted = is_asked[self._listed]
+        return self._listed[wanted], self._classes.take(self._lists.compress(wanted, axis=0))
 
     def remove(self, rows: Indices) -> None:
+        """Each of the rows must have a neighbour of another class."""
         self.is_left[rows] = False
+        is_valid = self.is_left[self._listed]
         for voters in self._lists.T:
-            self._is_known &= self.is_left[voters]
+            is_valid &= self.is_left[voters]
+        self._is_known[self._listed[~is_valid]] = False
+        self._listed, self._lists = self._listed[is_valid], self._lists.compress(is_valid, axis=0)
