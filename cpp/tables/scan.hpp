@@ -11,8 +11,8 @@ using ScanFlags = unsigned;
 
 constexpr ScanFlags kMissing = 1, kInfinite = 2;
 
-// Scans adjacent floats, which need not be aligned.
+// Scans adjacent floats, which need not be aligned. If there is a `copy`, it writes them there too.
 template <InstructionSet, class T>
-ScanFlags scan_line(const char* cells, Index count);
+ScanFlags scan_line(const char* cells, Index count, char* copy);
 
 }  // namespace manifill

@@ -21,6 +21,14 @@ struct Point {
 template <class V>
 Point(V, V) -> Point<V>;
 
+// A batch's rows lie anywhere in the class. The processor follows a long one by itself.
+MANIFILL_INLINE void prefetch_start(const double* row, Index width) {
+  constexpr Index kMostCells = 64, kCellsPerLine = 8;
+  for (Index at = 0; at < minimum(width + kCellsPerLine - 1, kMostCells); at += kCellsPerLine) {
+    __builtin_prefetch(row + minimum(at, width - 1));
+  }
+}
+
 template <class Model>
 class Formula;
 
@@ -33,6 +41,7 @@ class Formula<DiagonalGaussians> {
   void begin_batch(Span<const Key> keys) { normals_.draw(keys); }
 
   auto row(Index place, Index seed, Key) const {
+    prefetch_start(model_.centres.row(seed), model_.centres.columns);
     return [centre = model_.centres.row(seed), deviations = model_.deviations,
             normals = normals_.row(place)](auto cells) {
       return Point{cells(centre), cells(deviations) * cells(normals)};
@@ -104,6 +113,7 @@ class Formula<PackedGaussians> {
   }
 
   auto row(Index place, Index seed, Key) const {
+    prefetch_start(model_.centres.row(seed), model_.centres.columns);
     return [centre = model_.centres.row(seed), noise = &noise_[place * stride_]](auto cells) {
       return Point{cells(centre), cells(noise)};
     };
@@ -131,6 +141,7 @@ class Formula<LocalModel> {
     };
     const double *x = model_.rows.row(seed), *m = model_.neighbor_means.row(seed);
     const double *n1 = one_of(model_.own), *n2 = one_of(model_.own);
+    for (const double* row : {x, m, n1, n2}) prefetch_start(row, model_.rows.columns);
     const double safety = model_.safety[seed], step = safety * model_.longest_step * uniform();
     const bool borrows = model_.borrowed.columns;
     const double* a = borrows ? one_of(model_.borrowed) : nullptr;

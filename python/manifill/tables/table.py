@@ -234,6 +234,18 @@ class DenseTable(Table):
             )
         self.has_missing, self._is_checked = self.has_missing or missing, True
 
+    @property
+    def statistics(self) -> Statistics:
+        if not self._is_checked:  # They show all that a scan would, so they take its place.
+            unscanned = object.__new__(type(self))
+            vars(unscanned).update(vars(self), _is_checked=True)
+            seen = unscanned.statistics
+            if np.isneginf(seen.low).any() or np.isposinf(seen.high).any():
+                self.check()
+            self.has_missing = self.has_missing or bool((seen.count < self.n_rows).any())
+            self._statistics, self._is_checked = seen, True
+        return super().statistics
+
     def rows(self, positions: Indices | slice = slice(None)) -> Rows:
         arrays, dtype, chosen = self._arrays, self.columns.dtype, None
         if isinstance(positions, slice):
