@@ -22,7 +22,7 @@ _TITLES = {
 # An SVM's time grows with the square of its rows, and beyond some width with its columns.
 _SVM_ROWS, _SVM_COLUMNS, _SVM_CLASSES = 20_000, 64, 100
 _FEWEST_CLASS_ROWS = 100
-_LIGHT_ROWS, _LIGHT_BYTES = 2_000, 1_000_000  # Folds on two threads drew level at 2,160 x 30.
+_LIGHT_ROWS, _LIGHT_BYTES = 5_000, 2_000_000  # Folds on two threads drew level at 9,000 x 64.
 # Cells of a fold's one-hot columns: beyond these they are sparse, or cut if they must be dense.
 _DENSE_FLAGS, _MOST_DENSE_FLAGS = 1 << 24, 1 << 26
 
