@@ -18,8 +18,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 
@@ -34,9 +35,10 @@ def generate(folder, n_files):
         random = np.random.default_rng(number)
         is_rare = random.random(ROWS_PER_GROUP) < RARE_SHARE
         values = random.random((COLUMNS, ROWS_PER_GROUP)) + 0.3 * is_rare
-        rows = pl.DataFrame({f"x{at}": column for at, column in enumerate(values)})
-        rows = rows.with_columns(rare=is_rare)
-        rows.write_parquet(folder / f"{number:05}.parquet", compression="uncompressed")
+        rows = pa.table({f"x{at}": column for at, column in enumerate(values)} | {"rare": is_rare})
+        pq.write_table(
+            rows, folder / f"{number:05}.parquet", compression=None, use_dictionary=False
+        )
 
 
 def gigabytes(path):
@@ -78,7 +80,7 @@ def measure(folder, n_files, options):
         start = time.perf_counter()
         of_command, of_worker = peaks_during(command, workers)
         seconds = time.perf_counter() - start
-    rare = pl.scan_parquet(out).select("rare").collect().to_series()
+    rare = pq.read_table(out, columns=["rare"])["rare"].to_numpy()
     assert 2 * rare.sum() == len(rare)
     print(
         f"| {gigabytes(source):.2f} GB, {n_files * ROWS_PER_GROUP:,} rows "

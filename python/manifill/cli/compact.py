@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -50,7 +51,8 @@ def widened(table: pa.Table, names: Collection[str]) -> pa.Table:
 
 def _wide(values: Column) -> Column:
     if values.type == pa.float64():
-        return only(values, pc.invert(pc.is_nan(values)))
+        has_gaps = np.isnan(values.to_numpy()).any()  # Arrow is slow to ask, for many columns.
+        return only(values, pc.invert(pc.is_nan(values))) if has_gaps else values
     if pa.types.is_dictionary(values.type):
         return values.cast(pa.string())
     return values.cast(pa.int64()) if pa.types.is_integer(values.type) else values

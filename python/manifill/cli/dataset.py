@@ -1,6 +1,6 @@
 """A file as partitions, which workers read and write as the whole would be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -34,16 +34,17 @@ class Partition:
 def open_partitions(
     source: Source, file: File, most_bytes: int, scratch: Path
 ) -> tuple[Layout, list[Partition]]:
-    if parquet.is_parquet(source.path):
-        survey, partitions = _of_parquet(source, file, most_bytes)
+    if file.split:
+        survey, partitions = _of_parquet(source, file, file.split(most_bytes))
     else:
         survey, partitions = _spooled(source, file, most_bytes, scratch)
     return Layout(file.schema, survey.reading()), partitions
 
 
-def _of_parquet(source: Source, file: File, most_bytes: int) -> tuple[Survey, list[Partition]]:
+def _of_parquet(
+    source: Source, file: File, pieces: Sequence[parquet.Piece]
+) -> tuple[Survey, list[Partition]]:
     """One piece and the folders' names show how the columns are to be read."""
-    _, pieces = parquet.open_parquet(source.path, most_bytes)
     first = pieces[0]()
     survey, partitions, n_rows = Survey(file, source, first), [], 0
     for piece in pieces:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import pyarrow as pa
 
+from manifill import _core
+
 Column: TypeAlias = Any  # an Arrow array, chunked or not
 Loader: TypeAlias = Callable[[], pa.Table]
 
@@ -36,6 +38,7 @@ class File:
     n_bytes: int = 0  # roughly, once read
     habits: Habits = field(default_factory=Habits)
     n_rows: int | None = None  # where that is known before they are read
+    split: Callable[[int], Sequence[Any]] | None = None  # Parquet's pieces, of about so many bytes
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.schema.names).items():
@@ -60,7 +63,7 @@ class File:
 
 def in_order(jobs: Iterable[Callable[[], _T]]) -> Iterator[_T]:
     """Results of jobs that run on threads, but never far ahead of their consumer."""
-    threads = min(pa.cpu_count(), _MOST_THREADS)
+    threads = min(_core.thread_count(None), _MOST_THREADS)
     running: deque[Future[_T]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for job in jobs:

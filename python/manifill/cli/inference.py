@@ -40,7 +40,8 @@ _TIMES = [
     *map("".join, product(" T", ("%H:%M", "%H:%M:%S", "%H:%M:%S%z"))),
 ]
 _NANOSECONDS = r":[0-9]{2}[.,][0-9]{6}0{0,2}[1-9]"
-_DATE_LIKE = re.compile(r"\w+[-/. ]\w+,?[-/. ]\d+")
+_DAY_OR_MONTH = r"(\d+|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_DATE_LIKE = re.compile(rf"{_DAY_OR_MONTH}[-/. ]{_DAY_OR_MONTH},?[-/. ]\d+", re.IGNORECASE)
 
 
 class _UnclearError(ValueError):
@@ -55,7 +56,8 @@ class Speller:
         self._decimal = source.decimal or file.decimal or ""
         if first and not self._decimal:
             heads = [cells[: max(1, _CELLS_VOTING // len(first))] for cells in first]
-            self._decimal = self._vote(chained(heads))
+            # Arrow would compile each pattern again for every chunk.
+            self._decimal = self._vote(chained(heads).combine_chunks())
         self._spellings: dict[str, Spelling | None] = {}  # None while unclear
         self._evidence: dict[str, list[Column]] = {}
         self.has_revised = False  # so values that `read` has returned are out of date

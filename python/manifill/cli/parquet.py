@@ -19,6 +19,7 @@ SUFFIXES = (".parquet", ".parq", ".pq")
 BYTES_PER_CELL = 8  # at least, once read; a dictionary can make it far less in the file
 _PIECE_BYTES = 1 << 25
 _ZSTD_LEVEL = 1  # Files are a tenth larger than at the usual 3, and take a third of the time.
+_ROWS_A_PAGE = 1 << 17  # Arrow's 20,000 take a sixth longer to write.
 _SPARK_NOTE = b"org.apache.spark.sql.parquet.row.metadata"
 _LOGGED_TABLES = {
     "_delta_log": "a Delta",
@@ -54,7 +55,7 @@ class Piece:
         return pa.table([cells[name] for name in self.schema.names], schema=self.schema)
 
 
-def open_parquet(root: Path, piece_bytes: int = _PIECE_BYTES) -> tuple[File, list[Piece]]:
+def open_parquet(root: Path) -> File:
     footers = {}
     for path in tracked(paths := _data_files(root), "Opening files", len(paths)):
         with _open(path) as file:
@@ -69,17 +70,22 @@ def open_parquet(root: Path, piece_bytes: int = _PIECE_BYTES) -> tuple[File, lis
     groups = {
         path: list(map(of.row_group, range(of.num_row_groups))) for path, of in footers.items()
     }
-    pieces = [
-        Piece(path.absolute(), *stretch, keys[path], schema, unit)
-        for path in footers
-        for stretch in _stretches(groups[path], piece_bytes)
-    ]
+    sizes = {path: [(at.num_rows, _size(at)) for at in own] for path, own in groups.items()}
+
+    def split(most_bytes: int) -> list[Piece]:
+        return [
+            Piece(path.absolute(), *stretch, keys[path], schema, unit)
+            for path, own in sizes.items()
+            for stretch in _stretches(own, most_bytes)
+        ]
+
+    pieces = split(_PIECE_BYTES)
     # Arrow writes all timestamps as INT96, or none.
     habits = Habits(int96=bool(int96) and all(at.logical_type.type != "TIMESTAMP" for at in leaves))
     empty = _empty_columns([group for own in groups.values() for group in own if group.num_rows])
     untyped, size = set(pieces[0].keys), sum(piece.n_bytes for piece in pieces)
     n_rows = sum(piece.n_rows for piece in pieces)
-    return File(schema, lambda: pieces, untyped, (), empty, ".", True, size, habits, n_rows), pieces
+    return File(schema, lambda: pieces, untyped, (), empty, ".", True, size, habits, n_rows, split)
 
 
 def _open(path: Path, int96_unit: str = "ns") -> pq.ParquetFile:
@@ -157,14 +163,17 @@ def _ticks(values: pa.Array) -> list[pa.Array]:
     return [values.view(pa.int64())] if pa.types.is_timestamp(values.type) else []
 
 
-def _stretches(groups: Sequence[Any], most_bytes: int) -> Iterator[tuple[range, int, int]]:
+def _size(group: Any) -> int:
+    return int(max(group.total_byte_size, BYTES_PER_CELL * group.num_rows * group.num_columns))
+
+
+def _stretches(groups: list[tuple[int, int]], most_bytes: int) -> Iterator[tuple[range, int, int]]:
     start = n_rows = n_bytes = 0
-    for at, group in enumerate(groups):
-        size = max(group.total_byte_size, BYTES_PER_CELL * group.num_rows * group.num_columns)
-        if n_rows and group.num_rows and n_bytes + size > most_bytes:
+    for at, (length, size) in enumerate(groups):
+        if n_rows and length and n_bytes + size > most_bytes:
             yield range(start, at), n_rows, n_bytes
             start, n_rows, n_bytes = at, 0, 0
-        n_rows, n_bytes = n_rows + group.num_rows, n_bytes + size
+        n_rows, n_bytes = n_rows + length, n_bytes + size
     yield range(start, len(groups)), n_rows, n_bytes
 
 
@@ -213,6 +222,7 @@ def write_parquet(path: Path, first: pa.Table, others: Iterator[pa.Table], int96
         first.schema.with_metadata(notes),
         compression="zstd",
         compression_level=_ZSTD_LEVEL,
+        max_rows_per_page=_ROWS_A_PAGE,
         use_dictionary=[at.name for at in first.schema if not pa.types.is_floating(at.type)],
         use_deprecated_int96_timestamps=int96,
     ) as writer:

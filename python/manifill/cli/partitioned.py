@@ -9,7 +9,7 @@ from typing import Any
 import distributed
 
 import dask
-from manifill.cli import console, parquet
+from manifill.cli import console
 from manifill.cli.dataset import Writer, drained, open_partitions
 from manifill.cli.file import File
 from manifill.cli.memory import memory_bytes
@@ -44,7 +44,7 @@ def resample_partitions(
     folder = draft.with_name(f"{draft.name}.parts") if draft.suffix else draft
     folder.mkdir()
     with _cluster(request, draft.parent):
-        shared = [folder, *[source.path.absolute()] * parquet.is_parquet(source.path)]
+        shared = [folder, *[source.path.absolute()] * bool(file.split)]
         if not all(compute([lazy(Path.exists, path) for path in shared])):
             raise ValueError("The workers must see IN and OUT's folder at the same paths as here.")
         budget = Budget.of_workers(limit and memory_bytes(limit))

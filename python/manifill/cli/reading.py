@@ -38,7 +38,7 @@ def _open(source: Source) -> File:
     if suffix in _NOT_READ:
         raise ValueError(f"{_NOT_READ[suffix]} files are not read. Export one as CSV or Parquet.")
     if parquet.is_parquet(source.path):
-        return parquet.open_parquet(source.path)[0]
+        return parquet.open_parquet(source.path)
     if suffix in sheets.SUFFIXES:
         return sheets.open_sheet(source)
     try:

@@ -38,8 +38,6 @@ _GROUPING = " '\u2019\u00a0\u202f"
 _FRACTION = r"(?P<seconds>:[0-9]{2}:[0-9]{2})[.,](?P<fraction>[0-9]{1,9})"
 _ZONE = r" *(?P<zone>Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)$"
 
-_ONE = pa.scalar(1, pa.int32())
-
 matches = pc.match_substring_regex
 replaced = pc.replace_substring_regex
 
@@ -166,7 +164,8 @@ class Spelling(NamedTuple):
 
 
 def _has_leading_zeros(cells: Column) -> bool:
-    is_padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), _ONE))
+    is_long = pc.greater(pc.binary_length(cells), pa.scalar(1, pa.int32()))
+    is_padded = pc.and_(pc.starts_with(cells, "0"), is_long)
     return bool(pc.any(is_padded).as_py())
 
 
