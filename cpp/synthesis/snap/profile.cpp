@@ -19,7 +19,8 @@ struct Value {
   bool is_in_class;
 };
 
-// A column's distinct values, until there are too many.
+// A column's distinct values, until there are too many. Its hash table is of a fixed size, on the
+// stack: with infra's, which grows, the rules of a wide table take a third longer to learn.
 class Tally {
  public:
   Tally(const Evidence& evidence, Index column, double low, double high) {
