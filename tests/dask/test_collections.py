@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from dask.callbacks import Callback
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -431,3 +432,16 @@ def test_bad_input():
         fit_resample(m.SMOTE(), lazy_X, lazy_y, memory_limit=0)
     with pytest.raises(ValueError, match="sampling_strategy asks for"):
         fit_resample(m.SMOTE(sampling_strategy={1: 10**12}), lazy_X, lazy_y)
+
+
+def test_no_partition_waits_in_memory_for_the_sample_to_be_asked_for():
+    """A cluster may run a task that has no inputs last, however many others need its result."""
+    (X, y), needs = numbers(), []
+
+    def note(graph):
+        needs.extend(task.dependencies for task in graph.values())
+
+    with Callback(start=note):
+        fit_resample(m.SMOTE(), da.from_array(X, (100, 5)), da.from_array(y, 100))
+    of_parts = [keys for keys in needs if any(str(key).startswith("Part-") for key in keys)]
+    assert {len(keys) for keys in of_parts} == {1}

@@ -9,7 +9,7 @@ import numpy as np
 from manifill._types import Indices, Mask
 from manifill.dask.drawing import Kit
 from manifill.dask.memory import Budget
-from manifill.dask.parts import Part, fetch, ranges_of, stack
+from manifill.dask.parts import Part, ranges_of, stack
 from manifill.dask.search import check_searchable, nearest_in, nearest_of_all
 from manifill.dask.survey import Reader, Summary, Tally, rows_of
 from manifill.dask.tasks import Lazy, compute, compute_merged, lazy, shared
@@ -122,10 +122,15 @@ class PartitionedPopulation(Population):
         return self.reader.knowing(known or self._table)(self._sample).rows(chosen)
 
     def _fetch(self, wanted: Indices) -> Lazy[Any]:
-        starts = np.array([span.start for span in self.spans])
-        needed = np.unique(starts.searchsorted(wanted, side="right") - 1)
-        parts, spans = [self.parts[at] for at in needed], [self.spans[at] for at in needed]
-        return fetch(parts, spans, [shared(wanted)])[0]
+        """Each task carries its own positions. A cluster may leave a shared value until last, and
+        would keep every partition in memory for it."""
+        by_part = np.split(wanted, wanted.searchsorted([span.start for span in self.spans[1:]]))
+        taken = (
+            lazy(Part.take, part, positions=own - span.start)
+            for part, span, own in zip(self.parts, self.spans, by_part, strict=True)
+            if len(own)
+        )
+        return lazy(stack, *taken)
 
     def nearest(self, queries: Rows, k: int, distance: Distance) -> Found:
         check_searchable(distance, self._sampler)
