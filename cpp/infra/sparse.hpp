@@ -22,6 +22,11 @@ struct SparseRows {
 
   Index stored() const { return starts[rows]; }
   Index length(Index row) const { return starts[row + 1] - starts[row]; }
+  Index longest() const {
+    Index most = 0;
+    for (Index at = 0; at < rows; ++at) most = std::max(most, length(at));
+    return most;
+  }
   SparseRow<T> row(Index at) const {
     return {values + starts[at], columns + starts[at], length(at)};
   }

@@ -29,19 +29,13 @@ struct ScaledRows {
   std::vector<T> halves;
 };
 
-Index longest_row(SparseMatrix matrix) {
-  Index longest = 0;
-  for (Index row = 0; row < matrix.rows; ++row) longest = std::max(longest, matrix.length(row));
-  return longest;
-}
-
 template <class T>
 class SparseGram final : public SourceGram<T> {
  public:
   SparseGram(SparseMatrix left, SparseMatrix right, Kernel kernel)
       : left_(left),
         right_(right),
-        finish_(kernel, longest_row(left)),
+        finish_(kernel, left.longest()),
         points_(left, span_of(positions_in({0, left.rows})), finish_.scale()) {}
 
   std::unique_ptr<GramColumns<T>> against(Positions columns, Team&) const override {

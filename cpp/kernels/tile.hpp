@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "infra/simd/transpose.hpp"
 #include "infra/simd/vector.hpp"
 #include "infra/views.hpp"
 
@@ -35,21 +36,13 @@ template <class T>
 inline void transpose_to_panel(const T* points, Index stride, Index depths, T* panel) {
   constexpr int side = 16 / sizeof(T);
   using Line = Vector<T, side>;
-  const auto zip = [](Line a, Line b, int from) {
-    if constexpr (side == 2) return Line{a[from], b[from]};
-    if constexpr (side == 4) return Line{a[from], b[from], a[from + 1], b[from + 1]};
-  };
   Index depth = 0;
   for (; depth + side <= depths; depth += side) {
     for (Index lane = 0; lane < kPanelWidth<T>; lane += side) {
-      std::array<Line, side> lines;
+      Square<T> lines;
       for (int line = 0; line < side; ++line)
         std::memcpy(&lines[line], points + (lane + line) * stride + depth, sizeof(Line));
-      for (int zipped = 1; zipped < side; zipped *= 2) {
-        const auto old = lines;
-        for (int line = 0; line < side; ++line)
-          lines[line] = zip(old[line / 2], old[line / 2 + side / 2], line % 2 * side / 2);
-      }
+      transpose<T>(lines);
       for (int line = 0; line < side; ++line)
         std::memcpy(panel + (depth + line) * kPanelWidth<T> + lane, &lines[line], sizeof(Line));
     }

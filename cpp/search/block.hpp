@@ -3,6 +3,7 @@
 
 #include "infra/buffer.hpp"
 #include "infra/simd/byte_dot.hpp"
+#include "infra/simd/transpose.hpp"
 #include "search/quantiser.hpp"
 
 namespace manifill {
@@ -44,7 +45,7 @@ class Block {
         floors_[position] = facts.clipped || position >= rows ? kNoScore : kLowestScore;
       }
       Word* const target = &values_[start / kPanelRows * kPanelRows * depth + start % kPanelRows];
-      for (Index word = 0; word < depth; word += 4) transpose(four, word, word < negated, target);
+      for (Index word = 0; word < depth; word += 4) copy_four(four, word, word < negated, target);
     }
     if constexpr (Q::kIsBytes) find_starts();
   }
@@ -126,22 +127,16 @@ class Block {
   }
 
   // Copies four words of each of four rows, so that each word's copies lie side by side.
-  static void transpose(const Word* const (&rows)[4], Index word, bool negate, Word* target) {
+  static void copy_four(const Word* const (&rows)[4], Index word, bool negate, Word* target) {
     using Four = Vector<Word, 4>;
-    Four values[4];
+    Square<Word> values;
     for (int row = 0; row < 4; ++row) {
       // Unsigned, as a row's unused padding may hold anything.
       std::conditional_t<Q::kIsBytes, Vector<std::uint8_t, 16>, Vector<std::uint16_t, 8>> parts;
       std::memcpy(&parts, rows[row] + word, sizeof parts);
       values[row] = (Four)(negate ? (Q::kIsBytes ? kByteOffset : 0) - parts : parts);
     }
-    for (int pass = 0; pass < 2; ++pass) {
-      const Four a = values[0], b = values[1], c = values[2], d = values[3];
-      values[0] = Four{a[0], c[0], a[1], c[1]};
-      values[1] = Four{a[2], c[2], a[3], c[3]};
-      values[2] = Four{b[0], d[0], b[1], d[1]};
-      values[3] = Four{b[2], d[2], b[3], d[3]};
-    }
+    transpose<Word>(values);
     for (int at = 0; at < 4; ++at)
       std::memcpy(target + (word + at) * kPanelRows, &values[at], sizeof(Four));
   }

@@ -31,7 +31,7 @@ struct Extent {
       peak = std::max(peak, std::abs(value));
       is_whole &= value == std::floor(value);
     }
-    for (Index row = 0; row < matrix.rows; ++row) longest = std::max(longest, matrix.length(row));
+    longest = std::max(longest, matrix.longest());
   }
 
   double tolerance() const {

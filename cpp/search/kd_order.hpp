@@ -172,18 +172,20 @@ class KdOrder {
     Index stretch = kLeafPoints;
     while (stretch * kChildren < size) stretch *= kChildren;
     Index cut = divide_up(size, stretch) / 2 * stretch;
-    const auto [key, ties] = find_ranked(keys, cut, &spare_[range.start]);
+    const Ranked middle = find_ranked(keys, cut, &spare_[range.start]);
+    const Range ties = middle.places;
     if (cut > ties.start && ties.size() >= size / 8 &&
         std::max(ties.start, size - ties.stop) >= kLeafPoints / 4) {
       cut = ties.start > size - ties.stop ? ties.start : ties.stop;
     }
     // Both sides keep their order, so that later cuts read the points from front to back.
-    const Score first_above = key + (cut == ties.stop);
+    const Score first_above = middle.key + (cut == ties.stop);
     Index lower_ties = cut == ties.stop ? 0 : cut - ties.start;
     std::int32_t *lower = order, *upper = &spare_[range.start];
     for_vectors(keys, [&](Index at, Integers some, unsigned present) {
       unsigned below = bits_above(broadcast(first_above), some) & present;
-      unsigned tied = lower_ties > 0 ? ~bits_above(some, broadcast(key)) & ~below & present : 0;
+      unsigned tied =
+          lower_ties > 0 ? ~bits_above(some, broadcast(middle.key)) & ~below & present : 0;
       for (; tied != 0 && lower_ties > 0; tied &= tied - 1, --lower_ties) below |= tied & -tied;
       const Integers numbers = load_first(order + at, size - at);
       lower = store_chosen(lower, numbers, below);

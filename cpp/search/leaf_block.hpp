@@ -3,6 +3,10 @@
 // A walk waits for its leaves to come from the cache, so 16-bit integers are faster than float32.
 // Clipping only shortens distances, and rounding moves a point by little more than
 // sqrt(numbers) / 2.
+//
+// A query from far outside would be clipped until it ruled out nothing. So the scale is halved
+// until it fits, and the panels are shifted to match, which moves a point by up to sqrt(numbers)
+// more. That says nothing of the points that were clipped themselves.
 #pragma once
 
 #include "infra/simd/byte_dot.hpp"
@@ -18,7 +22,8 @@ class LeafBlock {
   struct Quantised {
     Word numbers[kMostNumberAxes / 2], codes[kMostCodeAxes / 4];
     const float* flag_words;
-    bool has_gaps;
+    bool has_gaps, is_clipped;
+    int halvings;
   };
 
   static Index words_per_leaf(Space space) {
@@ -65,18 +70,32 @@ class LeafBlock {
       for (Index word = 0; word < flag_words_; ++word, target += kLeafPoints)
         *target = point.flag_words ? static_cast<Word>(point.flag_words[word]) : 0;
       has_gaps_ |= point.has_gaps;
+      clipped_[place / kLeafPoints] |= std::uint32_t{point.is_clipped} << place % kLeafPoints;
     }
   }
 
-  MANIFILL_INLINE Quantised quantise(const float* point) const {
+  MANIFILL_INLINE Quantised quantise_query(const float* point) const {
+    Quantised query = quantise(point);
+    if (!query.is_clipped || !is_plain(query)) return query;
+    Floats farthest{};
+    for (Index axis = 0; axis < numbers_; axis += lanes)
+      farthest = maximum(farthest, maximum(centred(point, axis), -centred(point, axis)));
+    const float excess = std::clamp(largest_lane<float>(farthest) * scale_ / bound_, 1.0f, 0x1p14f);
+    return quantise(point, std::ilogb(excess) + 1);
+  }
+
+  MANIFILL_INLINE Quantised quantise(const float* point, int halvings = 0) const {
     Quantised quantised;
-    unsigned gaps = 0;
+    unsigned gaps = 0, clipped = 0;
     for (Index axis = 0; axis < numbers_; axis += lanes) {
-      const Floats values = load_first(point + axis, numbers_ - axis) - load(centre_ + axis);
-      store_rounded(quantised.numbers + axis / 2, clip(values * scale_, bound_));
+      const Floats values = centred(point, axis) * (scale_ / (1 << halvings));
+      store_rounded(quantised.numbers + axis / 2, clip(values, bound_));
       gaps |= lane_bits(values != values);
+      clipped |= lane_bits(maximum(values, -values) > bound_);
     }
     quantised.has_gaps = gaps != 0;
+    quantised.is_clipped = clipped != 0;
+    quantised.halvings = halvings;
     for (Index axis = 0; axis < codes_; axis += lanes) {
       const Floats bytes = load_first(point + numbers_ + axis, codes_ - axis);
       store_low_bytes(quantised.codes + axis / 4, __builtin_convertvector(bytes, Integers));
@@ -86,7 +105,7 @@ class LeafBlock {
   }
 
   bool is_plain(const Quantised& query) const {
-    return !has_gaps_ && !query.has_gaps && codes_ == 0 && !flags_;
+    return !has_gaps_ && !query.has_gaps && codes_ == 0 && !flags_ && query.halvings == 0;
   }
 
   // The squared distances to a leaf's points. Those to its spare places mean nothing.
@@ -96,6 +115,10 @@ class LeafBlock {
     Integers sums[kLeafPoints / lanes] = {};
     if (!is_plain && (has_gaps_ || query.has_gaps)) {
       add_squared_differences<true>(query.numbers, panel, number_words_, sums);
+    } else if (!is_plain && query.halvings > 0) {
+      add_squared_differences<false>(query.numbers, panel, number_words_, sums, query.halvings);
+      for (int at = 0; at < kLeafPoints; at += lanes)
+        sums[at / lanes] &= (Word(clipped_[leaf] >> at) & 1 << lane_numbers()) == 0;
     } else {
       add_squared_differences<false>(query.numbers, panel, number_words_, sums);
     }
@@ -108,13 +131,19 @@ class LeafBlock {
   }
 
   // No point within this distance of a query has a higher score.
-  Score limit_for_distance(double distance) const {
-    const double reach = distance * scale_ + pair_error_;
+  Score limit_for_distance(const Quantised& query, double distance) const {
+    const double reach = query.halvings == 0
+                             ? distance * scale_ + pair_error_
+                             : distance * scale_ / (1 << query.halvings) + 2 * pair_error_;
     return static_cast<Score>(minimum<double>(reach * reach, kNoLimit));
   }
 
  private:
   static constexpr int lanes = kLanes<float>;
+
+  MANIFILL_INLINE Floats centred(const float* point, Index axis) const {
+    return load_first(point + axis, numbers_ - axis) - load(centre_ + axis);
+  }
 
   MANIFILL_INLINE void add_flags(const Quantised& query, const Word* panel, Integers* sums) const {
     Floats squares[kLeafPoints / lanes] = {};
@@ -138,6 +167,7 @@ class LeafBlock {
   float bound_, scale_, pair_error_;
   Score code_weight_;
   bool has_gaps_ = false;
+  std::uint32_t clipped_[kChildren] = {};  // for each leaf, a bit for each such point
 };
 
 }  // namespace

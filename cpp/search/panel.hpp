@@ -19,13 +19,14 @@ inline std::uint8_t byte_of(Code code) { return (code & 63) << 2 | (code >> 6 & 
 // So many words of codes can be counted in bytes.
 constexpr Index kMostCodeWords = 255;
 
+// The panel's numbers are first divided by 2^shift, which suits no gaps.
 template <bool has_gaps, int parts>
 MANIFILL_INLINE void add_squared_differences(const Word* query, const Word* panel, Index words,
-                                             Integers (&scores)[parts]) {
+                                             Integers (&scores)[parts], int shift = 0) {
   for (Index word = 0; word < words; ++word) {
     const auto from = (Shorts)broadcast(query[word]);
     for (int part = 0; part < parts; ++part) {
-      const auto to = (Shorts)load(panel + (word * parts + part) * kLanes<Word>);
+      const auto to = (Shorts)load(panel + (word * parts + part) * kLanes<Word>) >> shift;
       const auto steps = (Integers)(has_gaps ? subtract_unless_gap(from, to) : from - to);
       scores[part] = add_pair_products(scores[part], steps, steps);
     }

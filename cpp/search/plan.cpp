@@ -121,7 +121,9 @@ std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& p
                               ? HUGE_VAL
                               : cost::all_pairs(problem, asked.size());
       // As with renting or buying, the time to build is once going without has cost as much.
-      prepared.time_without_tree += time;
+      // A tree measures the neighbours too.
+      prepared.time_without_tree += std::max(
+          0.0, time - asked.size() * problem.k() * cost::kMeasureAnywhere(problem.rows().columns));
       consider_tree(problem, prepared.time_without_tree, time / asked.size(), prepared, team);
       return prepared.engine ? prepared.engine->search(problem, asked, time / asked.size(), team)
                              : asked;

@@ -7,23 +7,7 @@
 namespace manifill {
 namespace {
 
-constexpr int kMostPartitions = 64, kBatchKeys = 128;
-
-// Extends a partition by kBatchKeys keys from `next`, and returns the new start of its upper part.
-// No load waits for a store here, as each does in a partition in place.
-template <class Key>
-inline Key* partition_batch(Key* above, Key* next, Key pivot) {
-  Key lower[kBatchKeys], upper[kBatchKeys];
-  std::ptrdiff_t count = 0;
-  for (int at = 0; at < kBatchKeys; ++at) {
-    lower[count] = upper[at - count] = next[at];
-    count += next[at] < pivot;
-  }
-  Key* const tail =
-      std::copy_n(above, std::min(count, next - above), std::max(next, above + count));
-  std::copy_n(upper, kBatchKeys - count, tail);
-  return std::copy_n(lower, count, above);
-}
+constexpr int kMostPartitions = 64;
 
 // Puts a pivot in its sorted place, with the smaller keys before it, and returns that place.
 template <class Key>
@@ -33,9 +17,8 @@ inline Key* partition_keys(Key* first, Key* last) {
   const bool a = *low < *middle, b = *middle < *back, c = *low < *back;
   std::swap(*back, *(back - (a == b) * (back - middle) - ((a != b) & (a != c)) * (back - low)));
   const Key pivot = *back;
-  Key *above = first, *at = first;
-  for (; back - at >= kBatchKeys; at += kBatchKeys) above = partition_batch(above, at, pivot);
-  for (; at < back; ++at) {
+  Key* above = first;
+  for (Key* at = first; at < back; ++at) {
     const Key key = *at;
     *at = *above;
     *above = key;

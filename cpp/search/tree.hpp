@@ -147,9 +147,13 @@ class Tree {
   template <class T>
   static Range holders(const std::vector<T>& starts, Range held) {
     if (held.size() == starts.back()) return {0, Index(starts.size()) - 1};
-    const auto first = std::upper_bound(starts.begin(), starts.end(), held.start) - 1;
-    return {first - starts.begin(),
-            std::lower_bound(first, starts.end(), held.stop) - starts.begin()};
+    // The standard library's search would branch at each step, which cannot be foreseen.
+    Index first = 0, last = 0;
+    for (Index left = starts.size(); left > 1; left -= left / 2) {
+      first += left / 2 & -Index{starts[first + left / 2] <= held.start};
+      last += left / 2 & -Index{starts[last + left / 2] < held.stop};
+    }
+    return {first, last + 1};
   }
 
   // Follows the shallowest cuts until few enough children are left. Small neighbours share a node.
@@ -327,12 +331,12 @@ class Tree {
   // scored first, and then their points are met. In a first sweep, the best go ahead.
   template <bool is_first, class Walk>
   void sweep(const Query& query, Index node, std::uint32_t chosen, Walk& walk) const {
-    const LeafBlock block = blocks_[node];
+    const LeafBlock& block = blocks_[node];
     const Index first_leaf = levels_[0].first_children[node];
-    const LeafBlock::Quantised quantised = block.quantise(query.numbers);
+    const LeafBlock::Quantised quantised = block.quantise_query(query.numbers);
     Opened opened;
     BlockHits hits;
-    Score limit = block.limit_for_distance(walk.reach);
+    Score limit = block.limit_for_distance(quantised, walk.reach);
     Index count = 0;
     const auto score_leaves = [&](auto is_plain) MANIFILL_INLINE_LAMBDA {
       for (; chosen != 0; chosen &= chosen - 1, ++count) {
@@ -353,24 +357,24 @@ class Tree {
       const Score best =
           std::min(limit, bound_kth_score<kBlockPoints>(read, count * kLeafPoints, walk.wanted));
       for (int at = 0; at < count; ++at) hits.set_word(at, opened.within(at, best));
-      meet(block, opened, hits, walk);
+      meet(block, quantised, opened, hits, walk);
       walk.measure();
-      limit = block.limit_for_distance(walk.reach);
+      limit = block.limit_for_distance(quantised, walk.reach);
       for (int at = 0; at < count; ++at)
         hits.set_word(at, opened.within(at, limit) & ~opened.within(at, best));
     }
-    meet(block, opened, hits, walk);
+    meet(block, quantised, opened, hits, walk);
     if (is_first) walk.measure();
   }
 
   template <class Walk>
-  MANIFILL_INLINE void meet(const LeafBlock& block, const Opened& opened, BlockHits& hits,
-                            Walk& walk) const {
+  MANIFILL_INLINE void meet(const LeafBlock& block, const LeafBlock::Quantised& quantised,
+                            const Opened& opened, BlockHits& hits, Walk& walk) const {
     for (Score limit = kNoLimit; hits.any();) {
       const unsigned hit = hits.take_first();
       if (opened.scores[hit] > limit) continue;
       if (walk.meet(rows_[opened.leaves[hit / kLeafPoints] * kLeafPoints + hit % kLeafPoints]))
-        limit = block.limit_for_distance(walk.reach);
+        limit = block.limit_for_distance(quantised, walk.reach);
     }
   }
 

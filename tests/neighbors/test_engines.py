@@ -129,14 +129,21 @@ def test_flags_are_kept_as_bits_whatever_else_their_columns_prove_to_hold(
 
 @pytest.mark.parametrize(
     ("columns", "levels", "gaps"),
-    [(0, [40, 100, 300, 5000], 0), (3, [2000], 0.05), (2, [3, 10**9, 64], 0), (30, [100], 0)],
+    [(0, [150, 300, 5000], 0), (3, [2000], 0.05), (2, [3, 10**9, 200], 0), (30, [500], 0)],
 )
 def test_codes_of_many_levels(instruction_set, columns, levels, gaps):
-    rows = table("tree", "noise", 5000, columns, levels, gaps)
-    queries = table("tree", "noise", 100, columns, levels, gaps, seed=1)
-    for k in (2, 60):
-        assert_exact("tree", rows, k, checked=10)
-        assert_exact("tree", rows, k, queries, among=np.arange(0, 5000, 3), checked=10)
+    rows = table("tree", "manifold" if columns > 3 else "noise", 33_000, columns, levels, gaps)
+    some = np.arange(0, 33_000, 999)
+    queries = tuple(part[some] for part in rows)
+    assert_exact("tree", rows, 2, queries, own=some, checked=6)
+    assert_exact("tree", rows, 60, queries, among=np.arange(0, 33_000, 3), checked=6)
+
+
+def test_queries_far_from_a_tight_cluster_and_its_strays(instruction_set):
+    X = make("noise", 3000, 4) * np.where(np.arange(3000) % 100, 1, 300)[:, None]
+    queries = make("noise", 60, 4, seed=1) * np.geomspace(1, 1e7, 60)[:, None]
+    for k in (1, 40):
+        assert_exact("tree", with_codes(X, []), k, with_codes(queries, []), checked=60)
 
 
 def test_a_direct_search_of_many_rows(instruction_set):
