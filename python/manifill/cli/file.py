@@ -79,6 +79,12 @@ def chained(columns: Sequence[Column]) -> Column:
     return pa.chunked_array([chunk for at in columns for chunk in at.chunks], columns[0].type)
 
 
+def table_like(schema: pa.Schema, columns: dict[str, Column]) -> pa.Table:
+    """With the schema's order and notes, but the columns' own types."""
+    fields = [field.with_type(columns[field.name].type) for field in schema]
+    return pa.table([columns[name] for name in schema.names], pa.schema(fields, schema.metadata))
+
+
 def text_of(cells: Column) -> bytes:
     """All of a text column's cells end to end, which is far quicker to search than each."""
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]

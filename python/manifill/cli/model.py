@@ -14,7 +14,7 @@ from manifill import _names
 from manifill._files import draft_of
 from manifill.auto import AutoClassifier
 from manifill.cli import console, model_file
-from manifill.cli.file import File
+from manifill.cli.file import File, table_like
 from manifill.cli.held_out import draft_of_report, read_for_folds
 from manifill.cli.model_file import Saved
 from manifill.cli.reading import open_file
@@ -137,15 +137,15 @@ def _scored(
     advance: Callable[[int], None],
 ) -> Iterator[pa.Table]:
     """The cells stay as they are, but a format that `has_types` gets numbers and dates as such."""
-    model, pieces = (
-        saved.model,
-        (
-            (cells[start : start + _ROWS_AT_ONCE], first_row + start)
-            for cells, first_row in file.pieces()
-            for start in range(0, len(cells), _ROWS_AT_ONCE)
-        ),
+    pieces = (
+        (cells[start : start + _ROWS_AT_ONCE], first_row + start)
+        for cells, first_row in file.pieces()
+        for start in range(0, len(cells), _ROWS_AT_ONCE)
     )
-    typed = [name for name, how in reading.features.items() if how.kind in _TYPED and has_types]
+    model, untyped = saved.model, file.untyped if has_types else ()
+    typed = {
+        name for name, how in reading.features.items() if how.kind in _TYPED and name in untyped
+    }
     for cells, first_row in chain([next(pieces, (file.schema.empty_table(), 1))], pieces):
         try:
             X = reading.X(cells, first_row)
@@ -155,8 +155,8 @@ def _scored(
         predicted = model.classes_for(probabilities)
         counts.update(predicted.tolist())
         advance(len(cells))
-        for name in filter(file.untyped.__contains__, typed):
-            cells = cells.set_column(cells.schema.get_field_index(name), name, X[name])
+        columns = {name: (X if name in typed else cells)[name] for name in cells.column_names}
+        cells = table_like(cells.schema, columns)
         labels = pa.array(predicted, pa.array(model.classes_).type)
         for name, values in zip(_new_names(saved), [labels, *probabilities.T], strict=True):
             cells = cells.append_column(name, pa.array(values))

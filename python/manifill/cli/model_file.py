@@ -5,6 +5,7 @@ which only the types listed here, and those that skops itself vouches for, are r
 pickle, it cannot name code to run.
 """
 
+import json
 import re
 import zipfile
 import zlib
@@ -40,7 +41,8 @@ class Saved:
 
 
 def save(path: Path, saved: Saved) -> None:
-    content = {"model": saved.model, "reading": saved.reading.as_data(), "header": saved.has_header}
+    reading = json.dumps(saved.reading.as_data())  # skops would take seconds over a wide table's
+    content = {"model": saved.model, "reading": reading, "header": saved.has_header}
     archive = skops.io.dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     path.write_bytes(b"manifill model %d\n" % VERSION + archive)
 
@@ -57,7 +59,8 @@ def load(path: Path) -> Saved:
         archive = file.read()
     try:
         content = skops.io.loads(archive, trusted=_TRUSTED)
-        return Saved(content["model"], Reading.from_data(content["reading"]), content["header"])
+        reading = Reading.from_data(json.loads(content["reading"]))
+        return Saved(content["model"], reading, content["header"])
     except UntrustedTypesFoundException as error:
         raise ValueError(f"{path} was not opened, as it holds more than a model. {error}") from None
     except (zipfile.BadZipFile, zlib.error, KeyError) as error:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from manifill import _names
 from manifill._types import Indices
 from manifill.cli import compact, console
-from manifill.cli.file import Column, File, chained, is_number
+from manifill.cli.file import Column, File, chained, is_number, table_like
 from manifill.cli.reading import open_file
 from manifill.cli.source import Source
 from manifill.cli.survey import Reading, Survey
@@ -63,9 +63,8 @@ class Table:
         """The input rows, in which numbers, dates and truth values have their types."""
         values = _by_name(self.X) | {self.layout.reading.target: self.y}
         cells = _by_name(self.rest)
-        return self._joined(
-            values | {at: cells[at] for at in cells if not _is_typed(values.get(at))}
-        )
+        values |= {at: cells[at] for at in cells if not _is_typed(values.get(at))}
+        return table_like(self.layout.schema, values)
 
     def new_rows(self, X: pa.Table, y: Column, seeds: Indices, *, as_text: bool) -> pa.Table:
         """A sampler's new rows in the file's columns. A column that it never saw is its seed's.
@@ -80,14 +79,7 @@ class Table:
                 new[name] = take(cells, seeds)
             elif (as_text or not _is_typed(new[name])) and not cells.equals(old[name]):
                 new[name] = take(cells, pc.index_in(new[name], old[name]).to_numpy())
-        return self._joined(new)
-
-    def _joined(self, columns: dict[str, Column]) -> pa.Table:
-        schema = self.layout.schema
-        fields = [field.with_type(columns[field.name].type) for field in schema]
-        return pa.table(
-            [columns[name] for name in schema.names], pa.schema(fields, schema.metadata)
-        )
+        return table_like(self.layout.schema, new)
 
 
 def _by_name(table: pa.Table) -> dict[str, Column]:
