@@ -1,6 +1,8 @@
 import pickle
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -213,3 +215,8 @@ def test_bare_numbers_are_not_taken_for_the_percentages_of_fitting(sign):
     error = fail("predict", "m", "new.csv", "out.csv")
     assert "'rate'" in error
     assert "--categorical" not in error
+
+
+def test_the_model_s_file_needs_none_of_the_large_libraries_that_happen_to_be_installed():
+    code = "import sys, manifill.cli.model_file; assert not {'torch', 'pytest'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", code], check=True)

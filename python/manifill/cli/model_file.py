@@ -12,11 +12,14 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import skops.io
-from skops.io.exceptions import UntrustedTypesFoundException
-
 from manifill.auto import AutoClassifier
+from manifill.cli.startup import as_if_absent
 from manifill.cli.survey import Reading
+
+# skops imports every module of scikit-learn, and some of those load these: seconds in all.
+with as_if_absent("torch", "dask", "cupy", "pytest"):
+    import skops.io
+    from skops.io.exceptions import UntrustedTypesFoundException
 
 VERSION = 1
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 _MILLISECONDS_KEPT = 100  # of freed memory
@@ -41,10 +41,19 @@ def sparing_imports() -> Iterator[None]:
             stand_in.withdraw()
 
 
-class _NoPandas:
-    def find_spec(self, name: str, *_: Any) -> None:
-        if name == "pandas":
-            raise ImportError(name)
+@contextmanager
+def as_if_absent(*packages: str) -> Iterator[None]:
+    """For a library that imports whatever is installed."""
+
+    def find_spec(name: str, *_: Any) -> None:
+        if name in packages:
+            raise ModuleNotFoundError(name, name=name)
+
+    sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=find_spec))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
 
 
 def prepare_arrow() -> None:
@@ -55,8 +64,5 @@ def prepare_arrow() -> None:
         pa.set_memory_pool(pa.jemalloc_memory_pool())
         pa.jemalloc_set_decay_ms(_MILLISECONDS_KEPT)
     # Arrow imports pandas when it first converts a value, unless it has once failed to.
-    sys.meta_path.insert(0, finder := _NoPandas())
-    try:
+    with as_if_absent("pandas"):
         pa.array([])
-    finally:
-        sys.meta_path.remove(finder)
