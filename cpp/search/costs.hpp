@@ -18,7 +18,7 @@ constexpr Linear kMeasureInOrder{6, 0.085};
 constexpr Linear kMeasureAnywhere{15, 0.15};
 constexpr Linear kQuantise{23, 0.25};
 constexpr Linear kProject{0, 0.9};
-constexpr Linear kBuildTree{60, 2};
+constexpr Linear kBuildTree{45, 1.2};
 // For a vector of pairs in a screen: of plain rows, and of rows with gaps or codes.
 constexpr Linear kScore{0.65, 0.075}, kScoreMixed{2.2, 0.19};
 // For a row that enters a query's shortlist.
@@ -57,10 +57,6 @@ inline double screen(const Problem& problem, double queries) {
   return kStartScreen + (problem.among.size + queries) * kQuantise(columns) +
          pairs(problem, queries) * (is_mixed ? kScoreMixed : kScore)(columns) / lanes() +
          queries * (problem.k() + 1) * candidate(problem);
-}
-
-inline double all_pairs(const Problem& problem, double queries) {
-  return std::min(direct(problem, queries), screen(problem, queries));
 }
 
 }  // namespace manifill::cost

@@ -29,6 +29,12 @@ bool is_discrete(const Rows& rows) {
   return 2 * equal > kPairs * columns;
 }
 
+// A screen must measure all rows that tie, which about doubles its time on flags and counts.
+double all_pairs_time(const Problem& problem, double queries) {
+  return std::min(cost::direct(problem, queries),
+                  cost::screen(problem, queries) * (is_discrete(problem.rows()) ? 2 : 1));
+}
+
 // The columns that show at most two values and no gap, unless they are too few to save time.
 RowList find_flags(const Rows& rows) {
   constexpr Index kSampleRows = 128;
@@ -119,7 +125,7 @@ std::vector<std::pair<Engine, Index>> search(const Problem& problem, Prepared& p
     run(Engine::tree, true, [&](auto) {
       const double time = first || (problem.is_rough && !problem.radii)
                               ? HUGE_VAL
-                              : cost::all_pairs(problem, asked.size());
+                              : all_pairs_time(problem, asked.size());
       // As with renting or buying, the time to build is once going without has cost as much.
       // A tree measures the neighbours too.
       prepared.time_without_tree += std::max(

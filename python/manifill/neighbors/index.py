@@ -93,6 +93,7 @@ class Index:
     def search_own(
         self, request: Request, positions: Indices | None, among: Indices | None = None
     ) -> Found:
+        """As `search`, with the index's own rows, or some of them, as the queries."""
         if among is None and (positions is None or 3 * len(positions) > len(self)):
             # A search for all rows shares much of its work, and needs no copy of the queries.
             found = self.search(request)
@@ -138,7 +139,7 @@ class Index:
             n_jobs=self.n_jobs,
             has_gaps=None if self.has_gaps else self.has_gaps,
         )
-        if getattr(self, "_copies", None) == 0:
+        if getattr(self, "_copies", None) == 0:  # so it need not look again
             taken._copies = 0
         return taken
 
@@ -149,34 +150,23 @@ class Index:
         check_memory(count * k * _BYTES_PER_NEIGHBOR, f"k={k} for {count} rows")
         if count == 0 or (among is not None and len(among) == 0):
             return np.full((count, k), np.inf), np.full((count, k), -1)
-        repeats = self._find_repeats(count)
         # Among most of the rows, passing over the others costs less than building anew.
-        if among is not None and (2 * len(among) < len(self) or repeats):
+        if among is not None and (2 * len(among) < len(self) or self._find_repeats(count)):
             if own is not None:
                 places = among.searchsorted(own)
                 own = np.where(among.take(places, mode="clip") == own, places, -1)
             return _renumbered(self.take(among).search(request._replace(own=own)), among)
+        repeats, asked = self._find_repeats(count), None
         if queries is None and repeats:
             return self._search_distinct(repeats, request)
-        is_small = len(self) < _FEWEST_ROWS_WITH_REPEATS
-        asked = None if queries is None or is_small else queries._find_repeats(count)
+        if queries is not None and len(self) >= _FEWEST_ROWS_WITH_REPEATS:
+            asked = queries._find_repeats(count)
         if asked and radii is not None and (radii != radii[asked.firsts][asked.places]).any():
             asked = None
-        if not repeats and not asked:
-            native = None if queries is None else queries.native
-            return self.native.search(native, k, own, among, radii, is_rough, None, self.n_jobs)[:2]
-        if asked:
-            queries, radii = asked.distinct, None if radii is None else radii[asked.firsts]
-        request = Request(k + (own is not None), queries, None, radii, is_rough)
-        found = (repeats.distinct if repeats else self).search(request, among)
-        return _core.restore_repeats(
-            *(_renumbered(found, repeats.firsts) if repeats else found),
-            k,
-            asked.places if asked else None,
-            repeats.next_copies if repeats else None,
-            own,
-            self.n_jobs,
-        )
+        if repeats or asked:
+            return self._query_distinct(repeats, asked, request, among)
+        native = None if queries is None else queries.native
+        return self.native.search(native, k, own, among, radii, is_rough, None, self.n_jobs)[:2]
 
     @property
     def native(self) -> _core.SearchRows:
@@ -207,6 +197,21 @@ class Index:
             distinct._copies = 0
             self._repeats = Repeats(distinct, firsts, places, next_copies)
         return self._repeats
+
+    def _query_distinct(
+        self, rows: Repeats | None, asked: Repeats | None, request: Request, among: Indices | None
+    ) -> Found:
+        """If the rows or the queries repeat. A query's copies may leave out different rows."""
+        k, queries, own, radii, is_rough = request
+        if asked:
+            queries, radii = asked.distinct, None if radii is None else radii[asked.firsts]
+        request = Request(k + (own is not None), queries, None, radii, is_rough)
+        if rows:
+            found = _renumbered(rows.distinct.search(request), rows.firsts)
+        else:
+            found = self.search(request, among)
+        lists, next_copies = asked.places if asked else None, rows.next_copies if rows else None
+        return _core.restore_repeats(*found, k, lists, next_copies, own, self.n_jobs)
 
     def _search_distinct(self, repeats: Repeats, request: Request) -> Found:
         """For all rows, by way of the distinct ones' search among themselves."""
@@ -252,8 +257,4 @@ def _directions(numbers: Any, n_jobs: int | None) -> Any:
 
 def without_own(found: Found, own: Indices) -> Found:
     """Shorten each list by one: by the row that it was made for, or else by its last."""
-    distances, positions = found
-    others: Mask = positions != own[:, None]
-    others[:, -1] &= ~others.all(axis=1)  # its copies may crowd a row out of its own list
-    shape = len(own), positions.shape[1] - 1
-    return distances[others].reshape(shape), positions[others].reshape(shape)
+    return _core.restore_repeats(*found, found[1].shape[1] - 1, None, None, own, 1)
