@@ -41,29 +41,5 @@ class Buckets {
   std::vector<std::int32_t> starts_;
 };
 
-// By the few codes in which the most rows have rare levels, if many do.
-inline std::vector<Buckets> sort_by_rare_levels(const Rows& rows) {
-  constexpr Index kSample = 1024, kRare = kSample / 100, kMany = kSample / 8;
-  // Each tree takes time to build and to walk, which only a large table repays.
-  constexpr Index kFewestRows = 1 << 15;
-  constexpr std::size_t kMostColumns = 2;
-  if (rows.count < kFewestRows) return {};
-  std::vector<std::pair<Index, Index>> columns;
-  for (Index column = 0; column < std::min(rows.codes.columns, kMostCodeAxes); ++column) {
-    // Levels that share a count are taken for one.
-    Index counts[kSample] = {}, rare = 0;
-    for (Index draw = 0; draw < kSample; ++draw)
-      ++counts[rows.codes.row(sampled_position(draw, rows.count))[column] & (kSample - 1)];
-    for (const Index count : counts) rare += count <= kRare ? count : 0;
-    if (rare > kMany) columns.emplace_back(rare, column);
-  }
-  std::sort(columns.rbegin(), columns.rend());
-  std::vector<Buckets> chosen;
-  for (const auto& [rare, column] : columns) {
-    if (chosen.size() < kMostColumns) chosen.emplace_back(rows, column);
-  }
-  return chosen;
-}
-
 }  // namespace
 }  // namespace manifill

@@ -65,6 +65,12 @@ class StoredEngine {
 
 enum class Axes { columns, principal_directions };
 
+struct TreeLayout {
+  Axes axes;
+  RowList flags;       // columns that seem to have two values, if the axes are columns
+  RowList rare_codes;  // columns of codes that get a tree of their own: see buckets.hpp
+};
+
 // A tree takes a row's first so many numbers and codes as its axes. On few, it is fast whatever the
 // data.
 constexpr Index kMostNumberAxes = 64, kMostCodeAxes = 32, kFewAxes = 8;
@@ -72,10 +78,9 @@ constexpr Index kMostNumberAxes = 64, kMostCodeAxes = 32, kFewAxes = 8;
 constexpr Index kMostFlagColumns = 512, kWordFlags = 16;
 
 // Skips most pairs of dense rows. Gives nothing if the principal directions keep too little of the
-// rows' variance. `flags` are columns that seem to have two values, if the axes are columns.
+// rows' variance.
 template <InstructionSet>
-std::shared_ptr<StoredEngine> build_tree(const Rows&, double mismatch, Axes, const RowList& flags,
-                                         Team&);
+std::shared_ptr<StoredEngine> build_tree(const Rows&, double mismatch, const TreeLayout&, Team&);
 
 // Scores every pair of sparse rows, by way of the columns that both store.
 template <InstructionSet>

@@ -56,21 +56,41 @@ RowList find_flags(const Rows& rows) {
   return flags.size() >= kFewAxes ? flags : RowList{};
 }
 
+// The few columns of codes in which the most rows have rare levels, if many do.
+RowList find_rare_codes(const Rows& rows) {
+  constexpr Index kSample = 1024, kRare = kSample / 100, kMany = kSample / 8;
+  // Each takes a tree to build and to walk, which only a large table repays.
+  constexpr Index kFewestRows = 1 << 15;
+  constexpr std::size_t kMostColumns = 2;
+  if (rows.count < kFewestRows) return {};
+  RowList columns, rare(std::min(rows.codes.columns, kMostCodeAxes));
+  for (Index column = 0; column < Index(rare.size()); ++column) {
+    Index counts[kSample] = {};  // Levels that share a count are taken for one.
+    for (Index draw = 0; draw < kSample; ++draw)
+      ++counts[rows.codes.row(sampled_position(draw, rows.count))[column] & (kSample - 1)];
+    for (const Index count : counts) rare[column] += count <= kRare ? count : 0;
+    if (rare[column] > kMany) columns.push_back(column);
+  }
+  std::sort(columns.begin(), columns.end(), [&](Index a, Index b) { return rare[a] > rare[b]; });
+  columns.resize(std::min(columns.size(), kMostColumns));
+  return columns;
+}
+
 // Builds the best tree that takes less than `budget`, if a walk can beat rival_time.
 void consider_tree(const Problem& problem, double budget, double rival_time, Prepared& prepared,
                    Team& team) {
   const Rows& rows = problem.rows();
-  const auto build = [&](Axes axes, const RowList& flags) {
-    prepared.engine = dispatch([&](auto set) {
-      return build_tree<set>(rows, problem.distance.mismatch, axes, flags, team);
-    });
-  };
   const double axes = std::min<double>(cost::width(rows), kFewAxes);
   const double step =
       cost::kOpenNode(axes / cost::lanes()) + cost::kMeasureAnywhere(rows.columns) / 4;
   if (prepared.engine || rival_time < kFewestStepsPerAxis * axes * step) return;
   if (budget < rows.count * cost::kBuildTree(axes)) return;
-  const RowList flags = find_flags(rows);
+  const RowList flags = find_flags(rows), rare_codes = find_rare_codes(rows);
+  budget /= 1 + rare_codes.size();
+  const auto build = [&](const TreeLayout& layout) {
+    prepared.engine = dispatch(
+        [&](auto set) { return build_tree<set>(rows, problem.distance.mismatch, layout, team); });
+  };
   const Index numbers = rows.columns - flags.size();
   // A projection leaves out the columns in which the rows have gaps, and no others.
   const bool may_project =
@@ -79,13 +99,13 @@ void consider_tree(const Problem& problem, double budget, double rival_time, Pre
       !prepared.has_no_principal_directions &&
       budget > cost::kFindDirections(rows.columns) +
                    rows.count * (cost::kProject(rows.columns) + cost::kBuildTree(axes))) {
-    build(Axes::principal_directions, {});
+    build({Axes::principal_directions, {}, rare_codes});
     prepared.has_no_principal_directions = !prepared.engine;
   }
   const double share = numbers > 2 * kFewAxes && !is_discrete(rows) ? kShareForLongShot : 1;
   if (!prepared.engine && (numbers <= kMostNumberAxes || rival_time == HUGE_VAL) &&
       budget * share > rows.count * cost::kBuildTree(cost::width(rows))) {
-    build(Axes::columns, flags);
+    build({Axes::columns, flags, rare_codes});
   }
 }
 

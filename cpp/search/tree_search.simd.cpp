@@ -57,6 +57,7 @@ class Walk {
   MANIFILL_INLINE bool meet(Index row) {
     if (!shared_.is_among.empty() && !shared_.is_among[row]) return false;
     shared_.problem.rows().prefetch(row);
+    // The earlier trees have had their buckets searched.
     for (std::size_t earlier = 0; earlier < tree_; ++earlier) {
       const Buckets& met = shared_.buckets[earlier];
       if (met.of(codes_) == met.of(shared_.problem.rows().codes.row(row))) return false;
@@ -100,10 +101,9 @@ class Walk {
 
 class TreeEngine : public StoredEngine {
  public:
-  TreeEngine(const Rows& rows, Sketch sketch, Team& team)
-      : sketch_(std::move(sketch)),
-        points_(sketch_.draw_rows(rows, team)),
-        buckets_(sort_by_rare_levels(rows)) {
+  TreeEngine(const Rows& rows, Sketch sketch, const RowList& rare_codes, Team& team)
+      : sketch_(std::move(sketch)), points_(sketch_.draw_rows(rows, team)) {
+    for (const Index column : rare_codes) buckets_.emplace_back(rows, column);
     std::uint32_t uncut_codes = 0;
     for (std::size_t number = 0; number <= buckets_.size(); ++number) {
       const Buckets* apart = number < buckets_.size() ? &buckets_[number] : nullptr;
@@ -153,7 +153,12 @@ class TreeEngine : public StoredEngine {
                 int thread) const {
     Nearest& nearest = lists.start(thread, shared.problem.radius(query));
     Walk walk(shared, query, budget, nearest);
-    const float* point = shared.queries[query];
+    walk_through_trees(shared.queries[query], shared.problem.queries().codes.row(query), walk);
+    if (walk.time() <= budget) nearest.write(shared.problem.found, query);
+    return walk.time();
+  }
+
+  void walk_through_trees(const float* point, const Code* codes, Walk& walk) const {
     float changed[kMostNumberAxes + kMostCodeAxes + kMostFlagWords];
     if (!buckets_.empty()) {
       std::copy_n(point, points_.space.axes(), changed);
@@ -162,14 +167,11 @@ class TreeEngine : public StoredEngine {
     for (std::size_t number = 0; number < buckets_.size(); ++number) {
       const Buckets& buckets = buckets_[number];
       walk.enter_tree(number);
-      trees_[number].search(
-          point, buckets.places(buckets.of(shared.problem.queries().codes.row(query))), walk);
+      trees_[number].search(point, buckets.places(buckets.of(codes)), walk);
       changed[points_.space.numbers + buckets.column] = kNoCode;
     }
     walk.enter_tree(buckets_.size());
     trees_.back().search(point, {0, points_.count}, walk);
-    if (walk.time() <= budget) nearest.write(shared.problem.found, query);
-    return walk.time();
   }
 
   // What a query takes. The trial ends as soon as that is clearly more or less than the rival's
@@ -230,7 +232,7 @@ class TreeEngine : public StoredEngine {
 
   Sketch sketch_;
   const Points points_;
-  const std::vector<Buckets> buckets_;
+  std::vector<Buckets> buckets_;
   std::vector<Tree> trees_;       // one for each of those, and a last one
   std::optional<KdOrder> order_;  // of the last
 };
@@ -238,15 +240,15 @@ class TreeEngine : public StoredEngine {
 }  // namespace
 
 template <InstructionSet>
-std::shared_ptr<StoredEngine> build_tree(const Rows& rows, double mismatch, Axes axes,
-                                         const RowList& flags, Team& team) {
+std::shared_ptr<StoredEngine> build_tree(const Rows& rows, double mismatch,
+                                         const TreeLayout& layout, Team& team) {
   constexpr double kLeastShareOfVariance = 0.8;
-  Sketch sketch(rows, mismatch, axes, flags);
+  Sketch sketch(rows, mismatch, layout.axes, layout.flags);
   if (!(sketch.share_of_variance() > kLeastShareOfVariance)) return nullptr;
-  return std::make_shared<TreeEngine>(rows, std::move(sketch), team);
+  return std::make_shared<TreeEngine>(rows, std::move(sketch), layout.rare_codes, team);
 }
 
-template std::shared_ptr<StoredEngine> build_tree<kCompiledSet>(const Rows&, double, Axes,
-                                                                const RowList&, Team&);
+template std::shared_ptr<StoredEngine> build_tree<kCompiledSet>(const Rows&, double,
+                                                                const TreeLayout&, Team&);
 
 }  // namespace manifill
