@@ -2,8 +2,6 @@
 
 python benchmarks/quality_auto.py DATA/imbalanced usual few     # two classes, against peers
 python benchmarks/quality_auto.py DATA/multiclass by_class --methods auto --seeds 1
-
-A folder has index.csv and a file for each set. Repeated rows are dropped before any split.
 """
 
 import argparse
@@ -16,46 +14,12 @@ import pandas as pd
 from lightgbm import LGBMClassifier
 from scipy.special import log_softmax
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import train_test_split
 
 from manifill import SMOTE, AutoClassifier
 from manifill.auto import members
+from ranking_protocol import HALVES, few, tables, usual
 
 BASELINE = "lightgbm"
-
-
-def tables(folder, half):
-    """y is 1 for the rare class; a set of more than two classes keeps them all."""
-    index = pd.read_csv(folder / "index.csv", dtype=str).fillna("")
-    for entry in index.iloc[half].to_dict("records"):
-        X = pd.read_csv(folder / f"{entry['name']}.csv.gz", dtype={"class": str}).drop_duplicates()
-        labels = X.pop("class")
-        if int(entry.get("classes", 2)) > 2:
-            y = pd.factorize(labels, sort=True)[0]
-        else:
-            y = (labels == entry["minority_label"]).to_numpy(int)
-        categories = filter(None, entry.get("categorical_columns", "").split(";"))
-        X = X.astype(dict.fromkeys(categories, "category"))
-        if entry["name"].startswith("gamma"):
-            X = X.div(X.sum(axis=1), axis=0)  # The total count alone gives the class away.
-        yield entry["name"], X.set_axis([f"x{i}" for i in range(X.shape[1])], axis=1), y
-
-
-def usual(y, seed):
-    """Train on 60% of the rows, up to 6,000. Test on up to 10,000 others."""
-    size = min(6000, int(0.6 * len(y)))
-    train, test = train_test_split(
-        np.arange(len(y)), train_size=size, stratify=y, random_state=seed
-    )
-    return train, test[:10000]
-
-
-def few(y, seed):
-    """Train on 15 rare and up to 600 common rows. Test on up to 4,000 others."""
-    shuffle = np.random.default_rng(seed).permutation
-    rare, common = shuffle(np.flatnonzero(y)), shuffle(np.flatnonzero(1 - y))
-    kept = min(600, len(common) // 2)
-    return np.r_[rare[:15], common[:kept]], shuffle(np.r_[rare[15:], common[kept:]])[:4000]
 
 
 def by_class(y, seed):
@@ -141,7 +105,7 @@ def judge(y, scores):
 
 
 def trials(options):
-    for name, X, y in tables(options.folder, HALVES[options.half]):
+    for name, X, y in tables(options.folder, options.half):
         for split in options.splits:
             for seed in range(options.seeds):
                 train, test = SPLITS[split](y, seed)
@@ -172,7 +136,6 @@ def report(found):
             print(f"| {method} | {figures} | {own.auc.mean():.3f} | {seconds} |")
 
 
-HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 COLUMNS = ["split", "set", "seed", "method", "ap", "auc", "wall", "cpu"]
 
 if __name__ == "__main__":

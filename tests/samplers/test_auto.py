@@ -23,18 +23,19 @@ def chosen(X, y, **parameters):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "strategy", "safe_seeds", "reason"),
+    ("sizes", "strategy", "k_neighbors", "reason"),
     [
-        ((400, 10), "auto", False, "10 rows"),
-        ((400, 300), "auto", False, "300 rows"),
-        ((400, 300, 5), "auto", False, "5 rows"),
-        ((400, 299, 5), {1: 400}, True, "299 rows"),
+        ((400, 10), "auto", 8, "10 rows"),
+        ((400, 300), "auto", 3, "300 rows"),
+        ((400, 300, 5), "auto", 8, "5 rows"),
+        ((400, 20, 5), {1: 400}, 4, "20 rows"),
     ],
 )
-def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, safe_seeds, reason):
+def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, k_neighbors, reason):
     auto = chosen(*classes(*sizes), sampling_strategy=strategy)
     assert type(auto.sampler_) is LocalManifoldSampler
-    assert auto.sampler_.safe_seeds is safe_seeds
+    assert auto.sampler_.k_neighbors == k_neighbors
+    assert auto.sampler_.safe_seeds is (k_neighbors < 8)
     assert reason in auto.reason_
 
 
@@ -45,6 +46,13 @@ def test_a_table_of_categories_gets_new_combinations():
     assert type(auto.sampler_) is SMOTEN
     new = auto.fit_resample(X, y)[0].to_numpy()[500:]
     assert np.mean([row not in levels.tolist() for row in new.tolist()]) > 0.5
+
+
+def test_rare_levels_keep_their_share_in_a_table_of_categories():
+    X = pd.DataFrame(np.random.default_rng(0).random((1000, 30)) < 0.15).astype(str)
+    y = np.arange(1000) < 100
+    new = AutoSampler(random_state=0).fit_resample(X, y)[0][1000:]
+    assert (new == "True").mean(axis=None) == pytest.approx(0.15, abs=0.035)
 
 
 def test_sparse_data_gets_smote():

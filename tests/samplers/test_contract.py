@@ -188,9 +188,7 @@ def test_equal_classes_have_independent_streams(name):
     assert (first == second).all(axis=1).mean() < 0.25
 
 
-@each(
-    GROWING, but=["BorderlineSMOTE", "SVMSMOTE", "KMeansSMOTE", "ADASYN", "ProWSyn", "AutoSampler"]
-)
+@each(GROWING, but=["BorderlineSMOTE", "SVMSMOTE", "KMeansSMOTE", "ADASYN", "ProWSyn"])
 def test_doubling_a_class_makes_every_row_a_seed_once(name):
     X, y = classes(74, 37)
     sampler = make(name)

@@ -29,7 +29,7 @@ def sparse_counts(rows, columns=40):
     return present * (1.0 + rng.poisson(5, present.shape)), y
 
 
-@BOUNDABLE  # AutoSampler favours some seeds, and so moves means
+@each(MANIFOLD)
 @pytest.mark.parametrize("rows", [12, 60, 350])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_mostly_zero_columns_keep_their_range_mean_and_zeros(name, rows, sign):

@@ -23,10 +23,10 @@ def real_table(shared, name):
     return table, table.pop("class")
 
 
-def spectra(shared, name, label):
+def spectra(shared, name, label, seed=0):
     """16 rows of a class, its other rows, and 500 rows of the other classes."""
     table, labels = real_table(shared, f"highdim/{name}")
-    shuffle = np.random.default_rng(0).permutation
+    shuffle = np.random.default_rng(seed).permutation
     own, others = (
         shuffle(table[rows].to_numpy(float)) for rows in (labels == label, labels != label)
     )
@@ -74,6 +74,13 @@ def test_real_balances_are_negative_about_as_often_as_the_class_s(shared):
     assert (new.balance < 0).mean() == pytest.approx(share, abs=0.025)
 
 
+def test_years_of_education_agree_with_the_real_census_s_levels(shared):
+    table, labels = real_table(shared, "imbalanced/adult")
+    new = AutoSampler(random_state=0).fit(table, labels).sample(5000)[0]
+    years = table.groupby("education").education_num.first()
+    assert (new.education.map(years) == new.education_num).all()
+
+
 def test_counts_in_peaks_get_no_holes_and_no_spikes():
     rng, channels = np.random.default_rng(0), np.arange(120)
     peaks = [200 * np.exp(-(((channels - at) / 4) ** 2)) for at in (30, 60, 90)]
@@ -84,17 +91,21 @@ def test_counts_in_peaks_get_no_holes_and_no_spikes():
 
     real, unseen = measured(16, peaks[0]), measured(2000, peaks[0])
     new = drawn(real, np.vstack([measured(200, shape) for shape in (0, *peaks[1:])]))
-    assert (new == 0).any(axis=1).mean() < 0.01
-    assert (highest_spike(new) > highest_spike(unseen).max()).mean() < 0.03
-    assert roughness(new) == pytest.approx(roughness(unseen), rel=0.3)
+    assert new.min() > 0
+    assert highest_spike(new).max() < highest_spike(unseen).max()
+    assert roughness(new) == pytest.approx(roughness(unseen), rel=0.15)
 
 
-def test_gamma_ray_spectra_get_no_holes_and_no_false_peaks(shared):
-    real, unseen, others = spectra(shared, "gamma_left", "Eu152")
-    new, unseen = drawn(real, others)[:, 50:130], unseen[:, 50:130]
-    assert (new == 0).any(axis=1).mean() < 0.005
-    assert (highest_spike(new) > 2 * highest_spike(unseen).max()).mean() < 0.005
-    assert roughness(new) == pytest.approx(roughness(unseen), rel=0.3)
+@pytest.mark.parametrize("seed", range(3))
+def test_gamma_ray_spectra_get_no_holes_and_no_false_peaks(shared, seed):
+    real, unseen, others = spectra(shared, "gamma_left", "Eu152", seed)
+    new, measured = drawn(real, others), np.vstack([real, unseen])
+    assert new[:, 50:130].min() > 0
+    assert highest_spike(new[:, 50:130]).max() < highest_spike(measured[:, 50:130]).max()
+    for channels in slice(50, 130), slice(150, None):  # The second are those of few counts.
+        assert roughness(new[:, channels]) == pytest.approx(
+            roughness(measured[:, channels]), rel=0.15
+        )
 
 
 def test_infrared_spectra_are_as_rough_as_real_ones(shared):

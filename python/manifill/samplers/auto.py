@@ -14,7 +14,7 @@ from manifill._warnings import ClassWarning, silenced
 from manifill.samplers.categorical import SMOTEN
 from manifill.samplers.embedding import PCASampler
 from manifill.samplers.kde import KDESampler
-from manifill.samplers.local import HANDFUL, PLENTY, LocalManifoldSampler
+from manifill.samplers.local import LocalManifoldSampler, scarcity
 from manifill.samplers.machinery.base import Fitter, OverSampler, parameters
 from manifill.samplers.machinery.fit import Fit
 from manifill.samplers.machinery.plan import Plan
@@ -24,7 +24,7 @@ from manifill.tables import Labels, Table, containers, read_table
 from manifill.tables.features import Features
 
 _LEAN = 0.65
-_CLOSE_NEIGHBORS = 4  # More would mix a class's kinds of rows, and blur the splits of trees.
+_FEWEST_NEIGHBORS = 3  # A larger class takes fewer, as a mix of its kinds of rows blurs splits.
 _ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
 _MOST_REPEATS = 3  # or this often.
 
@@ -142,12 +142,11 @@ class AutoSampler(OverSampler):
         count_of = dict(zip(labels.classes, labels.counts, strict=True))
         fewest = min(count_of[label] for label in grown)
         size = f"The smallest class to grow has {fewest:,} row{'s' * (fewest != 1)}"
-        if fewest <= HANDFUL:
+        if scarcity(fewest) == 1:
             return local, f"{size}, too few to show all the ways in which it varies."
-        local = replace(local, k_neighbors=_CLOSE_NEIGHBORS, safe_seeds=fewest < PLENTY)
-        if local.safe_seeds:
-            return local, f"{size}, so new rows keep near its most typical ones."
-        return local, f"{size}, enough to take all noise from its own."
+        k_neighbors = max(_FEWEST_NEIGHBORS, round(local.k_neighbors * scarcity(fewest) ** 2))
+        local = replace(local, k_neighbors=k_neighbors, safe_seeds=True)
+        return local, f"{size}, enough to keep new rows clear of the other classes."
 
     def _by_conformance(
         self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]

@@ -38,15 +38,16 @@ from manifill.samplers.machinery.neighborhood_rows import Surroundings
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
 
-HANDFUL = 10  # rows: too few to tell a class's middle from its edge
-PLENTY = 300  # rows: enough to show how a class varies
+_HANDFUL = 10  # rows: too few to tell a class's middle from its edge
+_PLENTY = 300  # rows: enough to show how a class varies
 # docs/manifold-samplers.md says how these were chosen.
 _LONGEST_STEP, _OWN_NOISE, _BORROWED_NOISE = 0.6, 0.4, 0.65
-_LEAST_BORROWED = 0.25
-_NEAREST_OTHERS, _FEWEST_NEAREST = 1 / 8, 8  # of the sampled rows, that a seed borrows from
+_LENDERS = 8, 32  # a seed borrows from the nearest eighth of the sampled rows, within these limits
 _WIDEST, _LARGEST = 1.5, 2.5  # in the class's residuals: the others' spread, and one difference
 _COLUMNS_PER_ROW = 2  # from which the class leans fully
+_CURVE_STEP, _CURVE_NOISE = 0.4, 0.25  # More would smooth a spectrum, or raise false peaks in it.
 _MARGIN_NEIGHBORS = 3
+_REACH, _PREFERENCE = 1 / 3, 2.5  # with safe seeds: a factor on the margin; a power on its rank
 
 
 @record("local model")
@@ -82,15 +83,17 @@ class LocalManifoldSampler(ManifoldSampler):
     spread : float, default=1.0
         Multiplies the noise. At 0, new rows lie between their seeds and the neighbours' mean.
     borrow : float or "auto", default="auto"
-        From 0 to 1: how much noise comes from other classes. "auto" is 10 / rows, kept between
-        1/4 and 1, and 0 from 300 rows. With 0, new rows keep to the class's own manifold.
+        From 0 to 1: how much noise comes from other classes. "auto" is the root of 10 / rows,
+        up to 1; it is 0 from 300 rows, and for noisy spectra. With 0, new rows keep to the class's
+        own manifold.
     lean : float, default=0.4
         From 0 to 1. Moves the rows of a class that borrows toward the other classes, by up to this
         share of the way; less, the fewer the columns and the better the classes are separated. It
         raises recall. Columns that are mostly at a bound, such as flags, are not moved.
     safe_seeds : bool, default=False
-        In a class of over 10 rows, a seed that lies among the other classes grows fewer new rows,
-        and those stay closer to it. That suits trees, but moves the class's means.
+        Suits trees. In a class of over 10 rows, the nearer a seed is to the other classes, the
+        closer its new rows stay to it, and they keep its categories. Below 300 rows such a seed
+        also grows fewer of them, which moves the class's means.
     metric : {"euclidean", "cosine"} or None, default=None
         How neighbours are found. "cosine" goes by the angle between rows, which suits embeddings.
         Otherwise it is the distance, with each column over its deviation.
@@ -124,7 +127,8 @@ class LocalManifoldSampler(ManifoldSampler):
         check_flag(self.safe_seeds, "safe_seeds")
 
     def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> LocalModel:
-        around = Surroundings.of(rows, units, minority, self.metric)
+        is_cautious = self.safe_seeds and len(rows) > _HANDFUL
+        around = Surroundings.of(rows, units, minority, self.metric, densely=is_cautious)
         distances, own = around.nearest_own(self.k_neighbors)
         model = LocalModel(
             around.units,
@@ -140,24 +144,29 @@ class LocalManifoldSampler(ManifoldSampler):
             lean=np.zeros(rows.shape[1]),
         )
         if len(around.others) > 1:  # enough for a difference
-            if borrow := given_or(self.borrow, borrowed_share(len(rows))):
+            # Between the spectra of other classes, the differences are those classes' peaks.
+            borrows = len(rows) < _PLENTY and not around.are_noisy_curves
+            if borrow := given_or(self.borrow, borrows * scarcity(len(rows))):
                 model = self._borrowing(model, around, borrow)
-            if self.safe_seeds and len(rows) > HANDFUL:
+            if is_cautious:
                 to_others = around.nearest_others(_MARGIN_NEIGHBORS)[0]
-                model.weights = model.safety = _safety(distances, to_others)
+                model = _with_safe_seeds(model, distances, to_others, minority)
+        if around.are_noisy_curves:
+            model.longest_step *= _CURVE_STEP
+            model.own_noise *= _CURVE_NOISE
         return model
 
     def _borrowing(self, model: LocalModel, around: Surroundings, borrow: float) -> LocalModel:
         """Borrowed moves are sized by the class's leave-one-out residuals, x - m."""
         rows, others, units = around.rows, around.others, around.units
-        lists = around.nearest_others(max(_FEWEST_NEAREST, int(_NEAREST_OTHERS * len(others))))[1]
+        lists = around.nearest_others(int(np.clip(len(others) // 8, *_LENDERS)))[1]
         residual, gap, scatter = around.mean_squares(model.neighbor_means, lists)
         narrowing = np.minimum(1, _WIDEST * np.sqrt(residual / (scatter + 1e-30)))
         # With few rows in many columns, a gap smaller than the residuals is mostly sampling error.
         movable = ~(units.mostly_at_bounds(rows) | units.mostly_at_bounds(others))
-        scarcity = min(1, movable.sum() / (_COLUMNS_PER_ROW * len(rows)))
+        width = min(1, movable.sum() / (_COLUMNS_PER_ROW * len(rows)))
         overlap = max(0, 1 - gap.sum() / (residual.sum() + 1e-30))
-        lean = self.lean * borrow**2 * scarcity * overlap
+        lean = self.lean * borrow**4 * width * overlap
         used, places = np.unique(lists, return_inverse=True)
         return replace(
             model,
@@ -169,13 +178,23 @@ class LocalManifoldSampler(ManifoldSampler):
         )
 
 
-def borrowed_share(n_rows: int) -> float:
-    return min(1.0, max(_LEAST_BORROWED, HANDFUL / n_rows)) if n_rows < PLENTY else 0.0
+def scarcity(n_rows: int) -> float:
+    """1 up to a handful of rows. From there it falls as the error of their mean does."""
+    return float(min(1, _HANDFUL / n_rows) ** 0.5)
 
 
-def _safety(to_own: Floats, to_others: Floats) -> Floats:
-    """The quantile of each seed's margin, to a power that nears 1 as the class grows."""
-    own, other = (each[:, :_MARGIN_NEIGHBORS].mean(axis=1) for each in (to_own, to_others))
-    margins = np.arctan2(other, own)
-    ranks = np.sort(margins).searchsorted(margins, side="right")
-    return np.asarray((ranks / len(ranks)) ** (1 - HANDFUL / len(ranks)))
+def _with_safe_seeds(
+    model: LocalModel, to_own: Floats, to_others: Floats, minority: Minority
+) -> LocalModel:
+    """A seed's margin is its distance to the other classes over that to its own neighbours."""
+    n_rows, caution = len(minority), 1 - scarcity(len(minority))
+    margins = to_others.mean(axis=1) / (to_own.mean(axis=1) + 1e-30)
+    model.safety = np.minimum(1, _REACH * margins / caution**0.5)
+    # In a large class the strays are evidence, and no longer accidents.
+    power = _PREFERENCE * caution**2 * max(0, 1 - (n_rows / _PLENTY) ** 2)
+    shares = np.sort(margins).searchsorted(margins, side="right") ** power
+    if power and minority.n_new > n_rows:
+        # Every seed has one turn, and the safer ones get most of the rest.
+        model.weights = 1 + (minority.n_new - n_rows) * shares / shares.sum()
+    model.neighbors = np.arange(n_rows)[:, None]  # Another's categories could cross the margin.
+    return model

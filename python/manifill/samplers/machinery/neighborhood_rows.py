@@ -13,6 +13,9 @@ from manifill.samplers.machinery.power_transform import PowerTransform
 from manifill.samplers.machinery.units import StandardUnits
 
 _SAMPLED_ROWS = 512
+_DENSE_ROWS, _DENSE_CELLS = 2048, 1 << 17  # a sample that shows how near the other classes come
+_CURVE_COLUMNS, _CURVE_CORRELATION = 32, 0.8
+_ZIGZAG = 0.55  # the share of columns at which a row turns; in pure noise it is 2/3
 _OUTLYING = 2  # times the median residual's length: a longer one counts as that long
 
 
@@ -27,10 +30,20 @@ class Surroundings:
     other_points: Floats
     metric: str
     n_jobs: int | None
+    are_noisy_curves: bool = False
 
     @classmethod
-    def of(cls, rows: Floats, units: StandardUnits, minority: Minority, metric: str | None) -> Self:
-        others, metric = _other_rows(minority, units), metric or "euclidean"
+    def of(
+        cls,
+        rows: Floats,
+        units: StandardUnits,
+        minority: Minority,
+        metric: str | None,
+        densely: bool,
+    ) -> Self:
+        count = max(_SAMPLED_ROWS, densely * min(_DENSE_ROWS, _DENSE_CELLS // rows.shape[1]))
+        others, metric = _other_rows(minority, units, count), metric or "euclidean"
+        are_noisy_curves = _are_noisy_curves(others)
         if metric == "cosine":
             # An angle is seen from the table's origin, in its units. A common factor changes none,
             # and keeps the values within float32's range.
@@ -43,7 +56,9 @@ class Surroundings:
             weights, seen = _relevance(rows, others), [rows, others]
         # Rounding to float32 hides the last bits, by which a column's units would decide ties.
         points = [np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen]
-        return cls(rows, others, units, points[0], points[1], metric, minority.n_jobs)
+        return cls(
+            rows, others, units, points[0], points[1], metric, minority.n_jobs, are_noisy_curves
+        )
 
     def nearest_own(self, k: int) -> Found:
         index = Index(self.points, metric=self.metric, n_jobs=self.n_jobs)
@@ -84,12 +99,24 @@ class Surroundings:
         return _mean_square(residuals), _mean_square(middles - means), within.clip(0)
 
 
-def _other_rows(minority: Minority, units: StandardUnits) -> Floats:
+def _other_rows(minority: Minority, units: StandardUnits, count: int) -> Floats:
     population = minority.population
-    n_drawn = min(population.n_rows, _SAMPLED_ROWS + len(minority))
+    n_drawn = min(population.n_rows, count + len(minority))
     positions = _core.shuffled_cycles(minority.key, population.n_rows, 0, n_drawn, 1)
-    positions = np.sort(positions[minority.are_others(positions)][:_SAMPLED_ROWS])
+    positions = np.sort(positions[minority.are_others(positions)][:count])
     return units.standardise(population.rows(positions).numbers, minority.n_jobs)
+
+
+def _are_noisy_curves(rows: Floats) -> bool:
+    """As counted spectra are: most columns nearly follow the one before, but in a zigzag."""
+    if len(rows) < 2 or rows.shape[1] < _CURVE_COLUMNS:
+        return False
+    centred = rows - rows.mean(axis=0)
+    squares = _mean_square(centred)
+    products = np.einsum("ij,ij->j", centred[:, 1:], centred[:, :-1]) / len(rows)
+    follows = products > _CURVE_CORRELATION * np.sqrt(squares[1:] * squares[:-1]) + 1e-12
+    rises = np.diff(centred) > 0
+    return bool(follows.mean() > 0.5 and np.diff(rises).mean() > _ZIGZAG)
 
 
 def _relevance(rows: Floats, others: Floats) -> Floats:

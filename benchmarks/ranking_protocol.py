@@ -1,0 +1,45 @@
+"""The tables and splits on which held-out ranking is judged.
+
+A folder has index.csv and a file for each set. Repeated rows are dropped, as they would fall on
+both sides of a split.
+"""
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
+
+
+def tables(folder, half="all"):
+    """y is 1 for the rare class; a set of more than two classes keeps them all."""
+    index = pd.read_csv(folder / "index.csv", dtype=str).fillna("")
+    for entry in index.iloc[HALVES[half]].to_dict("records"):
+        X = pd.read_csv(folder / f"{entry['name']}.csv.gz", dtype={"class": str}).drop_duplicates()
+        labels = X.pop("class")
+        if int(entry.get("classes", 2)) > 2:
+            y = pd.factorize(labels, sort=True)[0]
+        else:
+            y = (labels == entry["minority_label"]).to_numpy(int)
+        categories = filter(None, entry.get("categorical_columns", "").split(";"))
+        X = X.astype(dict.fromkeys(categories, "category"))
+        if entry["name"].startswith("gamma"):
+            X = X.div(X.sum(axis=1), axis=0)  # The total count alone gives the class away.
+        yield entry["name"], X.set_axis([f"x{i}" for i in range(X.shape[1])], axis=1), y
+
+
+def usual(y, seed):
+    """Train on 60% of the rows, up to 6,000. Test on up to 10,000 others."""
+    size = min(6000, int(0.6 * len(y)))
+    train, test = train_test_split(
+        np.arange(len(y)), train_size=size, stratify=y, random_state=seed
+    )
+    return train, test[:10000]
+
+
+def few(y, seed):
+    """Train on 15 rare and up to 600 common rows. Test on up to 4,000 others."""
+    shuffle = np.random.default_rng(seed).permutation
+    rare, common = shuffle(np.flatnonzero(y)), shuffle(np.flatnonzero(1 - y))
+    kept = min(600, len(common) // 2)
+    return np.r_[rare[:15], common[:kept]], shuffle(np.r_[rare[15:], common[kept:]])[:4000]
