@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from manifill._checks import as_float_matrix, check_flag, is_sparse, resolve_key
 from manifill._estimators import check_single_output
 from manifill._types import Floats, Indices
-from manifill.samplers.machinery.plan import rows_to_keep
+from manifill.samplers.machinery.plan import Plan, rows_to_keep
 from manifill.samplers.machinery.population import positions_at
 from manifill.samplers.random_under import RandomUnderSampler, random_ranks
 from manifill.tables import Labels, Roles, read_labelled
@@ -84,11 +84,8 @@ class Training:
             sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, by_class)]))
         counts, key = list(map(len, by_class)), resolve_key(sampler.random_state)
         rows = positions_at(by_class, random_ranks(counts, sizes, sampler.replacement, key))
-        sampler.__dict__.update(
-            sample_indices_=rows,
-            sampling_strategy_={labels.classes[number]: sizes[number] for number in sizes},
-            n_features_in_=self.X.shape[1],
-        )
+        vars(sampler).update(Plan.keeping(rows, sizes, labels).attributes)
+        sampler.n_features_in_ = self.X.shape[1]
         return rows if bag is None else bag[rows]
 
     def weights_of(self, rows: Indices) -> Floats | None:
