@@ -2,7 +2,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import polars as pl
 from imblearn import combine, over_sampling, under_sampling
 from scipy import sparse
 from sklearnex.neighbors import NearestNeighbors
@@ -10,7 +9,7 @@ from sklearnex.svm import SVC
 
 import manifill
 from inputs import CONTAINERS, KINDS, imbalanced, matrix
-from races import Race, as_test
+from races import Race, as_test, similar_counts, through_numpy
 
 CATEGORICAL = [12, 13, 14, 15]
 CLEANERS = ("EditedNearestNeighbours", "TomekLinks")
@@ -31,17 +30,6 @@ def mixed_table(container, rows, minority, columns, kind):
 def coded_table(container, rows, minority, columns, kind):
     X, y = imbalanced(rows, minority, columns, kind)
     return CONTAINERS[container](np.digitize(X, [-0.6, -0.2, 0.2, 0.6])), y
-
-
-def through_numpy(run, X, y):
-    """imbalanced-learn fails on a polars frame."""
-    X_new, y_new = run(X.to_numpy(order="c"), y)
-    return pl.DataFrame(X_new, X.schema), y_new
-
-
-def similar_counts(ours, theirs):
-    """imbalanced-learn misses some counts, and cleaning depends on random rows and on ties."""
-    np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=0.15)
 
 
 def intelex(name):

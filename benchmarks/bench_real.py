@@ -10,7 +10,7 @@ import bench_family
 import bench_knn
 import manifill
 from inputs import standardised
-from races import Race, as_test
+from races import Race, as_test, similar_counts
 
 
 def with_gaps(name):
@@ -38,7 +38,7 @@ def race(sampler, name, kind="", **options):
     ours = getattr(manifill, sampler)()
     ours.set_params(**{"random_state": 0} if "random_state" in ours.get_params() else {})
     title = ", ".join(filter(None, [sampler, name, kind]))
-    return Race(title, data, ours.fit_resample, peers, bench_family.similar_counts, **options)
+    return Race(title, data, ours.fit_resample, peers, similar_counts, **options)
 
 
 def search_race(name, columns):

@@ -13,7 +13,7 @@ from sklearnex.neighbors import NearestNeighbors
 
 import manifill
 from inputs import imbalanced
-from races import Race, as_test, same_counts
+from races import Race, as_test, same_counts, through_numpy
 
 SIZES = [(200_000, 20_000, 32), (50_000, 5_000, 784), (284_807, 492, 30)]
 TEXT_COLUMNS = [12, 13, 14, 15]
@@ -65,23 +65,12 @@ TABLES = {
 }
 
 
-def through_numpy(sampler, X, y):
-    """imbalanced-learn fails on polars and Arrow, so their users convert there and back."""
-    if not isinstance(X, pl.DataFrame | pa.Table):
-        return sampler.fit_resample(X, y)
-    frame = X if isinstance(X, pl.DataFrame) else pl.from_arrow(X)
-    values, labels = sampler.fit_resample(frame.to_numpy(), y.to_numpy())
-    if values.dtype == object:
-        return pl.DataFrame(values.T.tolist(), frame.schema), pl.Series("y", labels)
-    return pl.from_numpy(values, frame.columns, orient="row"), pl.Series("y", labels)
-
-
 def race(table, size, survey=False):
     name, options = ("SMOTENC", [TEXT_COLUMNS]) if "text" in table else ("SMOTE", [])
 
     def peer(neighbors):
         sampler = getattr(over_sampling, name)(*options, k_neighbors=neighbors, random_state=0)
-        return partial(through_numpy, sampler)
+        return partial(through_numpy, sampler.fit_resample)
 
     columns = 30_000 if "sparse" in table else size[2]
     return Race(
@@ -103,7 +92,11 @@ def copying(table, size):
         smote,
         title=smote.title.replace("SMOTE", "RandomOverSampler"),
         ours=manifill.RandomOverSampler(random_state=0).fit_resample,
-        peers={"imbalanced-learn": partial(through_numpy, over_sampling.RandomOverSampler())},
+        peers={
+            "imbalanced-learn": partial(
+                through_numpy, over_sampling.RandomOverSampler().fit_resample
+            )
+        },
     )
 
 

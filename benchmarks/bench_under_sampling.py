@@ -2,21 +2,15 @@
 
 from functools import partial
 
-import numpy as np
 from imblearn import ensemble, under_sampling
 from sklearn.metrics import balanced_accuracy_score
 from sklearnex.neighbors import NearestNeighbors
 
 import manifill
 from inputs import standardised
-from races import Race, as_test
+from races import Race, as_test, similar_counts
 
 EDITING = ("RepeatedEditedNearestNeighbours", "AllKNN", "NeighbourhoodCleaningRule")
-
-
-def similar_counts(ours, theirs, tolerance):
-    """These tables have ties, and condensing starts from random rows."""
-    np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=tolerance)
 
 
 def sampler_race(name, table="letter_img", tolerance=0.02):

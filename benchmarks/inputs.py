@@ -10,6 +10,7 @@ import pytest
 from sklearn.preprocessing import scale
 
 from protocol import load_folder
+from real_tables import read_table
 
 KINDS = ("manifold", "noise", "clusters", "binary", "duplicates")
 CONTAINERS = {"array": np.asarray, "pandas": pd.DataFrame, "polars": pl.DataFrame}
@@ -63,11 +64,9 @@ def standardised(name):
     """One of the two-class tables: an array, or a frame if it has categories."""
     if not REAL_FOLDER.exists():
         pytest.skip("needs ../shared")
-    X = pd.read_csv(REAL_FOLDER / f"imbalanced/{name}.csv.gz")
-    labels, numeric = X.pop("class"), X.select_dtypes("number").columns
-    y = (labels == labels.value_counts().idxmin()).to_numpy(np.int64)
+    X, y = read_table(REAL_FOLDER / "imbalanced", name)
+    numeric = X.select_dtypes("number").columns
     numbers = np.ascontiguousarray(scale(X[numeric].to_numpy(np.float64)))
     if len(numeric) == X.shape[1]:
         return numbers, y
-    categories = X.drop(columns=numeric).astype("category")
-    return pd.DataFrame(numbers, columns=numeric).join(categories), y
+    return pd.DataFrame(numbers, columns=numeric).join(X.drop(columns=numeric)), y

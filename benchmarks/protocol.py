@@ -1,12 +1,12 @@
 """The protocol of the quality studies: few minority rows to train on, all the rest to test on."""
 
 import zlib
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from sklearn.metrics import roc_auc_score
+
+from real_tables import cut_classes, index_of, read_table
 
 
 class Split(NamedTuple):
@@ -18,15 +18,8 @@ class Split(NamedTuple):
 
 def load_folder(folder):
     """Return {name: (X, y)} for the sets in a folder's index.csv; y is 1 for the minority."""
-    folder, sets = Path(folder), {}
-    index = pl.read_csv(folder / "index.csv", infer_schema=False)
-    for name, minority in index.select("name", "minority_label").iter_rows():
-        table = pl.read_csv(folder / f"{name}.csv.gz", infer_schema=False)
-        X = table.drop("class").cast(pl.Float64).to_numpy(order="c")
-        if name.startswith("gamma"):
-            X = X / X.sum(axis=1, keepdims=True)  # The total count alone gives the class away.
-        sets[name] = X, (table["class"] == minority).to_numpy().astype(np.int64)
-    return sets
+    tables = {name: read_table(folder, name) for name in index_of(folder).index}
+    return {name: (np.ascontiguousarray(X, np.float64), y) for name, (X, y) in tables.items()}
 
 
 def draw_seed(name, draw):
@@ -39,32 +32,17 @@ def split(X, y, seed, minority=10, majority=250, most_test_rows=None):
 
     `most_test_rows` caps each class's test rows, for quicker and noisier scores.
     """
-    rng = np.random.default_rng(seed)
-    train, test = [], []
-    for label, wanted in enumerate((majority, minority)):
-        rows = rng.permutation(np.flatnonzero(y == label))
-        count = min(wanted, len(rows) // 2)
-        train.extend(rows[:count])
-        test.extend(rows[count:][:most_test_rows])
+    counts = np.minimum([majority, minority], np.bincount(y) // 2)
+    train, test = cut_classes(y, seed, [(count, most_test_rows) for count in counts])
     centre, deviation = np.nanmean(X[train], axis=0), np.nanstd(X[train], axis=0)
     deviation[np.nanmin(X[train], axis=0) == np.nanmax(X[train], axis=0)] = 1
     X_train, X_test = (np.nan_to_num((X[rows] - centre) / deviation) for rows in (train, test))
     return Split(X_train, y[train], X_test, y[test])
 
 
-def rbf_svm(columns, **parameters):
-    """The protocol's classifier."""
-    from sklearn.svm import SVC
-
-    return SVC(C=1.0, gamma=1 / columns, **parameters)
-
-
-def score(rows, sampler=None, classifier=None):
+def score(rows, sampler, classifier):
     """Resample a Split's training rows, fit, and return the test rows' two scores."""
-    X, y = rows.X_train, rows.y_train
-    if sampler is not None:
-        X, y = sampler.fit_resample(X, y)
-    model = (rbf_svm(X.shape[1]) if classifier is None else classifier).fit(X, y)
+    model = classifier.fit(*sampler.fit_resample(rows.X_train, rows.y_train))
     if hasattr(model, "decision_function"):
         margins = model.decision_function(rows.X_test)
     else:

@@ -18,19 +18,15 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from manifill import SMOTE, AutoClassifier
 from manifill.auto import members
 from ranking_protocol import HALVES, few, tables, usual
+from real_tables import cut_classes
 
 BASELINE = "lightgbm"
 
 
 def by_class(y, seed):
     """As `usual`, but a tiny class has three rows to train on, and the rest to test on."""
-    shuffle, share = np.random.default_rng(seed).permutation, min(0.6, 6000 / len(y))
-    train, test = [], []
-    for label in np.unique(y):
-        rows = shuffle(np.flatnonzero(y == label))
-        size = max(3, int(share * len(rows)))
-        train.extend(rows[:size])
-        test.extend(rows[size:][: max(size * 2, 50)])
+    sizes = np.maximum(3, min(0.6, 6000 / len(y)) * np.bincount(y)).astype(int)
+    train, test = cut_classes(y, seed, [(size, max(size * 2, 50)) for size in sizes])
     return np.sort(train), np.sort(test)
 
 

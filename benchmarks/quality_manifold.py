@@ -4,6 +4,7 @@ python benchmarks/quality_manifold.py DATA/uci --halves
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -55,7 +56,7 @@ def report(title, scores, samplers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="holds index.csv and a csv.gz for each set")
+    parser.add_argument("folder", type=Path, help="holds index.csv and a csv.gz for each set")
     parser.add_argument("--minority", type=int, default=10, help="sets need twice as many")
     parser.add_argument("--majority", type=int, default=250)
     parser.add_argument("--test-rows", type=int, default=2000, help="at most, of each class")

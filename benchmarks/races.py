@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import polars as pl
+import pyarrow as pa
 import pytest
 
 OURS = "manifill"
@@ -58,6 +60,22 @@ def as_test(races):
         TIMES[race.title][name] = min([seconds, *again])
 
     return test
+
+
+def through_numpy(resample, X, y):
+    """imbalanced-learn fails on polars and Arrow, so their users convert there and back."""
+    if not isinstance(X, pl.DataFrame | pa.Table):
+        return resample(X, y)
+    frame = pl.DataFrame(X)
+    values, labels = resample(frame.to_numpy(order="c"), np.asarray(y))
+    if values.dtype == object:
+        return pl.DataFrame(values.T.tolist(), frame.schema), pl.Series("y", labels)
+    return pl.from_numpy(values, frame.columns, orient="row"), pl.Series("y", labels)
+
+
+def similar_counts(ours, theirs, tolerance=0.15):
+    """imbalanced-learn misses some counts, and cleaning depends on random rows and on ties."""
+    np.testing.assert_allclose(np.bincount(ours[1]), np.bincount(theirs[1]), rtol=tolerance)
 
 
 def same_counts(ours, theirs):

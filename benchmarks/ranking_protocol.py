@@ -1,31 +1,20 @@
 """The tables and splits on which held-out ranking is judged.
 
-A folder has index.csv and a file for each set. Repeated rows are dropped, as they would fall on
-both sides of a split.
+Repeated rows are dropped, as they would fall on both sides of a split.
 """
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import train_test_split
+
+from real_tables import index_of, read_table
 
 HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 
 
 def tables(folder, half="all"):
-    """y is 1 for the rare class; a set of more than two classes keeps them all."""
-    index = pd.read_csv(folder / "index.csv", dtype=str).fillna("")
-    for entry in index.iloc[HALVES[half]].to_dict("records"):
-        X = pd.read_csv(folder / f"{entry['name']}.csv.gz", dtype={"class": str}).drop_duplicates()
-        labels = X.pop("class")
-        if int(entry.get("classes", 2)) > 2:
-            y = pd.factorize(labels, sort=True)[0]
-        else:
-            y = (labels == entry["minority_label"]).to_numpy(int)
-        categories = filter(None, entry.get("categorical_columns", "").split(";"))
-        X = X.astype(dict.fromkeys(categories, "category"))
-        if entry["name"].startswith("gamma"):
-            X = X.div(X.sum(axis=1), axis=0)  # The total count alone gives the class away.
-        yield entry["name"], X.set_axis([f"x{i}" for i in range(X.shape[1])], axis=1), y
+    for name in index_of(folder).index[HALVES[half]]:
+        X, y = read_table(folder, name, distinct=True)
+        yield name, X.set_axis([f"x{i}" for i in range(X.shape[1])], axis=1), y
 
 
 def usual(y, seed):

@@ -55,7 +55,7 @@ class FlagBits {
     return lowered_steps ? 0 : std::sqrt(add_lanes(shortfalls));
   }
 
-  // Takes what each thread has made of the steps.
+  // Each column's step becomes the smallest that any thread saw, and the tables of sums follow.
   void settle(const std::vector<std::vector<float>>& lowered_steps) {
     std::vector<float> used;
     for (std::size_t column = 0; column < steps_.size(); ++column) {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manifill.dask.tasks import Lazy, reduce
-from manifill.neighbors.index import Found
+from manifill.neighbors.index import Found, merged
 from manifill.samplers.machinery.population import Distance
 from manifill.tables import Rows
 
@@ -29,11 +29,4 @@ def nearest_in(rows: Rows, span: range, queries: Rows | None, k: int, by: Distan
 
 
 def nearest_of_all(found: Sequence[Lazy[Found]], k: int) -> Lazy[Found]:
-    """`found` follows the partitions' order, so a stable sort ranks by (distance, position)."""
-    return reduce(_merge, found, k=k)
-
-
-def _merge(*found: Found, k: int) -> Found:
-    distances, positions = map(np.hstack, zip(*found, strict=True))
-    best = distances.argsort(axis=1, kind="stable")[:, :k]
-    return np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)
+    return reduce(merged, found, k=k)

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from manifill._arrays import squared_norms
 from manifill._progress import tracked
 from manifill._types import Floats
-from manifill.dimension.correlations import Correlations, small_gram, squared_norms
+from manifill.dimension.correlations import Correlations, small_gram
 from manifill.dimension.factors import principal_loadings
 from manifill.dimension.result import Estimate
 from manifill.dimension.sample import Sample

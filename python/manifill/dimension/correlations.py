@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from manifill._arrays import descending_eigh, squared_norms
 from manifill._types import Floats
 
 # Eigenvalues that differ by less than this share are equal but for rounding.
@@ -13,16 +14,6 @@ _ALWAYS_DENSE_COLUMNS = 64
 def small_gram(root: Floats) -> Floats:
     """The smaller of the two products of a matrix and its transpose, which share eigenvalues."""
     return root @ root.T if len(root) < root.shape[1] else root.T @ root
-
-
-def squared_norms(matrix: Floats) -> Floats:
-    """Each column's sum of squares."""
-    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
-
-
-def descending_eigh(matrix: Floats) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1], vectors[:, ::-1]
 
 
 class Correlations:

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from manifill._arrays import descending_eigh, squared_norms
 from manifill._blas import one_blas_thread
 from manifill._types import Floats
-from manifill.dimension.correlations import Correlations, descending_eigh, squared_norms
+from manifill.dimension.correlations import Correlations
 
 _UNIQUENESS_RANGE = (0.005, 1.0)
 _MOST_COLUMNS_FOR_EIGENDECOMPOSITIONS = 64

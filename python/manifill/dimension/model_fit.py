@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from manifill._arrays import squared_norms
 from manifill._progress import tracked
 from manifill._types import Floats
-from manifill.dimension.correlations import ROUNDING, Correlations, small_gram, squared_norms
+from manifill.dimension.correlations import ROUNDING, Correlations, small_gram
 from manifill.dimension.factors import varimax
 from manifill.dimension.result import Estimate
 

@@ -7,6 +7,7 @@ from threading import Lock
 
 import numpy as np
 
+from manifill._arrays import squared_norms
 from manifill._blas import one_blas_thread
 from manifill._progress import progress
 from manifill._types import Floats
@@ -15,7 +16,6 @@ from manifill.dimension.correlations import (
     Correlations,
     eigenvalues_with_diagonal,
     small_gram,
-    squared_norms,
 )
 from manifill.dimension.factors import fit_minres
 from manifill.dimension.result import Estimate, leading_run

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from manifill._arrays import squared_norms
 from manifill._checks import check_memory, dense
 from manifill._types import Floats, Indices
-from manifill.dimension.correlations import Correlations, squared_norms
+from manifill.dimension.correlations import Correlations
 from manifill.tables import Table, read_table
 
 _CELLS_PER_BLOCK = 1 << 17

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manifill._checks import is_sparse
+from manifill._arrays import even_sample
 from manifill._types import Floats, Indices
 from manifill.decisions.folds import thinned
 from manifill.evaluation.data import Data
 from manifill.neighbors import knn
+from manifill.neighbors.index import Index
 from manifill.tables import Rows
 from manifill.tables.features import MOST_LEVELS
 
@@ -60,12 +61,7 @@ def _copies(data: Data, suspects: range | list[int], rng: np.random.Generator) -
 
 
 def _count_repeats(rows: Rows) -> int:
-    pieces = [rows.numbers, rows.codes]
-    if is_sparse(rows.numbers):
-        starts = rows.numbers.indptr[1:-1]
-        pieces = [np.split(part, starts) for part in (rows.numbers.indices, rows.numbers.data)]
-    hashes = [hash(one.tobytes() + other.tobytes()) for one, other in zip(*pieces, strict=True)]
-    return len(hashes) - len(set(hashes))
+    return Index(rows.numbers, rows.codes).count_repeats()
 
 
 def _interpolation(data: Data, rng: np.random.Generator) -> str | None:
@@ -74,7 +70,7 @@ def _interpolation(data: Data, rng: np.random.Generator) -> str | None:
     if table.columns.sparse or not table.columns.numeric:
         return None
     varying = np.flatnonzero(table.statistics.deviation)
-    columns = varying[:: 1 + len(varying) // _MOST_COLUMNS]
+    columns = even_sample(varying, _MOST_COLUMNS)
     mean, scale = table.statistics.mean[columns], table.statistics.scale[columns]
     shares = np.zeros(len(data.counts))
     for number in np.flatnonzero(data.counts > _NEIGHBORS) if len(columns) else []:

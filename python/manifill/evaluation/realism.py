@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
+from manifill._arrays import even_sample
 from manifill._checks import dense, is_sparse
 from manifill._types import Floats, Indices
 from manifill.evaluation.fold import Fold
 from manifill.evaluation.inputs import Inputs
 from manifill.tables import Table, read_table
-from manifill.tables.columns import evenly_spaced, shown_name
+from manifill.tables.columns import shown_name
 from manifill.tables.features import MOST_LEVELS
 
 _MOST_ROWS, _MOST_SPARSE_COLUMNS = 1_000, 500
@@ -62,7 +63,7 @@ class NewRows:
     def columns(self) -> list[Column]:
         """Of the rare training rows and the new ones, those that differ most first."""
         rows = np.flatnonzero(self.is_rare), np.arange(self.new.n_rows)
-        columns = self._beside(self.train, *map(_spaced, rows))
+        columns = self._beside(self.train, *(even_sample(side, _MOST_ROWS) for side in rows))
         return sorted(columns, key=lambda column: -_largest_gap(column))
 
     def detection(self) -> float | None:
@@ -72,7 +73,7 @@ class NewRows:
         """
         count = min(len(self.rare_tests), self.new.n_rows, _MOST_ROWS)
         # The first new rows share the fewest parents, by which the forest could also learn them.
-        columns = self._beside(self.test, _spaced(self.rare_tests, count), np.arange(count))
+        columns = self._beside(self.test, even_sample(self.rare_tests, count), np.arange(count))
         if count < _FEWEST_ROWS_FOR_A_FOREST or not columns:
             return None
         X = np.column_stack([np.append(column.real, column.new) for column in columns])
@@ -106,7 +107,3 @@ def _largest_gap(column: Column) -> float:
     values = np.append(*sides)
     real, new = (side.searchsorted(values, "right") / len(side) for side in sides)
     return float(np.abs(real - new).max())
-
-
-def _spaced(rows: Indices, most: int = _MOST_ROWS) -> Indices:
-    return rows[evenly_spaced(len(rows), most)]

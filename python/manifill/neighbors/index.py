@@ -125,6 +125,10 @@ class Index:
         repeats = self._find_repeats(len(self))
         (repeats.distinct if repeats else self).native.prepare(self.n_jobs)
 
+    def count_repeats(self) -> int:
+        """How many rows equal an earlier one."""
+        return len(self) - len(self.native.find_repeats(self.n_jobs)[0])
+
     def take(self, positions: Indices) -> "Index":
         """Some of the rows, in the same order of distances. It gives Euclidean ones."""
         if is_sparse(self.numbers):
@@ -155,7 +159,7 @@ class Index:
             if own is not None:
                 places = among.searchsorted(own)
                 own = np.where(among.take(places, mode="clip") == own, places, -1)
-            return _renumbered(self.take(among).search(request._replace(own=own)), among)
+            return renumbered(self.take(among).search(request._replace(own=own)), among)
         repeats, asked = self._find_repeats(count), None
         if queries is None and repeats:
             return self._search_distinct(repeats, request)
@@ -207,7 +211,7 @@ class Index:
             queries, radii = asked.distinct, None if radii is None else radii[asked.firsts]
         request = Request(k + (own is not None), queries, None, radii, is_rough)
         if rows:
-            found = _renumbered(rows.distinct.search(request), rows.firsts)
+            found = renumbered(rows.distinct.search(request), rows.firsts)
         else:
             found = self.search(request, among)
         lists, next_copies = asked.places if asked else None, rows.next_copies if rows else None
@@ -221,7 +225,7 @@ class Index:
             return self.search(request._replace(queries=self, own=own))
         # A row with k other copies has only ties to look for.
         radii = np.where(np.bincount(places) > request.k, 0, np.inf)
-        distances, found = _renumbered(distinct.search(request._replace(radii=radii)), firsts)
+        distances, found = renumbered(distinct.search(request._replace(radii=radii)), firsts)
         lists = np.column_stack([np.zeros(len(firsts)), distances]), np.c_[firsts, found]
         return _core.restore_repeats(*lists, request.k, places, next_copies, own, self.n_jobs)
 
@@ -230,7 +234,7 @@ def _taken(found: Found, queries: Indices) -> Found:
     return found[0].take(queries, axis=0), found[1].take(queries, axis=0)
 
 
-def _renumbered(found: Found, positions: Indices) -> Found:
+def renumbered(found: Found, positions: Indices) -> Found:
     return found[0], np.append(positions, -1).take(found[1])
 
 
@@ -255,6 +259,14 @@ def _directions(numbers: Any, n_jobs: int | None) -> Any:
     return directions
 
 
+def merged(*lists: Found, k: int) -> Found:
+    """The k nearest of the same queries' lists among different rows."""
+    distances, positions = map(np.hstack, zip(*lists, strict=True))
+    best = np.lexsort([positions, distances])[:, :k]
+    return np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)
+
+
 def without_own(found: Found, own: Indices) -> Found:
     """Shorten each list by one: by the row that it was made for, or else by its last."""
+    # With no repeats given, this is all that is left for that loop to do.
     return _core.restore_repeats(*found, found[1].shape[1] - 1, None, None, own, 1)

@@ -15,9 +15,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from manifill._arrays import even_sample
 from manifill._checks import is_sparse
 from manifill._types import Floats, Indices, Mask
-from manifill.neighbors.index import Index, Request
+from manifill.neighbors.index import Index, Request, merged, renumbered
 
 # A class is large if so many of its rows are asked about, and such a share of all rows.
 _FEWEST_LARGE, _LARGE_SHARE = 2000, 1 / 3
@@ -73,7 +74,7 @@ def _pays(index: Index, classes: Indices, k: int, rows: Indices, among: Indices 
     left = classes if among is None else classes[among]
     if len(left) < _SMALL_TABLE and np.bincount(left).max() < (1 - _RARE_SHARE) * len(left):
         return False
-    tried = rows[:: max(1, len(rows) // _TRIAL_ROWS)].copy()
+    tried = even_sample(rows, _TRIAL_ROWS)
     sample = np.arange(0, len(left), _TRIAL_STEP)
     # Classes that are apart in a sample are so among all rows too.
     for some in (sample if among is None else among[sample], among):
@@ -120,13 +121,9 @@ def _lists_of_class(
     if outside[0] in inside:
         lists[pending] = own.search(Request(k, queries, places, radii))[1]
         return lists
-    to_others, theirs = others.search(Request(k, queries, radii=radii))
-    to_own, ours = own.search(Request(k, queries, places, np.minimum(radii, to_others[:, -1])))
-    # A list's empty places get a position that comes after all others.
-    last = max(inside[-1], outside[-1]) + 1
-    both = np.hstack([np.append(inside, last)[ours], np.append(outside, last)[theirs]])
-    best = np.lexsort([both, np.hstack([to_own, to_others])])[:, :k]
-    lists[pending] = np.take_along_axis(both, best, axis=1)
+    theirs = others.search(Request(k, queries, radii=radii))
+    ours = own.search(Request(k, queries, places, np.minimum(radii, theirs[0][:, -1])))
+    lists[pending] = merged(renumbered(ours, inside), renumbered(theirs, outside), k=k)[1]
     return lists
 
 

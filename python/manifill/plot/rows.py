@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from manifill._arrays import evenly_spaced
 from manifill._blas import one_blas_thread
 from manifill._checks import check_integer, dense
 from manifill._types import Floats
 from manifill.plot.canvas import OTHERS, PLAIN_TEXT, REAL, SYNTHETIC, axes_or_new, new_figure
 from manifill.tables import read_table
-from manifill.tables.columns import evenly_spaced, shown_name
+from manifill.tables.columns import shown_name
 from manifill.tables.features import Features
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from manifill._checks import check_choice, check_integer
 from manifill._estimators import check_classifier, sklearn_seed
 from manifill._progress import progress, tracked
 from manifill._warnings import ClassWarning, silenced
+from manifill.decisions.folds import stratified
 from manifill.samplers.categorical import SMOTEN
 from manifill.samplers.embedding import PCASampler
 from manifill.samplers.kde import KDESampler
@@ -165,7 +166,7 @@ class AutoSampler(OverSampler):
         self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]
     ) -> Choice:
         from sklearn.metrics import check_scoring
-        from sklearn.model_selection import RepeatedStratifiedKFold, check_cv
+        from sklearn.model_selection import check_cv
 
         fewest = min(count for count in labels.counts if count)
         if fewest < 2:
@@ -173,9 +174,12 @@ class AutoSampler(OverSampler):
         y, cv = np.array(labels.classes)[labels.codes], self.cv
         if isinstance(cv, Integral):
             repeats = min(_MOST_REPEATS, -(-_ROWS_TO_SCORE // fewest))
-            cv = RepeatedStratifiedKFold(
-                n_splits=min(int(cv), fewest), n_repeats=repeats, random_state=seed
-            )
+            n_folds, rng = min(int(cv), fewest), np.random.default_rng(seed)
+            cv = [
+                fold
+                for _ in range(repeats)
+                for fold in stratified(labels.codes, None, n_folds, rng)
+            ]
         splits = list(check_cv(cv).split(table.data, y))
         estimator = _default_estimator() if self.estimator is None else self.estimator
         # The size rule's choice comes first, and so wins a tie.

@@ -18,6 +18,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill import _core
+from manifill._arrays import even_sample
 from manifill._checks import (
     as_float_matrix,
     check_choice,
@@ -386,7 +387,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self._whiten(rows, check_jobs(self.n_jobs)), None
         elif self.kernel == "linear" and not sparse.issparse(rows):
             # The machine does not depend on the origin, but the accuracy of dot products does.
-            origin = rows[:: 1 + len(rows) // 64].mean(axis=0)
+            origin = even_sample(rows, 64).mean(axis=0)
             return rows - origin, origin
         return rows, None
 

@@ -71,11 +71,6 @@ def blocks(n_rows: int, n_columns: int, cells: int = BLOCK_CELLS) -> list[slice]
     return [slice(of.start, of.stop) for of in cut(n_rows, max(1, cells // max(1, n_columns)))]
 
 
-def evenly_spaced(n_rows: int, most: int) -> Indices:
-    count = min(n_rows, most)
-    return np.arange(count) * n_rows // max(1, count)
-
-
 def shown_name(name: Any) -> str:
     """Of a column, which in an array has only a number."""
     return name if isinstance(name, str) else f"column {name}"

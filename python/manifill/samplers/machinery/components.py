@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from manifill._arrays import descending_eigh, squared_norms
 from manifill._blas import one_blas_thread
 from manifill._types import Floats
 
@@ -33,9 +34,7 @@ class Scatter:
     def __init__(self, n_rows: int, values: Floats) -> None:
         self.n_rows, self.values = n_rows, values
         self.holds_rows = has_few_rows(n_rows, values.shape[1])
-        self.diagonal = (
-            np.einsum("ij,ij->j", values, values) if self.holds_rows else np.diag(values)
-        )
+        self.diagonal = squared_norms(values) if self.holds_rows else np.diag(values)
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
@@ -79,9 +78,9 @@ class Scatter:
 
     def _leading(self, matrix: Floats, wanted: float | None) -> tuple[Floats, Floats]:
         """The wanted eigenvalues and vectors, less any that are negligible."""
-        squares, vectors = np.linalg.eigh(matrix)
-        rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[-1])
-        squares, vectors = squares[::-1][:rank], vectors.T[::-1][:rank]
+        squares, vectors = descending_eigh(matrix)
+        rank = np.count_nonzero(squares > _NEGLIGIBLE_VARIANCE * squares[0])
+        squares, vectors = squares[:rank], vectors.T[:rank]
         if wanted is None:
             return squares, vectors
         is_count = isinstance(wanted, Integral)

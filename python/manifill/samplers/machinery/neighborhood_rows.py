@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from manifill import _core
+from manifill._arrays import even_sample, squared_norms
 from manifill._types import Floats, Indices
 from manifill.neighbors.index import Found, Index
 from manifill.samplers.machinery.population import Minority
@@ -126,11 +127,11 @@ def _relevance(rows: Floats, others: Floats) -> Floats:
     """
     if not len(others):
         return np.ones(rows.shape[1])
-    rows = rows[:: 1 + len(rows) // _SAMPLED_ROWS]
+    rows = even_sample(rows, _SAMPLED_ROWS)
     variance = (rows.var(axis=0) + others.var(axis=0)) / 2 + 1e-3  # a floor for constant columns
     squares = len(rows) * (rows.mean(axis=0) - others.mean(axis=0)) ** 2 / variance
     return np.asarray((1 + squares) ** 0.25)
 
 
 def _mean_square(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->j", rows, rows) / len(rows))
+    return squared_norms(rows) / len(rows)

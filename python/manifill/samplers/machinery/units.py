@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from manifill import _core
+from manifill._arrays import even_sample, evenly_spaced
 from manifill._stored import record
 from manifill._types import Floats, Mask
 from manifill.samplers.machinery.power_transform import PowerTransform
@@ -39,9 +40,7 @@ class StandardUnits:
             raise ValueError(f"Column {name!r} spans more than the largest float. Rescale it.")
         scale, (low, high) = table.scale, table.bounds(bounded & (own.count > 0))
         # Noise lands on a bound only where the class's values do, as zeros in counts or flags.
-        sample = minority.numbers(
-            np.arange(0, len(minority), 1 + len(minority) // _ROWS_TO_JUDGE_BY)
-        )
+        sample = minority.numbers(evenly_spaced(len(minority), _ROWS_TO_JUDGE_BY))
         at_bounds = (sample == low) | (sample == high)
         approach = np.where(
             at_bounds.sum(axis=0) > max(1, _USUAL_SHARE * len(sample)), 1, _NEAREST_APPROACH
@@ -66,6 +65,6 @@ class StandardUnits:
 
     def mostly_at_bounds(self, rows: Floats) -> Mask:
         """The columns that are like flags or sparse counts, in rows in standard units."""
-        rows = rows[:: max(1, len(rows) // _ROWS_TO_JUDGE_BY)]
+        rows = even_sample(rows, _ROWS_TO_JUDGE_BY)
         at_bounds = (rows <= self.standard_low) | (rows >= self.standard_high)
         return np.asarray(2 * at_bounds.sum(axis=0) > len(rows))
