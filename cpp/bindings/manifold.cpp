@@ -1,6 +1,7 @@
 #include "bindings/snapping.hpp"
 #include "synthesis/manifold/draw.hpp"
 #include "synthesis/manifold/fitting.hpp"
+#include "synthesis/manifold/forest.hpp"
 
 namespace manifill {
 namespace {
@@ -92,6 +93,20 @@ Array<float> sums_after_clipping(const Array<float>& values, const Array<float>&
   return result;
 }
 
+Array<float> shares_of_leaves(const Array<float>& own, const Array<float>& others,
+                              const Array<float>& candidates, Index trees, Key key, Jobs n_jobs) {
+  const ForestRows rows{matrix(own), matrix(others), matrix(candidates)};
+  const Index columns = rows.own.columns;
+  require(rows.own.rows && columns && columns % kForestColumnStep == 0 &&
+              rows.others.columns == columns && rows.candidates.columns == columns,
+          "Expected own rows, and all rows padded to the same width.");
+  Array<float> result({trees, rows.candidates.rows});
+  without_gil(n_jobs, [&, out = output_matrix(result)](Team& team) {
+    dispatch([&](auto set) { leaf_shares<set>(rows, key, out, team); });
+  });
+  return result;
+}
+
 template <class T>
 void add_manifold_draws(py::module_& module) {
   const auto bind_draw = [&](const char* name, auto function) {
@@ -106,6 +121,9 @@ void add_manifold_draws(py::module_& module) {
 
 const Bindings manifold_bindings([](py::module_& module) {
   module.def("clipped_sums", &sums_after_clipping, "rows"_a, "maps"_a);
+  module.attr("FOREST_COLUMN_STEP") = kForestColumnStep;
+  module.def("leaf_shares", &shares_of_leaves, "own"_a, "others"_a, "candidates"_a, "trees"_a,
+             "key"_a, "n_jobs"_a);
   module.def("list_means", &means_of_lists, "rows"_a, "lists"_a, "n_jobs"_a,
              "rises_only"_a = false);
   module.def("normals", &normals, "key"_a, "start"_a, "rows"_a, "columns"_a, "n_jobs"_a);

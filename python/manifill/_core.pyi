@@ -135,6 +135,17 @@ def interpolate_sparse(
 def kernel_matrix(
     X: _Floats, Y: _Floats | None, kernel: Kernel, out: _Floats, n_jobs: int | None
 ) -> None: ...
+
+FOREST_COLUMN_STEP: int
+
+def leaf_shares(
+    own: ArrayLike,
+    others: ArrayLike,
+    candidates: ArrayLike,
+    trees: int,
+    key: int,
+    n_jobs: int | None,
+) -> NDArray[numpy.float32]: ...
 def list_means(
     rows: ArrayLike, lists: ArrayLike, n_jobs: int | None, rises_only: bool = False
 ) -> NDArray[numpy.float64]: ...

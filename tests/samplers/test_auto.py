@@ -26,16 +26,16 @@ def chosen(X, y, **parameters):
     ("sizes", "strategy", "k_neighbors", "reason"),
     [
         ((400, 10), "auto", 8, "10 rows"),
-        ((400, 300), "auto", 3, "300 rows"),
+        ((400, 300), "auto", 5, "300 rows"),
         ((400, 300, 5), "auto", 8, "5 rows"),
-        ((400, 20, 5), {1: 400}, 4, "20 rows"),
+        ((400, 20, 5), {1: 400}, 5, "20 rows"),
     ],
 )
 def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, k_neighbors, reason):
     auto = chosen(*classes(*sizes), sampling_strategy=strategy)
     assert type(auto.sampler_) is LocalManifoldSampler
     assert auto.sampler_.k_neighbors == k_neighbors
-    assert auto.sampler_.safe_seeds is (k_neighbors < 8)
+    assert auto.sampler_.vet is (k_neighbors < 8)
     assert reason in auto.reason_
 
 

@@ -2,7 +2,6 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -148,7 +147,7 @@ def test_mean_squares_are_those_of_each_neighbourhood():
     residuals = rows - means
     residuals /= np.linalg.norm(residuals, axis=1, keepdims=True)
     terms = residuals**2, (near.mean(axis=1) - means) ** 2, near.var(axis=1)
-    around = Surroundings(means + residuals, others, *[None] * 4, 1)
+    around = Surroundings(means + residuals, others, *[None] * 5, 1)
     assert_allclose(around.mean_squares(means, lists), np.mean(terms, axis=1))
 
 
@@ -197,49 +196,3 @@ def test_neighbours_agree_in_the_column_that_marks_the_class():
     X[:100, 0] = np.repeat([2, 4], 50)
     between = abs(drawn(X, y, borrow=0)[:, 0] - 3) < 0.8
     assert between.mean() < 0.05
-
-
-def test_safe_seeds_pass_over_rows_that_stray_among_the_others():
-    X, y = classes(500, 60)
-    X[np.flatnonzero(y)[10:]] += 4
-    strays = np.flatnonzero(y)[:10]
-
-    def share(safe_seeds):
-        sampler = LocalManifoldSampler(safe_seeds=safe_seeds, random_state=0)
-        sampler.fit_resample(X, y)
-        return np.isin(sampler.sample_indices_[len(y) :], strays).mean()
-
-    assert share(False) == pytest.approx(1 / 6, abs=0.01)
-    assert share(True) < 0.07
-    with pytest.raises(TypeError, match="safe_seeds"):
-        share("yes")
-
-
-def test_safe_seeds_keep_new_rows_on_their_side_of_a_sharp_boundary():
-    X = np.random.default_rng(0).random((2000, 3))
-    y = (abs(X[:, 0] - X[:, 1] ** 2) < 0.02).astype(int)
-
-    def crossed(safe_seeds):
-        new = drawn(X, y, safe_seeds=safe_seeds)
-        assert len(np.unique(new, axis=0)) == len(new)
-        return (abs(new[:, 0] - new[:, 1] ** 2) > 0.02).mean()
-
-    assert crossed(True) < 0.4 * crossed(False)
-
-
-def test_safe_seeds_set_in_gradually():
-    def change(n_rare):
-        X, y = classes(300, n_rare)
-        safe, plain = (drawn(X, y, safe_seeds=flag).mean(axis=0) for flag in (True, False))
-        return np.linalg.norm(safe - plain)
-
-    assert change(10) == 0
-    assert change(11) < 0.3 * change(100)
-
-
-def test_safe_seeds_keep_their_own_categories():
-    X, y = classes(300, 40)
-    frame = pd.DataFrame(X).add_prefix("x").assign(name=np.arange(len(y)).astype(str))
-    sampler = LocalManifoldSampler(safe_seeds=True, random_state=0)
-    names = sampler.fit_resample(frame, y)[0].name
-    assert names.astype(int).tolist() == sampler.sample_indices_.tolist()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from manifill import AutoSampler, KDESampler, LocalManifoldSampler, PCASampler
+from manifill import AutoSampler, KDESampler, LocalManifoldSampler, PCASampler, knn
 
 
 def drawn(real, others, sampler=AutoSampler):
@@ -111,3 +111,13 @@ def test_gamma_ray_spectra_get_no_holes_and_no_false_peaks(shared, seed):
 def test_infrared_spectra_are_as_rough_as_real_ones(shared):
     real, unseen, others = spectra(shared, "fruit_purees_ftir", "Strawberry")
     assert roughness(drawn(real, others)) == pytest.approx(roughness(unseen), rel=0.1)
+
+
+def test_columns_that_are_alike_in_any_order_are_not_taken_for_a_spectrum():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1010, 1)) + 0.4 * rng.normal(size=(1010, 32))
+
+    def novelty(rows):
+        return knn(rows[:10], 1, drawn(rows[:10], rows[10:]))[0].mean()
+
+    assert novelty(X) == pytest.approx(novelty(X[:, :31]), rel=0.2)

@@ -84,7 +84,7 @@ class Training:
             sizes = rows_to_keep(strategy, replace(labels, counts=[*map(len, by_class)]))
         counts, key = list(map(len, by_class)), resolve_key(sampler.random_state)
         rows = positions_at(by_class, random_ranks(counts, sizes, sampler.replacement, key))
-        vars(sampler).update(Plan.keeping(rows, sizes, labels).attributes)
+        sampler.__dict__.update(Plan.keeping(rows, sizes, labels).attributes)
         sampler.n_features_in_ = self.X.shape[1]
         return rows if bag is None else bag[rows]
 

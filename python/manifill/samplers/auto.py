@@ -25,7 +25,7 @@ from manifill.tables import Labels, Table, containers, read_table
 from manifill.tables.features import Features
 
 _LEAN = 0.65
-_FEWEST_NEIGHBORS = 3  # A larger class takes fewer, as a mix of its kinds of rows blurs splits.
+_FEWEST_NEIGHBORS = 5  # from 8 in a tiny class. Nearer neighbours keep rows on the class's shape.
 _ROWS_TO_SCORE = 60  # Folds are repeated until the smallest class has been scored this many times,
 _MOST_REPEATS = 3  # or this often.
 
@@ -39,8 +39,8 @@ class AutoSampler(OverSampler):
     Parameters
     ----------
     rule : {"auto", "size", "conformance", "cv"}, default="auto"
-        "size" takes `LocalManifoldSampler`, whose noise, lean and seeds follow each class's size
-        and its overlap with the others; or `SMOTEN`, if all columns are categories.
+        "size" takes `LocalManifoldSampler`, which vets its rows if every class to grow has over
+        10; or `SMOTEN`, if all columns are categories.
         "conformance" is the published rule: that sampler if m(D) is below the threshold,
         and otherwise SMOTE. "cv" scores several samplers and spreads by cross-validation.
         "auto" is "cv" if `estimator` is given, and otherwise "size". Sparse X always gets SMOTE.
@@ -146,8 +146,8 @@ class AutoSampler(OverSampler):
         if scarcity(fewest) == 1:
             return local, f"{size}, too few to show all the ways in which it varies."
         k_neighbors = max(_FEWEST_NEIGHBORS, round(local.k_neighbors * scarcity(fewest) ** 2))
-        local = replace(local, k_neighbors=k_neighbors, safe_seeds=True)
-        return local, f"{size}, enough to keep new rows clear of the other classes."
+        local = replace(local, k_neighbors=k_neighbors, vet=True)
+        return local, f"{size}, enough to vet new rows against the other classes."
 
     def _by_conformance(
         self, table: Table, labels: Labels, default: Choice, seed: int, found: dict[str, Any]

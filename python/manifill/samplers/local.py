@@ -12,8 +12,10 @@ rows in other classes, a and b:
 
 The difference n1 - n2 follows the manifold. A handful of rows cannot span the directions in which
 their class varies, but the nearby rows of other classes tend to vary in the same ones: hence a - b.
-The lean shrinks the class's mean toward the others. Both fade as the class grows. With
-`safe_seeds`, every move is also multiplied by the seed's safety, from 0 to 1.
+The lean shrinks the class's mean toward the others. Both fade as the class grows.
+
+With `vet`, every move is also multiplied by the seed's safety, which is small near other classes,
+and a forest chooses among the rows so made: see machinery/vetting.py.
 
 All this is done in standard units, with skewed columns transformed so that the noise is small at a
 small value. tests/samplers/test_local.py has the loop in NumPy.
@@ -34,20 +36,27 @@ from manifill.samplers.machinery.manifold import (
     check_spread,
     given_or,
 )
+from manifill.samplers.machinery.models import Model
 from manifill.samplers.machinery.neighborhood_rows import Surroundings
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.units import StandardUnits
+from manifill.samplers.machinery.vetting import candidates_per_seed, vetted
 
 _HANDFUL = 10  # rows: too few to tell a class's middle from its edge
 _PLENTY = 300  # rows: enough to show how a class varies
-# docs/manifold-samplers.md says how these were chosen.
+# These were tuned on real tables, as docs/evaluation.md describes under "Method".
 _LONGEST_STEP, _OWN_NOISE, _BORROWED_NOISE = 0.6, 0.4, 0.65
 _LENDERS = 8, 32  # a seed borrows from the nearest eighth of the sampled rows, within these limits
-_WIDEST, _LARGEST = 1.5, 2.5  # in the class's residuals: the others' spread, and one difference
+_WIDEST = 1.5  # Borrowed noise is narrowed to at most this many times the class's own spread,
+_LARGEST = 2.5  # and one borrowed difference is cut off at this many times.
 _COLUMNS_PER_ROW = 2  # from which the class leans fully
-_CURVE_STEP, _CURVE_NOISE = 0.4, 0.25  # More would smooth a spectrum, or raise false peaks in it.
-_MARGIN_NEIGHBORS = 3
-_REACH, _PREFERENCE = 1 / 3, 2.5  # with safe seeds: a factor on the margin; a power on its rank
+_CURVE_STEP, _CURVE_NOISE = 0.25, 0.25  # More would smooth a spectrum, or raise false peaks in it.
+_MARGIN_NEIGHBORS = 3  # of other classes, whose mean distance is a seed's margin
+_REACH = 1 / 3  # A seed moves freely once its margin is three times its neighbours' distance.
+_WIDENING = (
+    0.8  # Vetted moves are longer by up to this share, as the forest drops those that stray.
+)
+_SELECTIVITY = 4  # the highest power of the forest's chance, by which candidates are kept
 
 
 @record("local model")
@@ -90,10 +99,11 @@ class LocalManifoldSampler(ManifoldSampler):
         From 0 to 1. Moves the rows of a class that borrows toward the other classes, by up to this
         share of the way; less, the fewer the columns and the better the classes are separated. It
         raises recall. Columns that are mostly at a bound, such as flags, are not moved.
-    safe_seeds : bool, default=False
-        Suits trees. In a class of over 10 rows, the nearer a seed is to the other classes, the
-        closer its new rows stay to it, and they keep its categories. Below 300 rows such a seed
-        also grows fewer of them, which moves the class's means.
+    vet : bool, default=False
+        Keep new rows where the class is likely, which suits trees. In a class of over 10 rows, a
+        seed near other classes makes shorter moves, a small forest chooses among the rows, and
+        they keep their seeds' categories. Flags and counts keep their means;
+        those of continuous columns move toward the class's typical rows.
     metric : {"euclidean", "cosine"} or None, default=None
         How neighbours are found. "cosine" goes by the angle between rows, which suits embeddings.
         Otherwise it is the distance, with each column over its deviation.
@@ -115,7 +125,7 @@ class LocalManifoldSampler(ManifoldSampler):
     spread: float = 1.0
     borrow: float | str = "auto"
     lean: float = 0.4
-    safe_seeds: bool = False
+    vet: bool = False
     metric: str | None = None
 
     def _check_parameters(self) -> None:
@@ -124,11 +134,11 @@ class LocalManifoldSampler(ManifoldSampler):
         check_number(self.spread, "spread", high=1e6)
         check_spread(self.borrow, "borrow", high=1)
         check_number(self.lean, "lean", high=1)
-        check_flag(self.safe_seeds, "safe_seeds")
+        check_flag(self.vet, "vet")
 
-    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> LocalModel:
-        is_cautious = self.safe_seeds and len(rows) > _HANDFUL
-        around = Surroundings.of(rows, units, minority, self.metric, densely=is_cautious)
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Model:
+        is_vetted = self.vet and len(rows) > _HANDFUL
+        around = Surroundings.of(rows, units, minority, self.metric, densely=is_vetted)
         distances, own = around.nearest_own(self.k_neighbors)
         model = LocalModel(
             around.units,
@@ -143,18 +153,16 @@ class LocalManifoldSampler(ManifoldSampler):
             limit=np.zeros(rows.shape[1]),
             lean=np.zeros(rows.shape[1]),
         )
-        if len(around.others) > 1:  # enough for a difference
-            # Between the spectra of other classes, the differences are those classes' peaks.
-            borrows = len(rows) < _PLENTY and not around.are_noisy_curves
-            if borrow := given_or(self.borrow, borrows * scarcity(len(rows))):
-                model = self._borrowing(model, around, borrow)
-            if is_cautious:
-                to_others = around.nearest_others(_MARGIN_NEIGHBORS)[0]
-                model = _with_safe_seeds(model, distances, to_others, minority)
         if around.are_noisy_curves:
             model.longest_step *= _CURVE_STEP
             model.own_noise *= _CURVE_NOISE
-        return model
+        if len(around.others) < 2:  # too few for a difference
+            return model
+        # Between the spectra of other classes, the differences are those classes' peaks.
+        borrows = len(rows) < _PLENTY and not around.are_noisy_curves
+        if borrow := given_or(self.borrow, borrows * scarcity(len(rows))):
+            model = self._borrowing(model, around, borrow)
+        return _with_vetting(model, around, distances, minority) if is_vetted else model
 
     def _borrowing(self, model: LocalModel, around: Surroundings, borrow: float) -> LocalModel:
         """Borrowed moves are sized by the class's leave-one-out residuals, x - m."""
@@ -166,6 +174,7 @@ class LocalManifoldSampler(ManifoldSampler):
         movable = ~(units.mostly_at_bounds(rows) | units.mostly_at_bounds(others))
         width = min(1, movable.sum() / (_COLUMNS_PER_ROW * len(rows)))
         overlap = max(0, 1 - gap.sum() / (residual.sum() + 1e-30))
+        # The lean biases the class, so it fades much sooner than the borrowing.
         lean = self.lean * borrow**4 * width * overlap
         used, places = np.unique(lists, return_inverse=True)
         return replace(
@@ -183,18 +192,16 @@ def scarcity(n_rows: int) -> float:
     return float(min(1, _HANDFUL / n_rows) ** 0.5)
 
 
-def _with_safe_seeds(
-    model: LocalModel, to_own: Floats, to_others: Floats, minority: Minority
-) -> LocalModel:
-    """A seed's margin is its distance to the other classes over that to its own neighbours."""
-    n_rows, caution = len(minority), 1 - scarcity(len(minority))
-    margins = to_others.mean(axis=1) / (to_own.mean(axis=1) + 1e-30)
-    model.safety = np.minimum(1, _REACH * margins / caution**0.5)
-    # In a large class the strays are evidence, and no longer accidents.
-    power = _PREFERENCE * caution**2 * max(0, 1 - (n_rows / _PLENTY) ** 2)
-    shares = np.sort(margins).searchsorted(margins, side="right") ** power
-    if power and minority.n_new > n_rows:
-        # Every seed has one turn, and the safer ones get most of the rest.
-        model.weights = 1 + (minority.n_new - n_rows) * shares / shares.sum()
-    model.neighbors = np.arange(n_rows)[:, None]  # Another's categories could cross the margin.
-    return model
+def _with_vetting(
+    model: LocalModel, around: Surroundings, to_own: Floats, minority: Minority
+) -> Model:
+    onset = (1 - scarcity(len(minority))) ** 0.5  # from 0 at a handful of rows, soon near 1
+    margins = around.nearest_others(_MARGIN_NEIGHBORS)[0].mean(axis=1)
+    model.safety = np.minimum(1, _REACH / onset * margins / (to_own.mean(axis=1) + 1e-30))
+    # A seed is its own only donor, as another's categories could put a row among other classes.
+    model.neighbors = np.arange(len(minority))[:, None]
+    # A forest would prefer the spectra whose noise happens to look like a peak.
+    if around.are_noisy_curves or not candidates_per_seed(*around.rows.shape):
+        return model
+    model.safety = (1 + _WIDENING * onset) * np.sqrt(model.safety)
+    return vetted(model, around, minority, _SELECTIVITY * onset)

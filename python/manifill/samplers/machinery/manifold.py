@@ -60,7 +60,7 @@ class ManifoldSampler(OverSampler):
     _accepts_multilabel: ClassVar[bool] = True
 
     @abstractmethod
-    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> ManifoldModel:
+    def _fit_rows(self, rows: Floats, units: StandardUnits, minority: Minority) -> Model:
         """Fit a class's rows, which are in standard units, complete, and not all alike."""
 
     def _check_parameters(self) -> None:
@@ -79,7 +79,8 @@ class ManifoldSampler(OverSampler):
             # Only categories or gaps tell these rows apart, so their numbers are copied.
             return replace(Segments.copies(numbers), neighbors=None)
         model = self._fit_rows(units.standardise(numbers, minority.n_jobs), units, minority)
-        model.missing = np.isnan(numbers) if own.count.min() < len(numbers) else None
+        if isinstance(model, ManifoldModel) and own.count.min() < len(numbers):
+            model.missing = np.isnan(numbers)
         return model
 
 

@@ -32,6 +32,10 @@ class Draw:
         key = _core.derive(self.key, purpose)
         return _core.uniforms(key, self.start, len(self.seeds), columns, self.n_jobs)
 
+    def choices(self, count: int) -> Indices:
+        """For each new row, one of `count` things."""
+        return (self.uniforms(1)[:, 0] * count).astype(np.intp)
+
     def normals(self, columns: int) -> Floats:
         """Standard normal numbers, a row for each new row."""
         return _core.normals(self.key, self.start, len(self.seeds), columns, self.n_jobs)
@@ -90,8 +94,7 @@ class Model(ABC):
         """
         assert self.neighbors is not None
         pool = np.column_stack([np.arange(len(codes)), self.neighbors])
-        choices = (draw.uniforms(1)[:, 0] * pool.shape[1]).astype(np.intp)
-        donors = pool[draw.seeds, choices]
+        donors = pool[draw.seeds, draw.choices(pool.shape[1])]
         missing = codes < 0
         if missing.any():
             # Rows with gaps are near many others; as donors they would spread their gaps.
@@ -148,7 +151,10 @@ class Segments(Model):
         return new
 
     def _steps(self, draw: Draw) -> tuple[Indices, Indices, Indices, Floats | None, int, int]:
-        return draw.seeds, self.partners, self.spans, self.reach, draw.key, draw.start
+        return self._starts(draw), self.partners, self.spans, self.reach, draw.key, draw.start
+
+    def _starts(self, draw: Draw) -> Indices:
+        return draw.seeds
 
 
 @record("voted segments")

@@ -8,14 +8,16 @@ import numpy as np
 from manifill import _core
 from manifill._arrays import even_sample, squared_norms
 from manifill._types import Floats, Indices
-from manifill.neighbors.index import Found, Index
+from manifill.neighbors.index import Codes, Found, Index
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.power_transform import PowerTransform
 from manifill.samplers.machinery.units import StandardUnits
+from manifill.tables import Rows
 
 _SAMPLED_ROWS = 512
 _DENSE_ROWS, _DENSE_CELLS = 2048, 1 << 17  # a sample that shows how near the other classes come
 _CURVE_COLUMNS, _CURVE_CORRELATION = 32, 0.8
+_CURVE_CONTRAST = 0.8  # Columns that are all alike, in whatever order, are no curve.
 _ZIGZAG = 0.55  # the share of columns at which a row turns; in pure noise it is 2/3
 _OUTLYING = 2  # times the median residual's length: a longer one counts as that long
 
@@ -26,6 +28,7 @@ class Surroundings:
 
     rows: Floats
     others: Floats
+    other_codes: Codes
     units: StandardUnits
     points: Floats  # the rows, as the search sees them
     other_points: Floats
@@ -43,7 +46,8 @@ class Surroundings:
         densely: bool,
     ) -> Self:
         count = max(_SAMPLED_ROWS, densely * min(_DENSE_ROWS, _DENSE_CELLS // rows.shape[1]))
-        others, metric = _other_rows(minority, units, count), metric or "euclidean"
+        sample, metric = _other_rows(minority, count), metric or "euclidean"
+        others = units.standardise(sample.numbers, minority.n_jobs)
         are_noisy_curves = _are_noisy_curves(others)
         if metric == "cosine":
             # An angle is seen from the table's origin, in its units. A common factor changes none,
@@ -57,9 +61,15 @@ class Surroundings:
             weights, seen = _relevance(rows, others), [rows, others]
         # Rounding to float32 hides the last bits, by which a column's units would decide ties.
         points = [np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen]
+        own, other = points
         return cls(
-            rows, others, units, points[0], points[1], metric, minority.n_jobs, are_noisy_curves
+            rows, others, sample.codes, units, own, other, metric, minority.n_jobs, are_noisy_curves
         )
+
+    def in_units(self, numbers: Floats) -> Floats:
+        """Rows of the table, as `rows` and `others` are."""
+        standard = self.units.standardise(numbers, self.n_jobs)
+        return self.units.transform(standard) if self.units.transform else standard
 
     def nearest_own(self, k: int) -> Found:
         index = Index(self.points, metric=self.metric, n_jobs=self.n_jobs)
@@ -100,12 +110,12 @@ class Surroundings:
         return _mean_square(residuals), _mean_square(middles - means), within.clip(0)
 
 
-def _other_rows(minority: Minority, units: StandardUnits, count: int) -> Floats:
+def _other_rows(minority: Minority, count: int) -> Rows:
     population = minority.population
     n_drawn = min(population.n_rows, count + len(minority))
     positions = _core.shuffled_cycles(minority.key, population.n_rows, 0, n_drawn, 1)
     positions = np.sort(positions[minority.are_others(positions)][:count])
-    return units.standardise(population.rows(positions).numbers, minority.n_jobs)
+    return population.rows(positions)
 
 
 def _are_noisy_curves(rows: Floats) -> bool:
@@ -113,9 +123,12 @@ def _are_noisy_curves(rows: Floats) -> bool:
     if len(rows) < 2 or rows.shape[1] < _CURVE_COLUMNS:
         return False
     centred = rows - rows.mean(axis=0)
-    squares = _mean_square(centred)
-    products = np.einsum("ij,ij->j", centred[:, 1:], centred[:, :-1]) / len(rows)
-    follows = products > _CURVE_CORRELATION * np.sqrt(squares[1:] * squares[:-1]) + 1e-12
+    centred /= np.sqrt(squared_norms(centred)) + 1e-30
+    # Correlations with the next column, and with one half of the table away.
+    near, far = (
+        np.einsum("ij,ij->j", centred, np.roll(centred, by, 1)) for by in (1, rows.shape[1] // 2)
+    )
+    follows = (near > _CURVE_CORRELATION) & (1 - near < _CURVE_CONTRAST * (1 - far))
     rises = np.diff(centred) > 0
     return bool(follows.mean() > 0.5 and np.diff(rises).mean() > _ZIGZAG)
 
