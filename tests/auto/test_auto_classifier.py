@@ -59,18 +59,14 @@ def test_probabilities_and_the_budget_hold_on_new_rows(fraud):
 
 def test_the_intervals_hold_what_new_rows_show(fraud):
     model, X, y = fraud
-    figures, is_alert, is_fraud = (
-        figures_of(model._held_out),
-        model.predict(X) == "fraud",
-        y == "fraud",
-    )
-    found = {
-        "average precision": average_precision_score(is_fraud, model.predict_proba(X)[:, 0]),
-        "recall": is_alert[is_fraud].mean(),
-        "precision": is_fraud[is_alert].mean(),
-    }
-    for name, value in found.items():
-        _, low, high = figures[name]
+    is_fraud, found, promised = y == "fraud", [], []
+    # One interval may miss by chance, so this takes the mean of three.
+    for each in [model, *(fitted(*payments(2000, seed=seed), model.decide) for seed in (2, 3))]:
+        figures, is_alert = figures_of(each._held_out), each.predict(X) == "fraud"
+        ranking = average_precision_score(is_fraud, each.predict_proba(X)[:, 0])
+        found.append([ranking, is_alert[is_fraud].mean(), is_fraud[is_alert].mean()])
+        promised.append([figures[name] for name in ("average precision", "recall", "precision")])
+    for value, (_, low, high) in zip(np.mean(found, 0), np.mean(promised, 0), strict=True):
         assert low < value < high + 0.08  # A fold has a third fewer rows to learn from.
         assert high - low < 0.3
     assert "alerts on at most 5% of rows" in " ".join(model.summary().split())

@@ -24,14 +24,14 @@ def leaf_shares(own, others, candidates, trees=50, n_jobs=None):
     return _core.leaf_shares(*rows, trees, 7, n_jobs)
 
 
-@pytest.mark.parametrize("columns", [3, 20])
+@pytest.mark.parametrize("columns", [10, 20])
 def test_the_forest_agrees_with_scikit_learn_s(columns):
     X, y = classes(600, 100, columns=columns)
     unseen = classes(200, 200, columns=columns, seed=1)[0]
     peer = ExtraTreesClassifier(300, min_samples_leaf=2, max_features=0.4, random_state=0)
     expected = peer.fit(X, y).predict_proba(unseen)[:, 1]
     found = leaf_shares(X[y == 1], X[y == 0], unseen, 300).mean(axis=0)
-    assert np.corrcoef(found, expected)[0, 1] > 0.96  # It draws the columns to try differently.
+    assert np.corrcoef(found, expected)[0, 1] > 0.98
     assert abs(found - expected).mean() < 0.04
 
 
