@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
+from sklearn.utils.validation import validate_data
 
 from manifill._types import Floats
 
@@ -41,6 +42,15 @@ def check_scores_are_by_class(estimator: Any) -> None:
 def check_single_output(y: Any) -> None:
     if np.asarray(y).shape[1:] > (1,):
         raise ValueError("Multilabel and multioutput targets are not supported.")
+
+
+def check_columns(estimator: Any, X: Any, n_columns: int, reset: bool = False) -> None:
+    """Sets or checks their number and names. scikit-learn's own way outlasts a small prediction."""
+    is_plain = type(X) is np.ndarray and "feature_names_in_" not in vars(estimator)
+    if is_plain and (reset or n_columns == estimator.n_features_in_):
+        estimator.n_features_in_ = n_columns
+    else:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def nested_parameters(estimator: Any, name: str) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def test_the_default_goes_by_the_smallest_class_to_grow(sizes, strategy, k_neigh
     auto = chosen(*classes(*sizes), sampling_strategy=strategy)
     assert type(auto.sampler_) is LocalManifoldSampler
     assert auto.sampler_.k_neighbors == k_neighbors
-    assert auto.sampler_.vet is (k_neighbors < 8)
+    assert auto.sampler_.vet
     assert reason in auto.reason_
 
 

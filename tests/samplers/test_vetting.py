@@ -111,14 +111,43 @@ def test_flags_counts_and_levels_that_mark_the_class_keep_their_means(n_rare):
     rng, (X, y) = np.random.default_rng(1), classes(2000, n_rare)
     frame = pd.DataFrame(X, columns=list("abcd")).assign(
         flag=(rng.random(len(y)) < 0.2 + 0.4 * y).astype(float),
+        visits=rng.negative_binomial(3, 3 / (18 + 20 * y)),
         count=0.37 * rng.poisson(2 + 2 * y),
         kind=np.where(rng.random(len(y)) < 0.2 + 0.4 * y, "web", "shop"),
     )
     real, new = (
-        rows.assign(kind=rows.kind == "web")[["flag", "count", "kind"]].astype(float)
+        rows.assign(kind=rows.kind == "web")[["flag", "visits", "count", "kind"]].astype(float)
         for rows in (frame[y == 1], drawn(frame, y, vet=True))
     )
     assert (abs(new.mean() - real.mean()) < 1.5 * real.sem()).all()
+
+
+def test_a_level_and_a_gap_keep_their_share_where_the_class_is_plainest():
+    rng, y = np.random.default_rng(0), np.arange(20_000) < 200
+    kind = rng.choice(list("ABCDEF"), len(y))
+    frame = pd.DataFrame({"a": rng.normal(4 * y * (kind == "C")), "kind": kind})
+    frame["b"] = np.where(rng.random(len(y)) < 0.3, np.nan, rng.normal(2 * y))
+    real, new = frame[y], drawn(frame, y, vet=True)
+    assert (new.kind == "C").mean() == pytest.approx((real.kind == "C").mean(), abs=0.05)
+    assert new.b.isna().mean() == pytest.approx(real.b.isna().mean(), abs=0.05)
+
+
+def test_a_column_of_names_does_not_blind_the_forest():
+    X, y = classes(3000, 200)
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(name=np.arange(len(y)).astype(str))
+
+    def on_the_wrong_side(vet):
+        return (drawn(frame, y, vet=vet)[list("abcd")].sum(axis=1) < 1.6).mean()
+
+    assert on_the_wrong_side(True) < 0.6 * on_the_wrong_side(False)
+
+
+def test_an_amount_that_is_often_zero_keeps_its_zeros():
+    rng, (X, y) = np.random.default_rng(1), classes(3000, 300)
+    X[:, 0] = (rng.random(len(y)) < 0.4) * rng.lognormal(3, 1, len(y)).round(2)
+    real, new = X[y == 1, 0], drawn(X, y, vet=True)[:, 0]
+    assert (new == 0).mean() == pytest.approx((real == 0).mean(), abs=0.05)
+    assert new.mean() == pytest.approx(real.mean(), rel=0.2)
 
 
 def test_vetted_rows_have_their_seeds_gaps():

@@ -51,6 +51,7 @@ Cut best_cut(const Node& node, Index columns, Key key) {
     const Floats own_left = count_up_to(node.own, column, thresholds), own_right = own - own_left;
     const Floats left = own_left + count_up_to(node.others, column, thresholds), right = all - left;
     Floats scores = own_left * own_left / left + own_right * own_right / right;
+    // No score exceeds `own`, so the other columns win only if none of those can be cut.
     scores = (bits & 255) < kTriedOf256 ? scores : scores - own;
     scores = minimum(left, right) >= kSmallestLeaf ? scores : broadcast(-HUGE_VALF);
     if (!lane_bits(scores > best.score)) continue;
@@ -61,7 +62,7 @@ Cut best_cut(const Node& node, Index columns, Key key) {
   return best;
 }
 
-// Leaves in `rows` those up to the threshold, and returns the rest. A branch would be mispredicted.
+// Leaves in `rows` those up to the threshold, and returns the rest. It has no `if` to mispredict.
 Members split_off(Members& rows, const Cut& cut) {
   Index kept = 0;
   for (const float*& row : rows) {

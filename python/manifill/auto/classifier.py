@@ -25,7 +25,7 @@ from manifill.auto.inputs import Inputs
 from manifill.auto.members import STEPS, Members, Training, most_class_rows
 from manifill.auto.problem import Problem
 from manifill.auto.summary import summarise
-from manifill.decisions.calibration import as_attribute
+from manifill.decisions.calibration import as_attribute, decided
 from manifill.decisions.rules import read_rule
 from manifill.decisions.summary import Summary
 
@@ -125,9 +125,7 @@ class AutoClassifier(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def classes_for(self, probabilities: Floats) -> Any:
         """What `predict` gives for rows with these probabilities, which saves scoring twice."""
-        if len(self.classes_) == 2:
-            return self.classes_.take(probabilities[:, 1] > self.threshold_)
-        return self.classes_.take((probabilities / self.threshold_).argmax(axis=1))
+        return self.classes_[decided(probabilities, self.threshold_)]
 
     def summary(self) -> Summary:
         """How well the model did on held-out rows, with intervals, and what its threshold does."""

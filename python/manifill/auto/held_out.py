@@ -15,7 +15,7 @@ from manifill._stored import record
 from manifill._types import Floats, Indices
 from manifill._warnings import ClassWarning, warn
 from manifill.auto.problem import Problem
-from manifill.decisions.calibration import Blend
+from manifill.decisions.calibration import Blend, as_attribute, decided
 from manifill.decisions.folds import borrowing, own_splits, thinned
 from manifill.decisions.metrics import METRICS, measure
 from manifill.decisions.rules import Limit, Rule
@@ -64,7 +64,7 @@ class HeldOut:
         for choosing, judged in borrowing(own_splits(_PARTS, codes, shared, rng), codes):
             own_blend, own_thresholds, _ = _choose(problem, margins, choosing, rule)
             probabilities[judged] = np.exp(own_blend.log_probabilities(margins[:, judged]))
-            predicted[judged] = (probabilities[judged] / own_thresholds).argmax(axis=1)
+            predicted[judged] = decided(probabilities[judged], as_attribute(own_thresholds))
         outcomes = 2 * codes + (predicted == rarest)
         kept, stands_for = thinned(outcomes, _RECORDED_ROWS // (2 * len(problem.classes)), rng)
         centred = margins - margins.mean(axis=2, keepdims=True)

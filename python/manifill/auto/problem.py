@@ -56,7 +56,7 @@ class Problem:
         check_single_output(y)
         table.warn_of_unread_numbers()
         y, codes = column_or_1d(y, warn=True), labels.codes.astype(np.int64)
-        classes = y[np.unique(codes, return_index=True)[1]]
+        classes = labels.classes_as(y)
         weights = read_weights(sample_weight, X, table.n_rows)
         weights = np.ones(table.n_rows) if weights is None else weights
         rows, groups = weights.nonzero()[0], read_groups(given_groups, X, table.n_rows)

@@ -113,3 +113,10 @@ def _fit_softmax(logits: Floats, targets: Floats) -> tuple[Floats, Floats, float
 def as_attribute(thresholds: Floats) -> float | Floats:
     """As `threshold_` shows them: of two classes, only the second's."""
     return float(thresholds[1]) if len(thresholds) == 2 else thresholds
+
+
+def decided(probabilities: Floats, threshold: float | Floats) -> Indices:
+    """Each row's class number, by a `threshold_`."""
+    if probabilities.shape[1] == 2:
+        return (probabilities[:, 1] > threshold).astype(np.int64)
+    return np.asarray((probabilities / threshold).argmax(axis=1))

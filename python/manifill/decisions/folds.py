@@ -72,6 +72,12 @@ def stratified(
     return splits_of(folds, n_folds)
 
 
+def repeated(
+    repeats: int, codes: Indices, groups: Indices | None, n_folds: int, rng: np.random.Generator
+) -> list[Split]:
+    return [split for _ in range(repeats) for split in stratified(codes, groups, n_folds, rng)]
+
+
 def splits_of(folds: Indices, n_folds: int) -> Iterator[Split]:
     """From the number of the fold that holds out each row."""
     for fold in range(n_folds):

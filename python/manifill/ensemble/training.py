@@ -54,7 +54,7 @@ class Training:
         training = cls(
             read_matrix(X, for_trees), column_or_1d(y, warn=True), labels, by_class, weights
         )
-        classes = training.y[[rows[0] for rows in by_class]]
+        classes = labels.classes_as(training.y)
         is_continued = getattr(ensemble, "warm_start", False) and hasattr(ensemble, "estimators_")
         if is_continued and not np.array_equal(classes, ensemble.classes_):
             raise ValueError(f"warm_start needs the classes {ensemble.classes_}, not {classes}.")

@@ -12,7 +12,7 @@ from manifill._progress import progress
 from manifill._stored import Stored
 from manifill._types import Floats
 from manifill._warnings import ClassWarning, silenced
-from manifill.decisions.calibration import Calibration, as_attribute
+from manifill.decisions.calibration import Calibration, as_attribute, decided
 from manifill.decisions.rules import Limit
 from manifill.evaluation.learners import Learner, Prediction, predict
 from manifill.evaluation.methods import TUNED
@@ -44,13 +44,13 @@ class FittedMethod(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc
     threshold_: float | Floats
     _features: Features | None
     _calibration: Calibration
-    _offsets: Floats | None  # of the log probabilities; None leaves the estimator's own decisions
+    _is_tuned: bool  # If not, the estimator makes its own decisions.
 
     def predict(self, X: Any) -> Any:
         """Return each row's class."""
-        if self._offsets is None:
+        if not self._is_tuned:
             return self.classes_[self._predict(X).codes]
-        return self.classes_[(_log(self.predict_proba(X)) + self._offsets).argmax(axis=1)]
+        return self.classes_[decided(self.predict_proba(X), self.threshold_)]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, calibrated on held-out real rows."""
@@ -76,16 +76,13 @@ def fit_method(plan: Plan, method: str) -> FittedMethod:
         held_out = learner.begin_holding_out(untuned, _FOLDS, plan.key)()
     are_margins = hasattr(model.estimator_, "decision_function")
     model._calibration = Calibration.fit(held_out.scores, data.codes, held_out.weights, are_margins)
-    model._offsets, thresholds = None, model._calibration.thresholds()
-    if method != untuned or isinstance(rule, Limit):
+    model._is_tuned = method != untuned or isinstance(rule, Limit)
+    thresholds = model._calibration.thresholds()
+    if model._is_tuned:
         chances = model._calibration.probabilities(held_out.scores)
-        model._offsets = rule.offsets(
-            replace(held_out, scores=_log(chances), probabilities=chances)
+        logarithms = np.log(chances + _TINY)
+        thresholds = softmax(
+            -rule.offsets(replace(held_out, scores=logarithms, probabilities=chances))
         )
-        thresholds = softmax(-model._offsets)
     model.threshold_ = as_attribute(thresholds)
     return model
-
-
-def _log(probabilities: Floats) -> Floats:
-    return np.asarray(np.log(probabilities + _TINY))

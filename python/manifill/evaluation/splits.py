@@ -13,7 +13,7 @@ from manifill.decisions.folds import (
     holds_every_class,
     in_time_order,
     is_count,
-    stratified,
+    repeated,
     units_by_class,
 )
 from manifill.evaluation.data import Data
@@ -81,11 +81,7 @@ def _own_splits(data: Data, cv: Any, rng: np.random.Generator) -> Splits:
     if n_folds < 2:
         raise ValueError(f"{scarce}, so it cannot be both trained on and tested. Drop or merge it.")
     repeats = 3 if len(data.codes) <= _MOST_ROWS_FOR_THREE_REPEATS else 2
-    pairs = [
-        pair
-        for _ in range(repeats if cv is None else 1)
-        for pair in stratified(data.codes, data.groups, n_folds, rng)
-    ]
+    pairs = repeated(repeats if cv is None else 1, data.codes, data.groups, n_folds, rng)
     kind = "stratified" if data.groups is None else "stratified, grouped"
     notes = [f"{scarce}s, so there are {n_folds} folds, not {wanted}."] if n_folds < wanted else []
     return Splits(pairs, f"{kind} {n_folds}-fold cross-validation", notes)

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from manifill._checks import check_choice, check_integer, check_jobs, is_sparse
+from manifill._estimators import check_columns
 from manifill._stored import Stored
 from manifill._types import Indices
 from manifill.neighbors.index import Found, Index
@@ -75,10 +76,7 @@ class _Neighbors(Stored, BaseEstimator):  # type: ignore[misc]
 
     def _read_queries(self, X: Any) -> Any:
         queries = read_rows(X, "X", self._index.n_jobs, like=self._index.numbers)
-        # This check takes longer than a small search, so an array that must pass it skips it.
-        is_plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
-        if not is_plain or queries.shape[1] != self.n_features_in_:
-            validate_data(self, X, reset=False, skip_check_array=True)
+        check_columns(self, X, queries.shape[1])
         return queries
 
     def __sklearn_tags__(self) -> Tags:

@@ -11,7 +11,7 @@ from manifill._checks import check_choice, check_integer
 from manifill._estimators import check_classifier, sklearn_seed
 from manifill._progress import progress, tracked
 from manifill._warnings import ClassWarning, silenced
-from manifill.decisions.folds import stratified
+from manifill.decisions.folds import repeated
 from manifill.samplers.categorical import SMOTEN
 from manifill.samplers.embedding import PCASampler
 from manifill.samplers.kde import KDESampler
@@ -39,7 +39,7 @@ class AutoSampler(OverSampler):
     Parameters
     ----------
     rule : {"auto", "size", "conformance", "cv"}, default="auto"
-        "size" takes `LocalManifoldSampler`, which vets its rows if every class to grow has over
+        "size" takes `LocalManifoldSampler`, which vets the new rows of a class of over
         10; or `SMOTEN`, if all columns are categories.
         "conformance" is the published rule: that sampler if m(D) is below the threshold,
         and otherwise SMOTE. "cv" scores several samplers and spreads by cross-validation.
@@ -72,7 +72,7 @@ class AutoSampler(OverSampler):
     >>> X, y = np.arange(20.0).reshape(10, 2), np.array([0] * 7 + [1] * 3)
     >>> sampler = AutoSampler(random_state=0).fit(X, y)
     >>> sampler.sampler_
-    LocalManifoldSampler(lean=0.65, random_state=0)
+    LocalManifoldSampler(lean=0.65, random_state=0, vet=True)
     >>> sampler.reason_
     'The smallest class to grow has 3 rows, too few to show all the ways in which it varies.'
     """
@@ -133,7 +133,7 @@ class AutoSampler(OverSampler):
         return replace(sampler, random_state=random_state, **settings)
 
     def _by_size(self, population: Population, plan: dict[Any, int]) -> Choice:
-        labels, local = population.labels, LocalManifoldSampler(lean=_LEAN)
+        labels, local = population.labels, LocalManifoldSampler(lean=_LEAN, vet=True)
         if not len(population.columns.numeric):
             if labels.multilabel:
                 return local, "All columns are categories, and SMOTEN needs one label for each row."
@@ -146,7 +146,7 @@ class AutoSampler(OverSampler):
         if scarcity(fewest) == 1:
             return local, f"{size}, too few to show all the ways in which it varies."
         k_neighbors = max(_FEWEST_NEIGHBORS, round(local.k_neighbors * scarcity(fewest) ** 2))
-        local = replace(local, k_neighbors=k_neighbors, vet=True)
+        local = replace(local, k_neighbors=k_neighbors)
         return local, f"{size}, enough to vet new rows against the other classes."
 
     def _by_conformance(
@@ -174,12 +174,9 @@ class AutoSampler(OverSampler):
         y, cv = np.array(labels.classes)[labels.codes], self.cv
         if isinstance(cv, Integral):
             repeats = min(_MOST_REPEATS, -(-_ROWS_TO_SCORE // fewest))
-            n_folds, rng = min(int(cv), fewest), np.random.default_rng(seed)
-            cv = [
-                fold
-                for _ in range(repeats)
-                for fold in stratified(labels.codes, None, n_folds, rng)
-            ]
+            cv = repeated(
+                repeats, labels.codes, None, min(int(cv), fewest), np.random.default_rng(seed)
+            )
         splits = list(check_cv(cv).split(table.data, y))
         estimator = _default_estimator() if self.estimator is None else self.estimator
         # The size rule's choice comes first, and so wins a tie.

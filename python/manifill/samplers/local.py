@@ -14,8 +14,8 @@ The difference n1 - n2 follows the manifold. A handful of rows cannot span the d
 their class varies, but the nearby rows of other classes tend to vary in the same ones: hence a - b.
 The lean shrinks the class's mean toward the others. Both fade as the class grows.
 
-With `vet`, every move is also multiplied by the seed's safety, which is small near other classes,
-and a forest chooses among the rows so made: see machinery/vetting.py.
+With `vet`, every move is also multiplied by the seed's safety, which grows with its distance from
+other classes. A forest then chooses among the rows: see machinery/vetting.py.
 
 All this is done in standard units, with skewed columns transformed so that the noise is small at a
 small value. tests/samplers/test_local.py has the loop in NumPy.

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from manifill import _core
 from manifill._arrays import even_sample
@@ -30,7 +30,7 @@ from manifill._checks import (
     dense,
     resolve_key,
 )
-from manifill._estimators import keeping_fit_on_error
+from manifill._estimators import check_columns, keeping_fit_on_error
 from manifill._progress import progress, tracked
 from manifill._stored import Stored
 from manifill._types import Floats, Indices
@@ -256,13 +256,7 @@ class SVC(Stored, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rows = as_float_matrix(X, n_jobs=n_jobs)
         else:
             rows = inputs.read_rows(X, n_jobs)
-        # scikit-learn's search for column names takes as long as a small prediction.
-        plain = type(X) is np.ndarray and "feature_names_in_" not in vars(self)
-        if plain and (reset or rows.shape[1] == self.n_features_in_):
-            self.n_features_in_: int = rows.shape[1]
-        else:
-            named = X if hasattr(X, "columns") else rows
-            validate_data(self, named, reset=reset, skip_check_array=True)
+        check_columns(self, X if hasattr(X, "columns") else rows, rows.shape[1], reset)
         return rows
 
     def _read_queries(self, X: Any) -> Rows:

@@ -42,9 +42,7 @@ def read_classes(X: Any, y: Any, n_rows: int) -> tuple[Any, Indices]:
     if values.ndim != 1:
         values = column_or_1d(values, warn=True)
     labels.check_several()
-    classes = np.empty(len(labels.classes), values.dtype)
-    classes[labels.codes] = values
-    return classes, np.require(labels.codes, np.int64, ["C", "A"])
+    return labels.classes_as(values), np.require(labels.codes, np.int64, ["C", "A"])
 
 
 def class_weights(class_weight: Any, classes: Any, codes: Indices) -> Floats:

@@ -54,6 +54,12 @@ class Labels:
     def members(self, number: int) -> Indices:
         return self.belongs(number).nonzero()[0]
 
+    def classes_as(self, y: NDArray[Any]) -> NDArray[Any]:
+        """The labels in the dtype of y, which has one for each row."""
+        classes = np.empty(len(self.classes), y.dtype)
+        classes[self.codes] = y
+        return classes
+
     def keep(self, positions: Indices) -> "Labels":
         """What a fit needs to label new rows like these. Classes and counts stay the whole's."""
         data = containers.repeat(self.data, positions)

@@ -8,7 +8,7 @@ import numpy as np
 from manifill import _core
 from manifill._arrays import even_sample, squared_norms
 from manifill._types import Floats, Indices
-from manifill.neighbors.index import Codes, Found, Index
+from manifill.neighbors.index import Found, Index
 from manifill.samplers.machinery.population import Minority
 from manifill.samplers.machinery.power_transform import PowerTransform
 from manifill.samplers.machinery.units import StandardUnits
@@ -28,7 +28,7 @@ class Surroundings:
 
     rows: Floats
     others: Floats
-    other_codes: Codes
+    sample: Rows  # the others, as the table has them
     units: StandardUnits
     points: Floats  # the rows, as the search sees them
     other_points: Floats
@@ -63,13 +63,8 @@ class Surroundings:
         points = [np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen]
         own, other = points
         return cls(
-            rows, others, sample.codes, units, own, other, metric, minority.n_jobs, are_noisy_curves
+            rows, others, sample, units, own, other, metric, minority.n_jobs, are_noisy_curves
         )
-
-    def in_units(self, numbers: Floats) -> Floats:
-        """Rows of the table, as `rows` and `others` are."""
-        standard = self.units.standardise(numbers, self.n_jobs)
-        return self.units.transform(standard) if self.units.transform else standard
 
     def nearest_own(self, k: int) -> Found:
         index = Index(self.points, metric=self.metric, n_jobs=self.n_jobs)

@@ -15,8 +15,13 @@ from manifill.tables import Statistics
 
 _LARGEST_FLOAT = np.finfo(np.float64).max
 _ROWS_TO_JUDGE_BY = 256
-_USUAL_SHARE = 0.1  # of a column's values: a bound that has as many is a value like any other
+_USUAL_SHARE = 0.1
 _NEAREST_APPROACH = 0.8
+
+
+def is_usual(at_bounds: Mask) -> Mask:
+    """By column, whether so many cells are on a bound that it is a value like any other."""
+    return np.asarray(at_bounds.sum(axis=0) > max(1, _USUAL_SHARE * len(at_bounds)))
 
 
 @record("standard units")
@@ -41,10 +46,7 @@ class StandardUnits:
         scale, (low, high) = table.scale, table.bounds(bounded & (own.count > 0))
         # Noise lands on a bound only where the class's values do, as zeros in counts or flags.
         sample = minority.numbers(evenly_spaced(len(minority), _ROWS_TO_JUDGE_BY))
-        at_bounds = (sample == low) | (sample == high)
-        approach = np.where(
-            at_bounds.sum(axis=0) > max(1, _USUAL_SHARE * len(sample)), 1, _NEAREST_APPROACH
-        )
+        approach = np.where(is_usual((sample == low) | (sample == high)), 1, _NEAREST_APPROACH)
         return cls(own.mean, scale, low, high, own.deviation / scale, approach)
 
     @property

@@ -1,12 +1,13 @@
 """Has a forest choose among a model's rows.
 
 Each seed gets a few candidates from the model. A forest learns the class from its real rows and a
-sample of the others, and gives each candidate a chance p of belonging to it. A seed keeps its
-candidates in proportion to a power of p, so they gather where the class is likely. A new row is
-one of those, moved a little way back to its seed so that no two are the same.
+sample of the others, and gives each candidate a chance p of belonging to it. Candidates are kept in
+proportion to a power of p, so they gather where the class is likely. A new row is one of those,
+moved a little way toward another of the same seed's, so that few rows repeat.
 
-That choice sharpens the class. A flag's share or a count's mean is a fact that the table's owner
-would check, so the weights are raked (Deville and Särndal, 1992) to keep those.
+That choice shifts the class toward its typical rows. The weights are raked (Deville and Särndal,
+1992) so that flags, counts, categories and gaps keep their means. Raking the continuous columns too
+would undo most of the gain.
 """
 
 from dataclasses import dataclass
@@ -22,28 +23,34 @@ from manifill._types import Floats, Indices, Mask
 from manifill.samplers.machinery.manifold import ManifoldModel
 from manifill.samplers.machinery.models import Draw, Segments
 from manifill.samplers.machinery.neighborhood_rows import Surroundings
-from manifill.samplers.machinery.population import Minority
+from manifill.samplers.machinery.population import Minority, count_levels
+from manifill.samplers.machinery.units import is_usual
+from manifill.tables import Rows
 
 _CANDIDATES = 4096
 _FEWEST_PER_SEED = 4
-_MOST_SEEDS = 2048  # as many as the forest sees of the other classes
-_MOST_CELLS = 1 << 21  # of the candidates
+_MOST_SEEDS, _MOST_CELLS = 2048, 1 << 21  # They bound the time, and the candidates' memory.
 _TREES = 50
 _LEAST_CHANCE = 1e-3  # so that a seed with no likely candidate keeps them evenly
-_WAY_BACK = 0.2
-_ROWS_COUNTED, _FEW_VALUES = 256, 32  # A column with no more values in as many rows keeps its mean.
-_SLACK = 2  # Raking leaves a shift about as large as the standard error of the real mean.
+_LONGEST_STEP = 0.25  # of the way to the other candidate
+_USUAL_LEVEL, _MOST_LEVELS = (
+    0.03,
+    256,
+)  # Levels of this share get an indicator, the commonest first.
+# Raking's ridge, in standard errors of a real mean. A mean stays shifted by the ridge times the
+# forest's pull on it, so a small class is not held to the accidents of its few rows.
+_RIDGE = 2
+_ROWS_COUNTED, _FEW_VALUES = 256, 32  # A column with no more values in as many rows is discrete.
 _RAKING_STEPS = 15
 _LARGEST_LOG = 100
-_PRIOR_ROWS = 20  # A level's share of the class counts as if it had so many average rows too.
 
 
 @record("vetted segments")
 @dataclass(kw_only=True)
 class VettedSegments(Segments):
-    """`numbers` has the class's rows and then the candidates, whose partner is their seed."""
+    """`numbers` are the candidates, seed after seed, and it is they that have partners."""
 
-    kept: Indices  # for each seed, equally likely candidates, as rows of `numbers`
+    kept: Indices  # for each seed, equally likely candidates
 
     @property
     def leaves_class(self) -> bool:
@@ -62,74 +69,84 @@ def candidates_per_seed(n_seeds: int, n_columns: int) -> int:
 def vetted(
     model: ManifoldModel, around: Surroundings, minority: Minority, power: float
 ) -> VettedSegments:
-    real, n_seeds = minority.rows.numbers, len(minority)
-    seeds = np.arange(n_seeds).repeat(candidates_per_seed(*real.shape))
+    real, n_jobs = minority.rows.numbers, minority.n_jobs
+    seeds = np.arange(len(real)).repeat(candidates_per_seed(*real.shape))
     candidates = np.empty((len(seeds), real.shape[1]), real.dtype)
-    model.draw(Draw(seeds, _core.derive(minority.key, 1), 0, minority.n_jobs), candidates)
-    candidates[np.isnan(real)[seeds]] = np.nan
-    own_levels, other_levels = _level_shares(minority.rows.codes, around.other_codes)
+    model.draw(Draw(seeds, _core.derive(minority.key, 1), 0, n_jobs), candidates)
+    is_discrete = _has_few_values(around.others)
+    is_often_least = is_usual(real == around.units.low)
+    # An amount that is often 0 stays 0 or stays above it, as a gap stays a gap.
+    parents, least = real[seeds], np.where(is_often_least & ~is_discrete, around.units.low, np.nan)
+    np.copyto(
+        candidates, parents, where=np.isnan(parents) | (parents == least) | (candidates == least)
+    )
+    own, drawn = (around.units.standardise(rows, n_jobs) for rows in (real, candidates))
+    own_levels, other_levels = _indicators(minority.rows, around.sample)
+    transform = around.units.transform or np.asarray
     shares = _core.leaf_shares(
         _side_by_side(around.rows, own_levels),
         _side_by_side(around.others, other_levels),
-        _side_by_side(around.in_units(candidates), own_levels[seeds]),
+        _side_by_side(transform(drawn), own_levels[seeds]),
         _TREES,
         _core.derive(minority.key, 2),
-        minority.n_jobs,
+        n_jobs,
     )
-    weights = (shares.mean(axis=0, dtype=np.float64) + _LEAST_CHANCE).reshape(n_seeds, -1) ** power
-    # Seeds differ less than their candidates do, or a few of them would make most rows.
+    chances = shares.mean(axis=0, dtype=np.float64).reshape(len(real), -1)
+    weights = (chances + _LEAST_CHANCE) ** power
+    # Each seed's total becomes its square root, or a few seeds would make most rows.
     weights /= np.sqrt(weights.sum(axis=1, keepdims=True))
-    is_kept = _keeps_its_mean(around)
-    drawn = around.units.standardise(candidates, minority.n_jobs)[:, is_kept]
-    own = around.units.standardise(real, minority.n_jobs)[:, is_kept]
-    drawn += _WAY_BACK / 2 * (own[seeds] - drawn)
-    weights = _raked(weights, np.hstack([drawn, own_levels[seeds]]), np.hstack([own, own_levels]))
-    chosen, kept = np.unique(_systematic_sample(weights), return_inverse=True)
-    partners = np.r_[:n_seeds, seeds[chosen]]
-    segments = Segments.to_neighbors(np.vstack([real, candidates[chosen]]), partners[:, None])
+    is_raked = is_discrete | is_often_least | ~(real % 1 > 0).any(axis=0)
+    weights = _raked(
+        weights,
+        np.hstack([drawn[:, is_raked], own_levels[seeds]]),
+        np.hstack([own[:, is_raked], own_levels]),
+    )
+    partners, spans = _siblings(*weights.shape)
     return VettedSegments(
-        segments.numbers,
-        segments.partners,
-        segments.spans,
-        reach=np.full(len(partners), _WAY_BACK),
+        candidates,
+        partners,
+        spans,
+        reach=np.full(len(partners), _LONGEST_STEP),
         weights=_turns(weights.sum(axis=1), minority.n_new),
         neighbors=model.neighbors,
-        kept=n_seeds + kept.reshape(weights.shape),
+        kept=_systematic_sample(weights),
     )
 
 
-def _level_shares(own: NDArray[np.int32], others: NDArray[np.int32]) -> list[Floats]:
-    """Categories as numbers that a tree can cut: the share of each level's rows that are own."""
-    codes = np.vstack([own, others]) + 1  # A gap is a level too.
-    shares, prior = np.empty(codes.shape), _PRIOR_ROWS * len(own) / len(codes)
-    for column, levels in enumerate(codes.T):
-        n_all = np.bincount(levels)
-        n_own = np.bincount(levels[: len(own)], minlength=len(n_all))
-        shares[:, column] = ((n_own + prior) / (n_all + _PRIOR_ROWS))[levels]
-    return np.split(shares, [len(own)])
+def _has_few_values(rows: Floats) -> Mask:
+    ordered = np.sort(even_sample(rows, _ROWS_COUNTED), axis=0)
+    return np.asarray(np.count_nonzero(np.diff(ordered, axis=0), axis=0) < _FEW_VALUES)
 
 
-def _side_by_side(numbers: Floats, levels: Floats) -> NDArray[np.float32]:
+def _indicators(own: Rows, others: Rows) -> list[Mask]:
+    """For each of the two: which rows have each usual level, or a gap in each numeric column."""
+    gaps = np.isnan(np.vstack([own.numbers, others.numbers]))
+    codes = np.hstack([np.vstack([own.codes, others.codes]), gaps[:, gaps.any(axis=0)]])
+    sizes = [len(own), len(others)]
+    counts = count_levels(codes, codes.max(axis=0), np.repeat([0, 1], sizes), 2)
+    usual = [
+        (-shares[level], column, level - 1)
+        for column, shares in enumerate((each / sizes).max(axis=1) for each in counts)
+        for level in np.flatnonzero(shares >= _USUAL_LEVEL)
+    ]
+    _, columns, levels = np.array(sorted(usual)[:_MOST_LEVELS], np.intp).reshape(-1, 3).T
+    return np.split(codes[:, columns] == levels, [len(own)])
+
+
+def _side_by_side(numbers: Floats, levels: Mask) -> NDArray[np.float32]:
     n_columns = numbers.shape[1] + levels.shape[1]
     padding = np.zeros((len(numbers), -n_columns % _core.FOREST_COLUMN_STEP), np.float32)
     return np.hstack([numbers, levels, padding], dtype=np.float32)
-
-
-def _keeps_its_mean(around: Surroundings) -> Mask:
-    ordered = np.sort(even_sample(around.others, _ROWS_COUNTED), axis=0)
-    n_steps = np.count_nonzero(np.diff(ordered, axis=0), axis=0)
-    return np.asarray((n_steps < _FEW_VALUES) | around.units.mostly_at_bounds(around.rows))
 
 
 def _raked(weights: Floats, drawn: Floats, real: Floats) -> Floats:
     """The nearest weights, in entropy, under which the `drawn` rows have the `real` rows' means."""
     from scipy.optimize import minimize
 
-    varies = np.ptp(real, axis=0) > 0
-    if not varies.any():
+    if not real.size:
         return weights
-    real, ridge = real[:, varies], _SLACK / np.sqrt(len(real))
-    offsets = (drawn[:, varies] - real.mean(axis=0)) / real.std(axis=0)
+    deviations, ridge = real.std(axis=0), _RIDGE / np.sqrt(len(real))
+    offsets = (drawn - real.mean(axis=0)) / np.where(np.ptp(real, axis=0), deviations, np.inf)
     logarithms = np.log(weights.ravel())
 
     def tilted(tilt: Floats) -> Floats:
@@ -145,10 +162,17 @@ def _raked(weights: Floats, drawn: Floats, real: Floats) -> Floats:
         return tilted(tilt).reshape(weights.shape)
 
 
+def _siblings(n_seeds: int, per_seed: int) -> tuple[Indices, Indices]:
+    """Partners and spans. With each seed's candidates listed twice, one's others follow it."""
+    partners = np.tile(np.arange(n_seeds * per_seed).reshape(n_seeds, per_seed), 2)
+    following = np.arange(partners.size).reshape(partners.shape)[:, 1 : 1 + per_seed].ravel()
+    return partners.ravel(), np.c_[following, np.full(len(following), per_seed - 1)]
+
+
 def _systematic_sample(weights: Floats) -> Indices:
     """From each row, as many cells as it has, in proportion to their weights. By flat position."""
     ends = (weights / weights.mean(axis=1, keepdims=True)).cumsum()
-    return np.asarray(ends.searchsorted(np.arange(weights.size) + 0.5))
+    return np.asarray(ends.searchsorted(np.arange(weights.size) + 0.5)).reshape(weights.shape)
 
 
 def _turns(preferences: Floats, n_new: int) -> Floats | None:
