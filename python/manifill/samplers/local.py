@@ -102,8 +102,8 @@ class LocalManifoldSampler(ManifoldSampler):
     vet : bool, default=False
         Keep new rows where the class is likely, which suits trees. In a class of over 10 rows, a
         seed near other classes makes shorter moves, a small forest chooses among the rows, and
-        they keep their seeds' categories. Flags and counts keep their means;
-        those of continuous columns move toward the class's typical rows.
+        they keep their seeds' categories. Flags and counts keep their means, but continuous
+        columns move toward the class's typical values.
     metric : {"euclidean", "cosine"} or None, default=None
         How neighbours are found. "cosine" goes by the angle between rows, which suits embeddings.
         Otherwise it is the distance, with each column over its deviation.
