@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_distances, nan_euclidean_distances
 
 from manifill import SMOTE, _core
-from manifill.neighbors.index import Index, Request
+from manifill.neighbors.index import Index, Request, merged
 from support.brute_force import brute_force
 from support.search_inputs import make, with_codes, with_gaps
 
@@ -179,3 +179,10 @@ def test_it_pickles():
     index = Index(make("noise", 50, 4), metric="cosine")
     expected = index.query_own(3)
     np.testing.assert_equal(pickle.loads(pickle.dumps(index)).query_own(3), expected)
+
+
+def test_merged_lists_put_a_row_at_no_finite_distance_before_an_empty_place():
+    """Rows that share no number are infinitely far apart, and are neighbours all the same."""
+    short = np.array([[1.0, np.inf]]), np.array([[4, -1]])
+    gapped = np.array([[np.inf, np.inf]]), np.array([[2, 7]])
+    assert merged(short, gapped, k=3)[1].tolist() == [[4, 2, 7]]

@@ -262,7 +262,8 @@ def _directions(numbers: Any, n_jobs: int | None) -> Any:
 def merged(*lists: Found, k: int) -> Found:
     """The k nearest of the same queries' lists among different rows."""
     distances, positions = map(np.hstack, zip(*lists, strict=True))
-    best = np.lexsort([positions, distances])[:, :k]
+    # An empty place comes last, even after a row that is infinitely far away.
+    best = np.lexsort([positions, positions < 0, distances])[:, :k]
     return np.take_along_axis(distances, best, 1), np.take_along_axis(positions, best, 1)
 
 
