@@ -53,9 +53,7 @@ _COLUMNS_PER_ROW = 2  # from which the class leans fully
 _CURVE_STEP, _CURVE_NOISE = 0.25, 0.25  # More would smooth a spectrum, or raise false peaks in it.
 _MARGIN_NEIGHBORS = 3  # of other classes, whose mean distance is a seed's margin
 _REACH = 1 / 3  # A seed moves freely once its margin is three times its neighbours' distance.
-_WIDENING = (
-    0.8  # Vetted moves are longer by up to this share, as the forest drops those that stray.
-)
+_WIDENING = 0.8  # Vetted moves are up to this share longer: the forest drops those that stray.
 _SELECTIVITY = 4  # the highest power of the forest's chance, by which candidates are kept
 
 

@@ -60,8 +60,9 @@ class Surroundings:
                 units = replace(units, transform=transform)
             weights, seen = _relevance(rows, others), [rows, others]
         # Rounding to float32 hides the last bits, by which a column's units would decide ties.
-        points = [np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen]
-        own, other = points
+        own, other = (
+            np.multiply(part, weights, out=np.empty(part.shape, np.float32)) for part in seen
+        )
         return cls(
             rows, others, sample, units, own, other, metric, minority.n_jobs, are_noisy_curves
         )
