@@ -21,7 +21,7 @@ from manifill.tables.features import Features, standardised
 from manifill.tables.levels import Codes
 
 _MOST_COLUMNS = 1_000
-_FEWEST_BLOCK_ROWS, _BLOCKS, _BLOCK_CELLS = 4_096, 16, 4_000_000
+_FEWEST_BLOCK_ROWS, _BLOCKS, _BLOCK_CELLS = 2_048, 16, 4_000_000
 _SURVEYED_ROWS = 10_000  # for quartiles
 _RATE_FOLDS = 5
 _PRIOR_ROWS = 2  # of each class, which pull a level's rate toward the whole table's
